@@ -1,0 +1,3 @@
+from hamkeep.cli.main import main
+
+main()

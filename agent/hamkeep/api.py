@@ -1,0 +1,152 @@
+"""The plugin contract: all that a classifier plugin imports."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+import pluggy
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+hookspec = pluggy.HookspecMarker("hamkeep")
+hookimpl = pluggy.HookimplMarker("hamkeep")
+
+Hashes = NDArray[np.uint64]
+State = Mapping[str, NDArray[Any]]
+
+
+class Label(StrEnum):
+    HAM = "ham"
+    SPAM = "spam"
+
+
+class Tokens(Protocol):
+    """Tokens as well-mixed 64-bit hashes, the same in every process. Any range of bits can index a table."""
+
+    @property
+    def hashes(self) -> Hashes:
+        """Every token, in reading order."""
+
+    @property
+    def distinct(self) -> Hashes:
+        """Each token once, sorted by hash."""
+
+    def spell(self, position: int) -> str:
+        """The token at this position of `hashes`, for people: `Offer!`, or `from:example.org`."""
+
+    def hash_spellings(self, spellings: Sequence[str]) -> Hashes:
+        """The hashes of tokens spelt as `spell` spells them."""
+
+
+class Attachment(NamedTuple):
+    name: str
+    content_type: str
+
+
+class Document(Protocol):
+    """A message, parsed and tokenised once for all classifiers."""
+
+    @property
+    def headers(self) -> Sequence[tuple[str, str]]:
+        """Lower-case names and decoded values, without those that filters, clients and mailboxes add."""
+
+    @property
+    def subject(self) -> str: ...
+
+    @property
+    def text(self) -> str:
+        """What a reader sees of the body."""
+
+    @property
+    def links(self) -> Sequence[str]: ...
+
+    @property
+    def attachments(self) -> Sequence[Attachment]: ...
+
+    @property
+    def words(self) -> Tokens:
+        """The words of the subject and then of the text, with their case."""
+
+    @property
+    def header_words(self) -> Tokens:
+        """The words of the headers, each tagged with its field."""
+
+    @property
+    def traits(self) -> Tokens:
+        """Links, attachments, and facts of structure such as hidden text or failed authentication."""
+
+    @property
+    def tokens(self) -> Tokens:
+        """`header_words`, `words` and `traits` together."""
+
+
+class Clue(NamedTuple):
+    """Something readable in a message, and how far it pushed the score: above zero is towards spam."""
+
+    text: str
+    log_odds: float
+
+
+class Revision(NamedTuple):
+    """How `Classifier.revise` ended. Lessons that stay `unresolved` contradict others."""
+
+    passes: int
+    unresolved: int
+
+
+class Options(BaseModel):
+    """Base class for a classifier's table in the configuration file, `[classifiers.NAME]`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Classifier(ABC):
+    """One account's model. It does no I/O, and the same lessons in the same order give the same scores."""
+
+    options_type: ClassVar[type[Options]] = Options
+    #: Raise this when saved state no longer fits the code. hamkeep then rebuilds it from the lessons.
+    version: ClassVar[int] = 1
+
+    @abstractmethod
+    def __init__(self, options: Any) -> None:
+        """Start empty. `options` is a validated instance of `options_type`."""
+
+    @abstractmethod
+    def score(self, document: Document) -> float | None:
+        """The natural log of the odds that this is spam, or None to abstain."""
+
+    @abstractmethod
+    def clues(self, document: Document, limit: int) -> Sequence[Clue]:
+        """The strongest evidence behind `score`, strongest first."""
+
+    @abstractmethod
+    def learn(self, document: Document, label: Label) -> None: ...
+
+    def unlearn(self, document: Document, label: Label) -> bool:
+        """Take a lesson back exactly, or change nothing and return False to be rebuilt without it."""
+        return False
+
+    @property
+    def revises(self) -> bool:
+        """Whether `revise` should be called once the lessons have all been learned."""
+        return False
+
+    def revise(self, lessons: Collection[tuple[Document, Label]]) -> Revision:
+        """Go over the lessons again, as often as needed."""
+        return Revision(passes=0, unresolved=0)
+
+    @abstractmethod
+    def export_state(self) -> State:
+        """All that was learned, as arrays of numbers whose names are identifiers."""
+
+    @abstractmethod
+    def load_state(self, state: State) -> None:
+        """Adopt exported state. The arrays are this classifier's own, to keep and to write to."""
+
+
+@hookspec
+def hamkeep_classifiers() -> Mapping[str, type[Classifier]]:
+    """Offer classifiers, by the names that users put in `classifiers = [...]`."""
+    raise NotImplementedError

@@ -1,0 +1,63 @@
+"""Printing. Everything goes out as plain text: nothing here reads markup or passes an escape through."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from hamkeep.printable import printable
+
+T = TypeVar("T")
+
+
+def say(line: str = "") -> None:
+    print(printable(line))
+
+
+def note(line: str) -> None:
+    """A remark that is not the command's result."""
+    print(printable(line), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    """Aligned columns, one line a row however narrow the terminal is, so that `grep` works."""
+    from rich.cells import cell_len
+
+    lines = [[printable(str(cell)) for cell in row] for row in ([headings, *rows] if headings else rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        print((indent + "  ".join(cells)).rstrip())
+
+
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """A progress bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import track
+
+    label = escape(printable(description))
+    return track(items, label, total=total, console=Console(stderr=True), transient=True)
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
+def log_to_stderr(level: int, *, timestamps: bool = False) -> None:
+    """Show hamkeep's own log. Libraries' logs stay off: imapclient's holds whole messages."""
+    handler = logging.StreamHandler()
+    layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
+    handler.setFormatter(_OneLine(layout, "%Y-%m-%d %H:%M:%S"))
+    logger = logging.getLogger("hamkeep")
+    logger.handlers = [handler]
+    logger.setLevel(level)
+    logging.getLogger().addHandler(logging.NullHandler())

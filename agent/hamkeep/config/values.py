@@ -1,0 +1,86 @@
+"""Single values, as people type them."""
+
+import ipaddress
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+
+_UNITS = {
+    spelling: seconds
+    for seconds, spellings in {
+        0.001: "ms",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+        604800: "w week weeks",
+    }.items()
+    for spelling in spellings.split()
+}
+_AMOUNT = r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*"
+
+
+def parse_duration(value: object) -> float:
+    """Seconds in a duration such as `90s`, `1h30m` or `7 days`."""
+    text = str(value).strip().lower()
+    amounts = re.findall(_AMOUNT, text)
+    if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in _UNITS for _, unit in amounts):
+        raise ValueError(f'{value!r} is not a duration; write a number and a unit, as in "90s", "5m" or "7d"')
+    return sum(float(number) * _UNITS[unit] for number, unit in amounts)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    # A service's working directory is not the one that its user had in mind.
+    folder: Path = info.context["folder"] if info.context else Path.cwd()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path} starts with an unknown user's home; write ~/ for your own") from None
+
+
+def _host(text: str) -> str:
+    host = text.strip().lower()
+    if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*", host):
+        raise ValueError('write the name alone, as in "imap.example.org"; a port goes in `port`')
+    return host
+
+
+def _sender(text: str) -> str:
+    sender = text.strip().lower().removeprefix("*").removeprefix("@").removeprefix(".")
+    if not re.fullmatch(r"([^\s@<>,*]+@)?[\w-]+(\.[\w-]+)*", sender):
+        raise ValueError(f'{text!r} is neither an address ("a@example.org") nor a domain ("example.org")')
+    return sender
+
+
+def _line(text: str) -> str:
+    if not text.strip() or re.search(r"[\x00-\x1f\x7f]", text):
+        raise ValueError("write one line of text, not empty")
+    return text.strip()
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+OneOrMore = BeforeValidator(_listed)
+AnyCase = BeforeValidator(_lowered)
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+Interval = Annotated[Duration, Field(gt=0)]
+FilePath = Annotated[Path, AfterValidator(_beside_config)]
+Host = Annotated[str, AfterValidator(_host)]
+Line = Annotated[str, AfterValidator(_line)]
+Lines = Annotated[tuple[Line, ...], OneOrMore]
+Senders = Annotated[tuple[Annotated[str, AfterValidator(_sender)], ...], OneOrMore]

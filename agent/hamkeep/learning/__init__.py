@@ -1,0 +1,1 @@
+"""From lessons to models, and from models to verdicts."""

@@ -1,0 +1,53 @@
+"""The vocabulary that every layer shares."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class Verdict(StrEnum):
+    HAM = "ham"
+    UNSURE = "unsure"
+    SPAM = "spam"
+
+
+class Source(StrEnum):
+    """Where a lesson's label came from."""
+
+    USER = "user"  # a move
+    TRAINED = "trained"  # `hamkeep train`
+    FOUND = "found"  # in its folder on the first run
+    KEPT = "kept"  # read, and kept for the settling period
+    PROVIDER = "provider"  # first seen in the spam folder
+    VERDICT = "verdict"  # hamkeep's own Spam verdict, uncorrected for the settling period
+
+    @property
+    def weak(self) -> bool:
+        return self not in (Source.USER, Source.TRAINED)
+
+
+class Role(StrEnum):
+    """What a folder is for."""
+
+    INBOX = "inbox"
+    SPAM = "spam"
+    UNSURE = "unsure"
+    KEPT = "kept"
+    ALL_MAIL = "all_mail"  # Gmail's: the only place where archived mail shows
+    TRASH = "trash"
+    SENT = "sent"
+    DRAFTS = "drafts"
+    VIEW = "view"
+    IGNORED = "ignored"
+
+
+class Progress(Protocol):
+    """Wraps long work, so that a terminal can show a bar."""
+
+    def __call__(self, items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]: ...
+
+
+def no_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    return items

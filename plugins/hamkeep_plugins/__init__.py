@@ -1,0 +1,1 @@
+"""The built-in classifiers. They use only the contract in `hamkeep.api`, as any plugin does."""
