@@ -24,7 +24,8 @@ ConfigOption = Annotated[
     ),
 ]
 AccountOption = Annotated[
-    str | None, typer.Option("--account", "-a", metavar="NAME", callback=_inherited, help="Only this account.")
+    str | None,
+    typer.Option("--account", "-a", metavar="NAME", callback=_inherited, help="Only this account."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]

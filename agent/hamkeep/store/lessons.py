@@ -1,0 +1,126 @@
+"""The lesson log: the truth from which every model is built.
+
+Relabels and retractions are appended. The last entry for a message that was not undone is the one that stands.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from sqlalchemy import bindparam, delete, func, insert, select, update
+
+from hamkeep.api import Label
+from hamkeep.store.database import Database
+from hamkeep.store.records import Lesson, NewLesson
+from hamkeep.store.schema import extracts, lessons
+from hamkeep.terms import Source
+
+T = TypeVar("T")
+
+_COLUMNS = (lessons.c.number, lessons.c.key, lessons.c.label, lessons.c.source, lessons.c.at)
+_LAST_WORDS = select(func.max(lessons.c.number)).where(~lessons.c.undone).group_by(lessons.c.key)
+STANDING = lessons.c.number.in_(_LAST_WORDS) & lessons.c.label.is_not(None)
+_FOR_KEYS = (
+    select(*_COLUMNS)
+    .where(lessons.c.key.in_(bindparam("keys", expanding=True)), ~lessons.c.undone)
+    .order_by(lessons.c.number)
+)
+
+
+def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def changes(standing: Lesson | NewLesson | None, label: Label, source: Source) -> bool:
+    """Whether a lesson would change what stands. Nothing is learned twice, and weak never overrules strong."""
+    return standing is None or (standing.label != label and (standing.source.weak or not source.weak))
+
+
+class LessonLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def standing(self) -> list[Lesson]:
+        """In the order in which they were given."""
+        rows = self._database.rows(select(*_COLUMNS).where(STANDING).order_by(lessons.c.number))
+        return [Lesson(*row) for row in rows]
+
+    def standing_for(self, keys: Sequence[bytes]) -> dict[bytes, Lesson]:
+        last = {row.key: row for row in self._database.rows(_FOR_KEYS, {"keys": keys})}
+        return {key: Lesson(*row) for key, row in last.items() if row.label is not None}
+
+    def counts(self) -> dict[Label, int]:
+        query = select(lessons.c.label, func.count()).where(STANDING).group_by(lessons.c.label)
+        return dict.fromkeys(Label, 0) | {label: count for label, count in self._database.rows(query)}
+
+    def edition(self) -> tuple[int, ...]:
+        """A cheap value that differs whenever `standing` might."""
+        query = select(func.count(), func.max(lessons.c.number)).where(~lessons.c.undone)
+        return tuple(self._database.rows(query)[0])
+
+    def extracts(self, keys: Iterable[bytes]) -> Iterator[bytes | None]:
+        """The packed extract for each key, or None where another process has just trimmed it."""
+        for batch in batches(keys, 200):
+            rows = self._database.rows(select(extracts).where(extracts.c.key.in_(batch)))
+            yield from map({key: data for key, data in rows}.get, batch)
+
+    def append(self, offered: Iterable[NewLesson]) -> list[int]:
+        """Add the lessons that change something, and return their numbers."""
+        numbers: list[int] = []
+        for batch in batches(offered):
+            with self._database.transaction():
+                numbers += self._append(batch)
+        return numbers
+
+    def retract(self, key: bytes, at: float) -> int | None:
+        with self._database.transaction():
+            if not self.standing_for([key]):
+                return None
+            row = {"key": key, "label": None, "source": Source.USER, "at": at, "undone": False}
+            number: int = self._database.scalar(insert(lessons).returning(lessons.c.number), row)
+            return number
+
+    def given_since(self, at: float) -> list[int]:
+        query = select(lessons.c.number).where(lessons.c.at >= at, ~lessons.c.undone)
+        return [number for (number,) in self._database.rows(query)]
+
+    def undo(self, numbers: Iterable[int]) -> None:
+        """As if these entries had never been made: what each replaced stands again, in its old place."""
+        with self._database.transaction():
+            for batch in batches(numbers):
+                self._database.execute(update(lessons).where(lessons.c.number.in_(batch)).values(undone=True))
+
+    def trim(self, keys: Iterable[bytes]) -> None:
+        """Forget these messages altogether."""
+        with self._database.transaction():
+            for batch in batches(keys):
+                self._database.execute(delete(lessons).where(lessons.c.key.in_(batch)))
+                self._database.execute(delete(extracts).where(extracts.c.key.in_(batch)))
+
+    def compact(self, before: float) -> None:
+        """Drop the entries that only an undo reaching back past `before` could bring to stand again."""
+        old = lessons.c.at < before
+        last_old = _LAST_WORDS.where(old)
+        needless = lessons.c.number.not_in(last_old) | lessons.c.label.is_(None)
+        with self._database.transaction():
+            self._database.execute(delete(lessons).where(old, needless))
+            self._database.execute(delete(extracts).where(extracts.c.key.not_in(select(lessons.c.key))))
+
+    def _append(self, batch: list[NewLesson]) -> list[int]:
+        standing: dict[bytes, Lesson | NewLesson] = {**self.standing_for([lesson.key for lesson in batch])}
+        fresh = []
+        for lesson in batch:
+            if changes(standing.get(lesson.key), lesson.label, lesson.source):
+                standing[lesson.key] = lesson
+                fresh.append(lesson)
+        if not fresh:
+            return []
+        self._database.execute(
+            insert(extracts).prefix_with("OR IGNORE"),
+            [{"key": lesson.key, "data": lesson.extract} for lesson in fresh],
+        )
+        self._database.execute(insert(lessons), [lesson._asdict() | {"undone": False} for lesson in fresh])
+        last: int = self._database.scalar(select(func.max(lessons.c.number)))
+        return list(range(last - len(fresh) + 1, last + 1))

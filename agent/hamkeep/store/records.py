@@ -1,0 +1,162 @@
+"""What the store hands out and takes in. Times are seconds since the epoch."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from hamkeep.api import Label
+from hamkeep.terms import Role, Source, Verdict
+
+
+class Lesson(NamedTuple):
+    """A lesson that stands: the last word on its message."""
+
+    number: int
+    key: bytes
+    label: Label
+    source: Source
+    at: float
+
+
+class NewLesson(NamedTuple):
+    key: bytes
+    label: Label
+    source: Source
+    at: float
+    extract: bytes
+
+
+class Origin(StrEnum):
+    """Why a folder was listed from scratch."""
+
+    FIRST_RUN = "first_run"
+    CREATED = "created"  # or renamed, or given another role
+    RENUMBERED = "renumbered"
+
+
+class Placer(StrEnum):
+    """Who put a message where it is."""
+
+    UNKNOWN = "unknown"  # it was there before hamkeep could judge it
+    PROVIDER = "provider"
+    HAMKEEP = "hamkeep"
+    USER = "user"
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a message was last agreed to be. It outlasts the copies, since some clients delete first."""
+
+    role: Role
+    since: float
+    by: Placer
+    settled: bool = False  # staying here will teach nothing more
+    torn_since: float | None = None  # live in two roles that disagree
+    reversals: int = 0  # quick moves in a row between spam and not spam
+    may_be_good: bool = False
+
+
+class Flags(NamedTuple):
+    seen: bool = False
+    handled: bool = False  # flagged or answered
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One location of a message."""
+
+    folder: str
+    uid: int
+    role: Role
+    flags: Flags
+    received_at: float  # INTERNALDATE
+    found_at: float
+    size: int = 0
+    origin: Origin | None = None  # set if it was in the folder when that was listed from scratch
+
+
+class Stage(StrEnum):
+    SENT = "sent"  # the server may or may not have acted
+    IGNORED = "ignored"  # it refused, or nothing arrived
+    DONE = "done"  # it moved or copied
+
+
+@dataclass(frozen=True)
+class Intent:
+    """A move that hamkeep has decided on and not yet seen completed."""
+
+    source: str
+    uid: int | None  # None once the source folder's numbering is lost
+    target: str
+    target_role: Role
+    target_uidnext: int  # the moved copy's UID is at least this
+    by_copy: bool
+    at: float
+    stage: Stage = Stage.SENT
+    undoing: bool = False
+
+
+@dataclass(frozen=True)
+class Message:
+    id: int
+    key: bytes
+    copies: tuple[Copy, ...]
+    placement: Placement | None = None  # None on first sight
+    intent: Intent | None = None
+    displaced: Origin | None = None  # its folder vanished (CREATED) or was RENUMBERED
+
+
+@dataclass(frozen=True)
+class Folder:
+    id: int
+    name: str
+    role: Role
+    uidvalidity: int
+    origin: Origin
+    # The server's STATUS when the folder was last observed in full.
+    uidnext: int | None
+    count: int | None
+
+
+@dataclass(frozen=True)
+class Health:
+    """The state of the account as a whole."""
+
+    first_run_at: float | None = None
+    first_run_done: bool = False
+    has_unidentified: bool = False  # the first run left old mail known by UID alone
+    observed_at: float | None = None  # start of the last pass that saw every folder
+    synced_at: float | None = None  # end of the last pass without an error
+    error: str | None = None
+    error_at: float | None = None
+    failures: int = 0
+    blocked_until: float | None = None  # no login before then, even from a new process
+    refused_credential: bytes | None = None
+
+
+class Event(StrEnum):
+    SORTED = "sorted"
+    LEARNED = "learned"
+    RETRACTED = "retracted"
+    MAY_BE_GOOD = "may_be_good"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of the history."""
+
+    at: float
+    event: Event
+    folder: str
+    key: bytes | None = None
+    sender: str = ""
+    subject: str = ""
+    verdict: Verdict | None = None  # for a lesson, its label
+    score: float | None = None
+    reason: str | None = None  # the rule that decided, or a lesson's source
+    target: str | None = None
+    lesson: int | None = None
+    undone: bool = False
+    id: int | None = None

@@ -1,0 +1,155 @@
+"""The tables as they are now. A change here needs a migration, and a test holds the two together."""
+
+from enum import StrEnum
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Enum,
+    Float,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+from hamkeep.api import Label
+from hamkeep.store.records import Event, Origin, Placer, Stage
+from hamkeep.terms import Role, Source, Verdict
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+
+def _word(kind: type[StrEnum]) -> Enum:
+    return Enum(kind, native_enum=False, length=16, values_callable=lambda members: list(map(str, members)))
+
+
+health = Table(
+    "health",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("first_run_at", Float),
+    Column("first_run_done", Boolean, nullable=False),
+    Column("has_unidentified", Boolean, nullable=False),
+    Column("observed_at", Float),
+    Column("synced_at", Float),
+    Column("error", Text),
+    Column("error_at", Float),
+    Column("failures", Integer, nullable=False),
+    Column("blocked_until", Float),
+    Column("refused_credential", LargeBinary),
+)
+
+# Numbers are never used twice, because checkpoints and the history name lessons by number.
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("key", LargeBinary, nullable=False, index=True),
+    Column("label", _word(Label)),  # NULL retracts
+    Column("source", _word(Source), nullable=False),
+    Column("at", Float, nullable=False),
+    Column("undone", Boolean, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+extracts = Table(
+    "extracts",
+    metadata,
+    Column("key", LargeBinary, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+folders = Table(
+    "folders",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("role", _word(Role), nullable=False),
+    Column("uidvalidity", Integer, nullable=False),
+    Column("origin", _word(Origin), nullable=False),
+    Column("origin_uidnext", Integer, nullable=False),
+    Column("uidnext", Integer),
+    Column("count", Integer),
+    Column("uids", LargeBinary, nullable=False),  # every UID dealt with, identified or not
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("header_hash", LargeBinary, nullable=False, index=True),
+    Column("body_hash", LargeBinary, nullable=False),
+    Column("key", LargeBinary, nullable=False, unique=True),
+    Column("changed_at", Float, nullable=False),
+    Column("review_at", Float, index=True),
+    Column("displaced", _word(Origin)),
+    Column("role", _word(Role)),
+    Column("since", Float),
+    Column("by", _word(Placer)),
+    Column("settled", Boolean),
+    Column("torn_since", Float),
+    Column("reversals", Integer),
+    Column("may_be_good", Boolean),
+)
+
+copies = Table(
+    "copies",
+    metadata,
+    Column("folder_id", ForeignKey("folders.id", ondelete="CASCADE"), primary_key=True),
+    Column("uid", Integer, primary_key=True),
+    Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("received_at", Float, nullable=False),
+    Column("found_at", Float, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("seen", Boolean, nullable=False),
+    Column("handled", Boolean, nullable=False),
+    Column("deleted", Boolean, nullable=False),
+)
+
+intents = Table(
+    "intents",
+    metadata,
+    Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("uid", Integer),
+    Column("target", Text, nullable=False),
+    Column("target_role", _word(Role), nullable=False),
+    Column("target_uidnext", Integer, nullable=False),
+    Column("by_copy", Boolean, nullable=False),
+    Column("at", Float, nullable=False),
+    Column("stage", _word(Stage), nullable=False),
+    Column("undoing", Boolean, nullable=False),
+)
+
+history = Table(
+    "history",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Float, nullable=False, index=True),
+    Column("event", _word(Event), nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("key", LargeBinary, index=True),
+    Column("sender", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("verdict", _word(Verdict)),
+    Column("score", Float),
+    Column("reason", Text),
+    Column("target", Text),
+    Column("lesson", Integer),
+    Column("undone", Boolean, nullable=False),
+    Column("explanation", LargeBinary),
+    sqlite_autoincrement=True,
+)
+
+# Digests of what the user's sent mail shows: recipients, message ids and their own addresses.
+contacts = Table(
+    "contacts",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("at", Float, nullable=False),
+)
