@@ -1,0 +1,186 @@
+"""The table of moves: from where a message was and where it is now, to what hamkeep does about it.
+
+`plan` is a pure function. It reads no database and no server.
+"""
+
+from dataclasses import dataclass, replace
+
+from hamkeep.api import Label
+from hamkeep.config.settings import DAY
+from hamkeep.store.records import Copy, Message, Origin, Placement, Placer
+from hamkeep.terms import Role, Source
+
+# Nobody changes their mind this often in a row; two filters that disagree do.
+MOST_REVERSALS = 24
+# How long unread mail is watched, after the settling period, to see whether it gets read.
+UNREAD_PATIENCE = 30 * DAY
+
+_DOUBTED = (Role.SPAM, Role.UNSURE)
+_WANTED = (Role.INBOX, Role.KEPT, Role.ALL_MAIL)
+_PRECEDENCE = (Role.SPAM, Role.INBOX, Role.UNSURE, Role.KEPT, Role.ALL_MAIL, Role.TRASH)
+_GMAIL_PRECEDENCE = (Role.TRASH, *_PRECEDENCE)
+
+
+@dataclass(frozen=True)
+class Rules:
+    now: float
+    settling_period: float
+    new_after: float  # mail received before this is not new
+    unidentified_until: float | None = None  # mail received before this may be here, known by UID alone
+    gmail: bool = False
+
+
+@dataclass(frozen=True)
+class Sort:
+    """Classify it, and move it if the verdict says so."""
+
+
+@dataclass(frozen=True)
+class Screen:
+    """New in the spam folder: list it as "may be good" if the model is sure of that, else a weak lesson."""
+
+
+@dataclass(frozen=True)
+class Learn:
+    label: Label
+    source: Source
+
+
+@dataclass(frozen=True)
+class Retract:
+    """Take its lesson back."""
+
+
+@dataclass(frozen=True)
+class Step:
+    placement: Placement | None
+    action: Sort | Screen | Learn | Retract | None = None
+    copy: Copy | None = None  # the one to read, or to move
+    review_at: float | None = None  # when to plan again, even if nothing changes
+
+
+def plan(message: Message, rules: Rules) -> Step:
+    was = message.placement
+    live = [copy for copy in message.copies if not copy.flags.deleted]
+    if not live:
+        # Gone: no lesson. The placement stays, because mbsync may delete first and APPEND later.
+        return Step(was and replace(was, torn_since=None))
+
+    if not rules.gmail and _torn(live):
+        # Mid-move: mutt COPYs at once and expunges when it quits.
+        was = was or _first_sight(_presumed_source(live), rules, sortable=False).placement
+        assert was
+        since = was.torn_since or rules.now
+        if rules.now < since + DAY:
+            return Step(replace(was, torn_since=since), review_at=rules.now)
+        newest = max((copy for copy in live if copy.role != Role.TRASH), key=lambda copy: copy.found_at)
+        step = _compare(message, was, newest, rules)
+        return replace(step, placement=step.placement and replace(step.placement, torn_since=since))
+
+    order = _GMAIL_PRECEDENCE if rules.gmail else _PRECEDENCE
+    copy = min(live, key=lambda copy: (order.index(copy.role), copy.found_at))
+    if was is None:
+        return _first_sight(copy, rules, sortable=len(live) == 1 or rules.gmail or _all_new(live, rules))
+    return _compare(message, replace(was, torn_since=None), copy, rules)
+
+
+def is_untouched(copy: Copy) -> bool:
+    return not any(copy.flags)
+
+
+def _first_sight(copy: Copy, rules: Rules, *, sortable: bool) -> Step:
+    new = _is_new(copy, rules)
+    if copy.origin and not new:
+        # Found by the first run, which does its own learning, or after a rename or renumbering.
+        unread = copy.origin == Origin.FIRST_RUN and copy.role in _WANTED and not copy.flags.seen
+        return _stay(Placement(copy.role, rules.now, Placer.UNKNOWN, settled=not unread), copy, rules)
+
+    placement = Placement(copy.role, rules.now, Placer.PROVIDER if new else Placer.USER)
+    if copy.role == Role.INBOX and new and sortable and is_untouched(copy):
+        return Step(placement, Sort(), copy, review_at=rules.now + rules.settling_period)
+    if copy.role == Role.SPAM:
+        placement = replace(placement, settled=True)
+        if new:
+            return Step(placement, Screen(), copy)
+        # Old mail that hamkeep never read can have come here only by a drag.
+        dragged = copy.received_at <= (rules.unidentified_until or 0)
+        return Step(placement, Learn(Label.SPAM, Source.USER if dragged else Source.PROVIDER), copy)
+    # Read already, restored, imported, un-archived, or filed by a rule: leave it.
+    return _stay(placement, copy, rules)
+
+
+def _compare(message: Message, was: Placement, copy: Copy, rules: Rules) -> Step:
+    if copy.role == was.role:
+        return _stay(was, copy, rules)
+    if _renamed(message, copy):
+        # "Junk" renamed to "Old junk" holds no more ham than it did.
+        return Step(replace(was, role=copy.role, settled=True, may_be_good=False))
+    return _moved(was, copy, rules)
+
+
+def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
+    """The user's move. It is final: nothing that is placed by the user is sorted again."""
+    placement = Placement(copy.role, rules.now, Placer.USER, settled=True)
+    if copy.role == Role.TRASH:
+        return Step(placement)  # people delete good mail too
+    if copy.role == Role.UNSURE:
+        return Step(placement, Retract(), copy)
+    if was.role == Role.UNSURE and copy.role == Role.ALL_MAIL:
+        return Step(placement)  # on Gmail, deleting looks the same
+    if copy.role in _WANTED and was.role not in _DOUBTED:
+        # Filed or restored: no lesson by itself, but it goes on settling.
+        since = rules.now if was.role == Role.TRASH else was.since
+        return _stay(replace(placement, since=since, settled=was.settled), copy, rules)
+
+    reversals = was.reversals + 1 if rules.now < was.since + DAY else 0
+    placement = replace(placement, reversals=reversals)
+    if copy.role == Role.SPAM and reversals > MOST_REVERSALS:
+        # Another filter keeps moving it. It stays ham, the safer label, unless it comes to rest in spam.
+        return _stay(replace(placement, settled=False), copy, rules)
+    return Step(placement, Learn(Label.SPAM if copy.role == Role.SPAM else Label.HAM, Source.USER), copy)
+
+
+def _stay(placement: Placement, copy: Copy, rules: Rules) -> Step:
+    """A message that has not moved can still give a weak lesson, once the settling period is over."""
+    if placement.settled or copy.role in (Role.UNSURE, Role.TRASH):
+        return Step(placement)
+    due = placement.since + rules.settling_period
+    if rules.now < due:
+        return Step(placement, review_at=due)
+    settled = replace(placement, settled=True)
+    if copy.role == Role.SPAM:
+        source = Source.VERDICT if placement.by == Placer.HAMKEEP else Source.USER
+        return Step(settled, Learn(Label.SPAM, source), copy)
+    if copy.flags.seen:
+        return Step(settled, Learn(Label.HAM, Source.KEPT), copy)
+    if rules.now < due + UNREAD_PATIENCE:
+        return Step(placement, review_at=rules.now + min(DAY, rules.settling_period / 7))
+    return Step(settled)
+
+
+def _is_new(copy: Copy, rules: Rules) -> bool:
+    return copy.origin != Origin.FIRST_RUN and copy.received_at > rules.new_after
+
+
+def _all_new(live: list[Copy], rules: Rules) -> bool:
+    return all(_is_new(copy, rules) and is_untouched(copy) for copy in live)
+
+
+def _torn(live: list[Copy]) -> bool:
+    roles = {copy.role for copy in live} - {Role.TRASH}
+    return len(roles) > 1 and not roles.isdisjoint(_DOUBTED)
+
+
+def _presumed_source(live: list[Copy]) -> Copy:
+    """Of copies first seen together, the one that mail is usually moved from."""
+    order = (*_WANTED, Role.UNSURE, Role.SPAM, Role.TRASH)
+    return min(live, key=lambda copy: order.index(copy.role))
+
+
+def _renamed(message: Message, copy: Copy) -> bool:
+    """Its folder is no more, and it turns up in one that is new, at least under that name."""
+    return (message.displaced, copy.origin) in {
+        (Origin.CREATED, Origin.CREATED),
+        (Origin.RENUMBERED, Origin.CREATED),  # the server made a new Junk in place of the renamed one
+        (Origin.CREATED, Origin.RENUMBERED),
+    }
