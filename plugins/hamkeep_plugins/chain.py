@@ -1,0 +1,21 @@
+"""The Bayes chain rule: each token's rating updates the odds in turn, starting from the share of spam."""
+
+import math
+from collections.abc import Mapping
+
+from hamkeep.api import Classifier, hookimpl
+from hamkeep_plugins.counting import Floats
+from hamkeep_plugins.rating import RatingClassifier, RatingOptions, log_odds_of
+
+
+class Chain(RatingClassifier):
+    options_type = RatingOptions
+
+    def _combine(self, ratings: Floats) -> float:
+        ham, spam = self._messages
+        return math.log(spam / ham) + float(log_odds_of(ratings).sum())
+
+
+@hookimpl
+def hamkeep_classifiers() -> Mapping[str, type[Classifier]]:
+    return {"chain": Chain}

@@ -1,0 +1,34 @@
+"""Robinson's ratings, combined by Fisher's method, as in bogofilter and SpamBayes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from hamkeep.api import Classifier, hookimpl
+from hamkeep_plugins.chi_square import log_tails
+from hamkeep_plugins.counting import Floats
+from hamkeep_plugins.rating import RatingClassifier, RatingOptions
+
+
+class FisherOptions(RatingOptions):
+    strength: float = Field(default=0.1, ge=1e-6, le=1e6)
+    min_dev: float = Field(default=0.35, ge=0, lt=0.5)
+
+
+class Fisher(RatingClassifier):
+    options_type = FisherOptions
+
+    def _combine(self, ratings: Floats) -> float:
+        if not len(ratings):
+            return 0.0
+        p, not_p = log_tails(-2 * float(np.log(1 - ratings).sum()), 2 * len(ratings))
+        q, not_q = log_tails(-2 * float(np.log(ratings).sum()), 2 * len(ratings))
+        # The score (1 + Q - P) / 2 rounds to 0 or 1 for most mail. Its odds, (Q + (1 - P)) / (P + (1 - Q)),
+        # are sums of tails, with no subtraction to lose them.
+        return float(np.logaddexp(q, not_p) - np.logaddexp(p, not_q))
+
+
+@hookimpl
+def hamkeep_classifiers() -> Mapping[str, type[Classifier]]:
+    return {"fisher": Fisher}

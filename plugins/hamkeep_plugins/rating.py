@@ -1,0 +1,119 @@
+"""Classifiers that rate each token by its counts, and differ only in how they combine the ratings."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from hamkeep.api import Clue, Document, Hashes, Tokens
+from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Floats, Slots, strongest
+
+SLOT_BITS = 20
+# Graham's bounds. Without them one token seen in one class would settle every message that holds it.
+GRAHAM_BOUNDS = (0.01, 0.99)
+SHARP_OFTEN = 10  # a token seen in more messages than this, all of one class, gets the sharper rating
+
+_SHIFT = np.uint64(64 - SLOT_BITS)
+
+
+class RatingOptions(CountingOptions):
+    rating: Literal["robinson", "graham", "sharp"] = "robinson"
+    strength: float = Field(default=0.3, ge=1e-6, le=1e6)  # Robinson's s
+    unknown: float = Field(default=0.5, ge=0.001, le=0.999)  # Robinson's x
+    min_dev: float = Field(default=0.2, ge=0, lt=0.5)
+    most_tokens: int = Field(default=0, ge=0)  # 0 is no limit
+    degeneration: bool = False
+
+
+class RatingClassifier(CountingClassifier):
+    def __init__(self, options: RatingOptions) -> None:
+        super().__init__(options, SLOT_BITS)
+        self._options = options
+
+    @abstractmethod
+    def _combine(self, ratings: Floats) -> float:
+        """The log-odds of a message whose tokens have these ratings, each strictly between 0 and 1."""
+
+    def clues(self, document: Document, limit: int) -> Sequence[Clue]:
+        if not self._ready:
+            return []
+        tokens = document.tokens
+        ratings = self._rate_tokens(tokens)
+        chosen = self._choose(ratings)
+        evidence = log_odds_of(ratings[chosen])
+        places = strongest(evidence, limit)
+        spellings = _spell(tokens, tokens.distinct[chosen[places]])
+        return [Clue(*clue) for clue in zip(spellings, evidence[places].tolist(), strict=True)]
+
+    def _slots(self, document: Document) -> Slots:
+        return _slots_of(document.tokens.distinct)
+
+    def _log_odds(self, document: Document) -> float:
+        ratings = self._rate_tokens(document.tokens)
+        return self._combine(ratings[self._choose(ratings)])
+
+    def _rate_tokens(self, tokens: Tokens) -> Floats:
+        ham, spam = self._look_up(_slots_of(tokens.distinct))
+        ratings = self._rate(ham, spam)
+        if self._options.degeneration and len(unknown := np.flatnonzero(ham + spam == 0)):
+            ratings[unknown] = self._rate_by_variants(tokens, tokens.distinct[unknown])
+        return ratings
+
+    def _rate(self, ham: Floats, spam: Floats) -> Floats:
+        options = self._options
+        all_ham, all_spam = self._messages
+        seen = ham + spam
+        # The tiny term turns an unknown token's 0/0 into 0 and changes no other quotient.
+        graham = spam / (spam + ham * (all_spam / all_ham) + 1e-300)
+        if options.rating == "graham":
+            return np.where(seen > 0, graham.clip(*GRAHAM_BOUNDS), options.unknown)
+        strength = 1.0 if options.rating == "sharp" else options.strength
+        robinson = (strength * options.unknown + seen * graham) / (strength + seen)
+        if options.rating == "robinson":
+            return robinson
+        doubt = np.where(seen > SHARP_OFTEN, 0.0001, 0.0002)
+        return np.where((ham > 0) == (spam > 0), robinson, np.where(spam > 0, 1 - doubt, doubt))
+
+    def _rate_by_variants(self, tokens: Tokens, unknown: Hashes) -> Floats:
+        """b8's degeneration: each token takes the most extreme rating among its known variants."""
+        variants = [variant for spelling in _spell(tokens, unknown) for variant in _variants(spelling)]
+        ham, spam = self._look_up(_slots_of(tokens.hash_spellings(variants)))
+        ratings = self._rate(ham, spam)
+        extremity = np.where(ham + spam > 0, np.abs(ratings - 0.5), -1).reshape(len(unknown), -1)
+        return ratings.reshape(extremity.shape)[np.arange(len(unknown)), extremity.argmax(axis=1)]
+
+    def _choose(self, ratings: Floats) -> Slots:
+        """The places of the ratings that count."""
+        deviations = np.abs(ratings - 0.5)
+        # Rounding must not drop a rating that lies exactly on the limit: 0.7 - 0.5 < 0.2 in binary.
+        (chosen,) = (deviations >= self._options.min_dev - 1e-12).nonzero()
+        most = self._options.most_tokens
+        if 0 < most < len(chosen):
+            return chosen[np.argsort(-deviations[chosen], kind="stable")[:most]]
+        return chosen
+
+
+def log_odds_of(ratings: Floats) -> Floats:
+    return np.log(ratings / (1 - ratings))
+
+
+def _slots_of(hashes: Hashes) -> Slots:
+    return (hashes >> _SHIFT).astype(np.intp)
+
+
+def _spell(tokens: Tokens, wanted: Hashes) -> list[str]:
+    order = tokens.hashes.argsort()
+    positions = order[tokens.hashes.searchsorted(wanted, sorter=order)]
+    return [tokens.spell(position) for position in positions.tolist()]
+
+
+def _variants(spelling: str) -> list[str]:
+    """Always as many, so that they line up in rows: three endings, each in four cases."""
+    stem = spelling.rstrip("!?.") or spelling
+    field, colon, _ = stem.rpartition(":")
+    start = len(field + colon)
+    words = (spelling[start:], spelling[start : len(stem) + 1], stem[start:])
+    cases = (str, str.lower, str.upper, str.capitalize)
+    return [field + colon + case(word) for word in words for case in cases]
