@@ -1,0 +1,1 @@
+"""The real agent, shown against a throwaway server."""

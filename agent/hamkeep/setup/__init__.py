@@ -1,0 +1,1 @@
+"""Adding an account, checking it, and installing the background service."""
