@@ -1,0 +1,206 @@
+"""What hamkeep asks of a server. Reading changes nothing, not even the \\Seen flag."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from imapclient.datetime_util import parse_to_datetime
+
+from hamkeep.imap.connection import Connection
+from hamkeep.imap.errors import ConnectionLost, Refused
+
+# A SEARCH reply over a megabyte breaks imaplib.
+_SEARCH_WINDOW = 50_000
+# Bounds on one FETCH: the length of its UID list, and the memory that its reply can take.
+_FETCH_UIDS = 250
+_FETCH_BYTES = 8_000_000
+_MOST_DROPS = 3
+
+
+class Numbering(NamedTuple):
+    """A folder, and the UIDVALIDITY that gives its UIDs their meaning."""
+
+    name: str
+    uidvalidity: int
+
+
+class Status(NamedTuple):
+    """Any arrival raises `uidnext`, and any departure without one lowers `messages`."""
+
+    uidvalidity: int
+    uidnext: int
+    messages: int
+
+
+class Fetched(NamedTuple):
+    uid: int
+    raw: bytes
+    flags: frozenset[str]
+    received_at: float
+    size: int
+
+
+class Unreadable(NamedTuple):
+    uid: int
+
+
+class Mailbox:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    @property
+    def can_move(self) -> bool:
+        return "MOVE" in self.connection.capabilities
+
+    @property
+    def can_expunge_one(self) -> bool:
+        return "UIDPLUS" in self.connection.capabilities
+
+    def status(self, name: str) -> Status:
+        if self.connection.selected and self.connection.selected[0] == name:
+            self.leave()  # STATUS on the selected folder can be stale (RFC 3501 §6.3.10)
+        with self.connection.command(f"checking {name}") as client:
+            reply = client.folder_status(name, ["UIDVALIDITY", "UIDNEXT", "MESSAGES"])
+            return Status(reply[b"UIDVALIDITY"], reply[b"UIDNEXT"], reply[b"MESSAGES"])
+
+    def leave(self) -> None:
+        """Never by CLOSE, which expunges what other clients have flagged."""
+        if self.connection.selected:
+            with suppress(Refused), self.connection.command("leaving a folder") as client:
+                client.unselect_folder() if "UNSELECT" in self.connection.capabilities else client.noop()
+            self.connection.selected = None
+
+    def create(self, name: str) -> None:
+        # Subscribed first, so that a crash between the two cannot leave a folder that clients hide.
+        with suppress(Refused):
+            self._subscribe(name)
+        with self.connection.command(f"creating {name}") as client:
+            client.create_folder(name)
+        with suppress(Refused):
+            self._subscribe(name)
+
+    def uids(self, folder: Numbering, criteria: str = "ALL") -> list[int]:
+        """The UIDs in the whole folder that match, in order."""
+        count = self._select(folder)
+        if not count:
+            return []
+        # Windows are bounded by UID, since positions shift as other clients expunge.
+        window = self._search_window()
+        edges = [uid for position in range(window, count, window) for uid in self._search(str(position))]
+        found: set[int] = set()
+        for below, top in pairwise([0, *sorted(edges), None]):
+            found.update(self._search(f"UID {(below or 0) + 1}:{top or '*'} {criteria}"))
+        if not found and criteria == "ALL":
+            raise Refused(f"{folder.name} should hold {count} messages, but the server listed none")
+        return sorted(found)
+
+    def uids_between(self, folder: Numbering, first: int, end: int) -> list[int]:
+        """The UIDs from `first` up to but not including `end`."""
+        self._select(folder)
+        window = self._search_window()
+        spans = (f"UID {start}:{min(start + window, end) - 1}" for start in range(first, end, window))
+        return sorted(uid for span in spans for uid in self._search(span) if first <= uid < end)
+
+    def flags(self, folder: Numbering, uids: Sequence[int]) -> dict[int, frozenset[str]]:
+        """Messages that have gone are left out."""
+        self._select(folder)
+        flags = {}
+        for start in range(0, len(uids), _FETCH_UIDS):
+            with self.connection.command(f"reading flags in {folder.name}") as client:
+                replies = client.fetch_by_uid(uids[start : start + _FETCH_UIDS], "FLAGS")
+                flags |= {reply[b"UID"]: _flags(reply) for reply in replies}
+        return flags
+
+    def read(self, folder: Numbering, uids: Sequence[int], limit: int) -> Iterator[list[Fetched | Unreadable]]:
+        """The first `limit` bytes of each message, in batches. Messages that have gone are left out."""
+        size = max(1, min(_FETCH_UIDS, _FETCH_BYTES // limit))
+        drops = 0
+        for start in range(0, len(uids), size):
+            batch = uids[start : start + size]
+            found = self._try_fetch(folder, batch, limit)
+            if found:
+                yield [found[uid] for uid in batch if uid in found]
+            # One bad message can fail a whole batch, or the connection, so the rest get a turn each.
+            for uid in [uid for uid in batch if uid not in found]:
+                if alone := self._try_fetch(folder, [uid], limit):
+                    yield [alone[uid]]
+                    continue
+                drops += not self.connection.is_open
+                self.connection.connect()
+                if self.uids_between(folder, uid, uid + 1):
+                    yield [Unreadable(uid)]
+                if drops >= _MOST_DROPS:
+                    raise ConnectionLost(f"the connection keeps failing while reading {folder.name}")
+
+    def move(self, folder: Numbering, uid: int, target: str) -> None:
+        self.open_for_writing(folder)
+        with self.connection.command(f"moving a message to {target}") as client:
+            client.move([uid], target)
+
+    def copy(self, folder: Numbering, uid: int, target: str) -> None:
+        self.open_for_writing(folder)  # a copy is no use where the original cannot be removed
+        with self.connection.command(f"copying a message to {target}") as client:
+            client.copy([uid], target)
+
+    def remove(self, folder: Numbering, uid: int) -> None:
+        """Without UIDPLUS it stays, flagged: a plain EXPUNGE would take other clients' messages with it."""
+        self.open_for_writing(folder)
+        with self.connection.command(f"removing the original of a copied message from {folder.name}") as client:
+            client.add_flags([uid], [b"\\Deleted"], silent=True)
+            if self.can_expunge_one:
+                client.uid_expunge([uid])
+
+    def open_for_writing(self, folder: Numbering) -> None:
+        if self.connection.selected != (folder.name, True):
+            self._select(folder, writable=True)
+
+    def _subscribe(self, name: str) -> None:
+        with self.connection.command(f"subscribing to {name}") as client:
+            client.subscribe_folder(name)
+
+    def _select(self, folder: Numbering, *, writable: bool = False) -> int:
+        """Always afresh, since Dovecot's view of a selected folder lags by a command. Returns the count."""
+        self.connection.selected = None
+        with self.connection.command(f"opening {folder.name}") as client:
+            reply = client.select_folder(folder.name, readonly=not writable)
+            count: int = reply[b"EXISTS"]
+            renumbered = reply[b"UIDVALIDITY"] != folder.uidvalidity
+        self.connection.selected = (folder.name, writable and not renumbered)
+        if renumbered:
+            raise Refused(f"{folder.name} was renumbered just now; the next pass will match its messages again")
+        return count
+
+    def _search(self, criteria: str) -> list[int]:
+        with self.connection.command("listing messages") as client:
+            return list(client.search(criteria))
+
+    def _search_window(self) -> int:
+        # RFC 9738: Yahoo takes 1,000 messages a command. The margin is for mail that arrives meanwhile.
+        limits = (name.removeprefix("MESSAGELIMIT=") for name in self.connection.capabilities)
+        return min((max(1, int(limit) * 9 // 10) for limit in limits if limit.isdigit()), default=_SEARCH_WINDOW)
+
+    def _try_fetch(self, folder: Numbering, uids: Sequence[int], limit: int) -> dict[int, Fetched]:
+        self.connection.connect()
+        self._select(folder)
+        items = f"FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[]<0.{limit}>"
+        with suppress(Refused, ConnectionLost), self.connection.command(f"reading {folder.name}") as client:
+            replies = (_fetched(reply, limit) for reply in client.fetch_by_uid(uids, items))
+            return {reply.uid: reply for reply in replies if reply}
+        return {}
+
+
+def _flags(reply: dict[bytes, Any]) -> frozenset[str]:
+    return frozenset(flag.decode("latin-1").lower() for flag in reply[b"FLAGS"] if isinstance(flag, bytes))
+
+
+def _fetched(reply: dict[bytes, Any], limit: int) -> Fetched | None:
+    raw = reply.get(b"BODY[]<0>", reply.get(b"BODY[]"))
+    size = reply.get(b"RFC822.SIZE") or 0
+    if raw is None or (size and not raw):
+        return None
+    try:
+        received_at = parse_to_datetime(reply[b"INTERNALDATE"], normalise=False).timestamp()
+    except (ValueError, OverflowError, TypeError, KeyError):
+        received_at = 0.0  # not new, so it is left alone
+    return Fetched(reply[b"UID"], raw[:limit], _flags(reply), received_at, size)

@@ -1,0 +1,132 @@
+"""Which folder has which role: the configuration first, then special-use attributes, then names."""
+
+import difflib
+import unicodedata
+from dataclasses import dataclass
+
+from hamkeep.config import FolderSettings
+from hamkeep.errors import UsageError
+from hamkeep.imap.connection import ListedFolder, Listing
+from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN
+from hamkeep.terms import Role
+
+# Special-use attributes (RFC 6154, RFC 8457), and those that some providers add.
+_ROLE_OF_ATTRIBUTE = {
+    "\\junk": Role.SPAM,
+    "\\spam": Role.SPAM,
+    "\\trash": Role.TRASH,
+    "\\sent": Role.SENT,
+    "\\drafts": Role.DRAFTS,
+    "\\archive": Role.KEPT,
+    "\\all": Role.VIEW,
+    "\\flagged": Role.VIEW,
+    "\\important": Role.VIEW,
+    "\\snoozed": Role.IGNORED,
+    "\\scheduled": Role.IGNORED,
+    "\\memos": Role.IGNORED,
+}
+_UNSELECTABLE = frozenset({"\\noselect", "\\nonexistent"})
+_PROTON_FOLDERS = "Folders"
+
+
+@dataclass(frozen=True)
+class Layout:
+    roles: dict[str, Role]
+    spam: str
+    unsure: str
+    missing: list[str]  # those of the two that are still to be created
+
+    def target(self, role: Role) -> str:
+        return self.spam if role == Role.SPAM else self.unsure
+
+
+def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = False) -> Layout:
+    folders = {folder.name: folder for folder in listing.folders}
+    selectable = [folder for folder in listing.folders if not folder.attributes & _UNSELECTABLE]
+    configured: dict[str, Role] = {}
+    for name, key in settings.named():
+        found = _resolve(name, listing)
+        if found is None and key == "inbox":
+            close = difflib.get_close_matches(name, folders, n=1)
+            remedy = f"did you mean {close[0]}?" if close else "`hamkeep check` lists the folders"
+            raise UsageError(f"folders.inbox: the server has no folder {name}; {remedy}")
+        configured[found or _place(name, listing)] = Role(key)
+
+    def role_of(name: str, separator: str | None) -> Role:
+        folder = folders.get(name, ListedFolder(name, separator=separator))
+        if name in configured:
+            return configured[name]
+        if name.upper() == "INBOX":
+            return Role.INBOX
+        if (name + (separator or "")).startswith(listing.foreign_prefixes):
+            return Role.IGNORED
+        if gmail and "\\all" in folder.attributes:
+            return Role.ALL_MAIL
+        if marked := [role for mark, role in _ROLE_OF_ATTRIBUTE.items() if mark in folder.attributes]:
+            return marked[0]
+        parent, leaf = _split(folder)
+        inherited = role_of(parent, separator) if parent else Role.KEPT
+        named = ROLE_OF_NAME.get(_folded(leaf), Role.KEPT)
+        if inherited not in (Role.INBOX, Role.KEPT, Role.ALL_MAIL):
+            return Role.UNSURE if (inherited, named) == (Role.SPAM, Role.UNSURE) else inherited
+        if _is_top_level(parent, folders):
+            return named
+        # "2019/Junk" may be an old account's spam or a hobby. Either way it must not teach ham.
+        return Role.IGNORED if named in (Role.SPAM, Role.TRASH) else Role.KEPT
+
+    roles = {folder.name: role_of(folder.name, folder.separator) for folder in selectable}
+
+    def target(role: Role, default: str) -> str:
+        if chosen := [name for name, given in configured.items() if given == role]:
+            return chosen[0]
+        if candidates := [folder for folder in selectable if roles[folder.name] == role]:
+            return min(candidates, key=lambda folder: _preference(folder, role)).name
+        if (taken := _resolve(default, listing)) in roles:
+            raise UsageError(f"folders.{role}: {taken} has another role; name a folder for {role} mail")
+        return _place(default, listing)
+
+    spam, unsure = target(Role.SPAM, "Spam"), target(Role.UNSURE, "Unsure")
+    return Layout(roles, spam, unsure, [name for name in (spam, unsure) if name not in roles])
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def _split(folder: ListedFolder) -> tuple[str, str]:
+    parent, _, leaf = folder.name.rpartition(folder.separator or "\0")
+    return parent, leaf
+
+
+def _is_top_level(parent: str, folders: dict[str, ListedFolder]) -> bool:
+    """Whether this parent is just where the server keeps ordinary folders."""
+    if parent in (_PROTON_FOLDERS, "[Gmail]", "[Google Mail]"):
+        return parent in folders
+    return parent.upper() in ("", "INBOX")
+
+
+def _preference(folder: ListedFolder, role: Role) -> tuple[bool, int, int, str]:
+    marked = any(_ROLE_OF_ATTRIBUTE.get(attribute) == role for attribute in folder.attributes)
+    names, leaf = WELL_KNOWN[role], _folded(_split(folder)[1])
+    depth = folder.name.count(folder.separator or "\0")
+    return not marked, depth, names.index(leaf) if leaf in names else len(names), folder.name
+
+
+def _place(name: str, listing: Listing) -> str:
+    """The full name that a new folder gets, from one written with slashes and no prefix."""
+    separator = next((folder.separator for folder in listing.folders if folder.separator), "/")
+    prefix = listing.personal_prefix
+    containers = {folder.name for folder in listing.folders if folder.attributes & _UNSELECTABLE}
+    if containers >= {_PROTON_FOLDERS, "Labels"}:
+        prefix = _PROTON_FOLDERS + separator
+    name = name.replace("/", separator)
+    return name if _folded(name).startswith(_folded(prefix)) else prefix + name
+
+
+def _resolve(name: str, listing: Listing) -> str | None:
+    """The existing folder that someone means by this name."""
+    names = [folder.name for folder in listing.folders]
+    spellings = (name, _place(name, listing))
+    exact = (spelling for spelling in spellings if spelling in names)
+    loose = (other for spelling in spellings for other in names if _folded(other) == _folded(spelling))
+    return next(exact, None) or next(loose, None)
