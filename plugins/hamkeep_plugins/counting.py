@@ -31,6 +31,10 @@ class CountingOptions(Options):
 class CountingClassifier(Classifier):
     """Counts, for each hashed feature, the ham and the spam messages that held it."""
 
+    _counts: NDArray[np.uint32]
+    _messages: list[int]  # ham and spam counted, repeats included
+    _repeated: int
+
     def __init__(self, options: CountingOptions, slot_bits: int) -> None:
         self._regime = options.training
         self._margins = {Label.HAM: options.ham_margin, Label.SPAM: options.spam_margin}
@@ -92,8 +96,8 @@ class CountingClassifier(Classifier):
         *self._messages, self._repeated = state["messages"].tolist()
 
     def _clear(self) -> None:
-        self._counts: NDArray[np.uint32] = np.zeros(self._shape, np.uint32)
-        self._messages: list[int] = [0, 0]
+        self._counts = np.zeros(self._shape, np.uint32)
+        self._messages = [0, 0]
         self._repeated = 0
 
     def _count(self, document: Document, label: Label) -> None:

@@ -70,7 +70,7 @@ class RatingClassifier(CountingClassifier):
         if options.rating == "graham":
             return np.where(seen > 0, graham.clip(*GRAHAM_BOUNDS), options.unknown)
         strength = 1.0 if options.rating == "sharp" else options.strength
-        robinson = (strength * options.unknown + seen * graham) / (strength + seen)
+        robinson: Floats = (strength * options.unknown + seen * graham) / (strength + seen)
         if options.rating == "robinson":
             return robinson
         doubt = np.where(seen > SHARP_OFTEN, 0.0001, 0.0002)
@@ -82,7 +82,8 @@ class RatingClassifier(CountingClassifier):
         ham, spam = self._look_up(_slots_of(tokens.hash_spellings(variants)))
         ratings = self._rate(ham, spam)
         extremity = np.where(ham + spam > 0, np.abs(ratings - 0.5), -1).reshape(len(unknown), -1)
-        return ratings.reshape(extremity.shape)[np.arange(len(unknown)), extremity.argmax(axis=1)]
+        places: Slots = extremity.argmax(axis=1) + np.arange(0, len(variants), extremity.shape[1])
+        return ratings[places]
 
     def _choose(self, ratings: Floats) -> Slots:
         """The places of the ratings that count."""
