@@ -1,0 +1,41 @@
+"""What the model says of a message."""
+
+import math
+from dataclasses import dataclass
+
+from hamkeep.api import Clue
+from hamkeep.terms import Verdict
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    log_odds: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """One classifier's part in a judgement. The weights of all of them add up to 1."""
+
+    name: str
+    log_odds: float | None
+    weight: float
+    clues: list[Clue]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    judgement: Judgement
+    ham_cutoff: float
+    spam_cutoff: float
+    opinions: list[Opinion]
+
+
+def to_score(log_odds: float) -> float:
+    odds = math.exp(-abs(log_odds))
+    return (1 if log_odds > 0 else odds) / (1 + odds)
+
+
+def to_log_odds(score: float) -> float:
+    return math.log(score / (1 - score))

@@ -1,0 +1,76 @@
+"""A plugin's classifier, held so that its faults stay its own."""
+
+import math
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamkeep.api import Classifier, Clue, Document, Label, Revision, State
+from hamkeep.errors import HamkeepError
+from hamkeep.learning.faults import describe, report
+
+T = TypeVar("T")
+
+
+class Member:
+    def __init__(self, name: str, classifier: Classifier) -> None:
+        self.name = name
+        self._classifier = classifier
+
+    def score(self, document: Document) -> float | None:
+        def ask() -> float | None:
+            score = self._classifier.score(document)
+            return None if score is None else float(score)
+
+        score = self._attempt("score", ask, None)
+        if score is None or math.isfinite(score):
+            return score
+        report(self.name, "score", f"it returned {score}")
+        return None
+
+    def clues(self, document: Document, limit: int) -> list[Clue]:
+        def ask() -> list[Clue]:
+            clues = self._classifier.clues(document, limit)
+            return [Clue(str(text), float(push)) for text, push in clues if math.isfinite(push)][:limit]
+
+        return self._attempt("give clues", ask, [])
+
+    def learn(self, document: Document, label: Label) -> None:
+        self._attempt("learn", lambda: self._classifier.learn(document, label), None)
+
+    def unlearn(self, document: Document, label: Label) -> None:
+        self._attempt("unlearn", lambda: self._classifier.unlearn(document, label), False)
+
+    @property
+    def revises(self) -> bool:
+        return self._attempt("revise", lambda: bool(self._classifier.revises), False)
+
+    def revise(self, lessons: Collection[tuple[Document, Label]]) -> Revision:
+        return self._attempt("revise", lambda: Revision(*self._classifier.revise(lessons)), Revision(0, 0))
+
+    def export_state(self) -> State | None:
+        def ask() -> dict[str, NDArray[Any]]:
+            state = {name: np.asarray(array) for name, array in self._classifier.export_state().items()}
+            if any(array.dtype.hasobject for array in state.values()):
+                raise TypeError("state must be arrays of numbers")
+            return state
+
+        return self._attempt("export its state", ask, None)
+
+    def load_state(self, state: State) -> bool:
+        def ask() -> bool:
+            self._classifier.load_state(state)
+            return True
+
+        return self._attempt("load its state", ask, False)
+
+    def _attempt(self, task: str, call: Callable[[], T], otherwise: T) -> T:
+        try:
+            return call()
+        except HamkeepError:
+            raise  # the lesson log failed under it
+        except Exception as error:
+            report(self.name, task, describe(error))
+            return otherwise
