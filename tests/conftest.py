@@ -1,0 +1,101 @@
+"""Fixtures for every test. `server` is Dovecot unless a test is parametrised over flavours."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from tests.support.clock import Clock
+from tests.support.servers import FLAVOURS, ServerMissing
+from tests.support.user import User
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test sees the configuration, state or desktop session of whoever runs it."""
+    path = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(path))
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "DBUS_")) or name in ("HAMKEEP_CONFIG", "FORCE_COLOR", "NO_COLOR"):
+            monkeypatch.delenv(name)
+    return path
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """`servers("cyrus", quota_kb=100)` is a running server, shared by the tests that ask for the same."""
+    started = {}
+    with ExitStack() as stack:
+
+        def provide(flavour="dovecot", **knobs):
+            kind, usual = FLAVOURS[flavour]
+            key = (flavour, *sorted(knobs.items()))
+            if key not in started:
+                try:
+                    started[key] = stack.enter_context(kind(**usual | knobs))
+                except ServerMissing as missing:
+                    raise pytest.fail.Exception(str(missing), pytrace=False) from None
+            return started[key]
+
+        yield provide
+
+
+@pytest.fixture
+def server(servers, request):
+    return servers(getattr(request, "param", "dovecot"))
+
+
+@pytest.fixture
+def long_ago():
+    """Ask for this to start the clock years back, so that the test can pass days and still get mail."""
+
+
+@pytest.fixture
+def clock(request):
+    return Clock(days_ago=2000 if "long_ago" in request.fixturenames else 0)
+
+
+@pytest.fixture
+def user(server, clock):
+    with User(server, clock) as user:
+        yield user
+
+
+@pytest.fixture
+def agent_for(tmp_path, clock):
+    """`agent_for(server, **settings)` is an agent for a new user of that server, found at `.user`."""
+    from tests.support.agent import Agent
+    from tests.support.promises import check_commands
+
+    agents = []
+    with ExitStack() as stack:
+
+        def provide(server, user=None, **settings):
+            user = user or stack.enter_context(User(server, clock))
+            agents.append(stack.enter_context(Agent(user, tmp_path / f"agent{len(agents)}", **settings)))
+            return agents[-1]
+
+        yield provide
+    for agent in agents:
+        check_commands(agent)
+
+
+@pytest.fixture
+def agent(agent_for, server, user):
+    """Not yet run, on an empty mailbox."""
+    return agent_for(server, user)
+
+
+@pytest.fixture
+def trained(agent, user):
+    """After its first run on 12 ham and 12 spam, which are `.old_ham` and `.old_spam`."""
+    agent.old_ham, agent.old_spam = user.seed()
+    agent.run()
+    return agent

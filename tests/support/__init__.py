@@ -1,0 +1,1 @@
+"""Throwaway IMAP servers, a user, the agent, and a proxy between the agent and its server."""

@@ -1,0 +1,145 @@
+"""hamkeep on one user's mailbox: in this process for speed, or as the real command."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+
+from hamkeep.config import load_config
+from hamkeep.sorting.sorter import Sorter
+from hamkeep.store.database import open_database
+from hamkeep.store.lessons import LessonLog
+from tests.support.proxy import Proxy
+
+HAMKEEP = (sys.executable, "-m", "hamkeep")
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.05)
+    return result
+
+
+def write_config(path, accounts, **top):
+    """Settings are nested dictionaries, in which None leaves a key out."""
+
+    def toml(value):
+        if isinstance(value, dict):
+            return f"{{{', '.join(pairs(value))}}}"
+        return json.dumps(value, default=str, ensure_ascii=False)
+
+    def pairs(table):
+        return [f"{key} = {toml(value)}" for key, value in table.items() if value is not None]
+
+    lines = pairs({"state_dir": path.parent / "state"} | top)
+    for name, settings in accounts.items():
+        lines += [f"[accounts.{name}]", *pairs(settings)]
+    path.write_text("\n".join([*lines, ""]), encoding="utf-8")
+    path.chmod(0o600)
+
+
+class Agent(ExitStack):
+    """Its account is named `home`, and reaches the server through `proxy`."""
+
+    def __init__(self, user, directory, **settings):
+        super().__init__()
+        self.user = user
+        self.clock = user.clock
+        self.proxy = self.enter_context(Proxy(user.server))
+        directory.mkdir(parents=True, exist_ok=True)
+        self.config_file = directory / "config.toml"
+        self.settings = {
+            "host": user.server.host,
+            "port": self.proxy.port,
+            "security": "none",
+            "username": user.name,
+            "password": user.password,
+        }
+        self.configure(**settings)
+
+    def configure(self, **settings):
+        """Change keys of [accounts.home], as in `configure(folders={"spam": "Bulk"}, password=None)`."""
+        self.settings |= settings
+        write_config(self.config_file, {"home": self.settings})
+
+    @property
+    def account(self):
+        return load_config(self.config_file).accounts["home"]
+
+    def sorter(self):
+        return Sorter(self.account, clock=self.clock, sleep=self.clock.advance)
+
+    def run(self, **options):
+        """One pass from a cold start, as `run --once` makes. Afterwards `proxy.commands` are this pass's."""
+        self.proxy.commands.clear()
+        with self.sorter() as sorter:
+            return sorter.run_pass(**options)
+
+    def lessons(self):
+        """Those that stand, by the key of their message."""
+        with open_database(self.account.directory) as database:
+            return {lesson.key: lesson for lesson in LessonLog(database).standing()}
+
+    def cli(self, *arguments, expect=0, **options):
+        """Run a command to its end. `expect=None` takes any exit status."""
+        result = subprocess.run(
+            [*HAMKEEP, *map(str, arguments)],
+            env=self._environment(),
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        assert expect in (None, result.returncode), result.stderr
+        return result
+
+    def json(self, *arguments, expect=0):
+        return json.loads(self.cli(*arguments, "--json", expect=expect).stdout)
+
+    def status(self):
+        return self.json("status", expect=None)["accounts"]["home"]
+
+    def service(self, *arguments):
+        """`hamkeep run` in the background, for the length of a `with` block."""
+        return running([*HAMKEEP, "run", *arguments], self._environment())
+
+    def _environment(self):
+        return os.environ | {"HAMKEEP_CONFIG": str(self.config_file)}
+
+
+class Service:
+    def __init__(self, process, output):
+        self.process = process
+        self._output = output
+
+    def log(self):
+        return os.pread(self._output.fileno(), 1 << 24, 0).decode(errors="replace")
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(30)
+
+
+@contextmanager
+def running(command, environment=None):
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        ) as process,
+    ):
+        service = Service(process, output)
+        try:
+            yield service
+        except BaseException as error:
+            error.add_note(service.log()[-4000:])
+            raise
+        finally:
+            process.kill()
