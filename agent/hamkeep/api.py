@@ -50,7 +50,10 @@ class Document(Protocol):
 
     @property
     def headers(self) -> Sequence[tuple[str, str]]:
-        """Lower-case names and decoded values, without those that filters, clients and mailboxes add."""
+        """Lower-case names and decoded values, without those that filters, clients and mailboxes add.
+
+        Nothing here tells the time: outside the subject, digits are 0 and identifiers keep only their shape.
+        """
 
     @property
     def subject(self) -> str: ...
@@ -96,6 +99,13 @@ class Revision(NamedTuple):
     unresolved: int
 
 
+class Size(NamedTuple):
+    """How much a model holds: the distinct lessons that changed it, and the features that it knows."""
+
+    messages: int
+    features: int
+
+
 class Options(BaseModel):
     """Base class for a classifier's table in the configuration file, `[classifiers.NAME]`."""
 
@@ -137,6 +147,10 @@ class Classifier(ABC):
         """Go over the lessons again, as often as needed."""
         return Revision(passes=0, unresolved=0)
 
+    def size(self) -> Size | None:
+        """For experiments; None if it keeps no counts."""
+        return None
+
     @abstractmethod
     def export_state(self) -> State:
         """All that was learned, as arrays of numbers whose names are identifiers."""
@@ -144,6 +158,18 @@ class Classifier(ABC):
     @abstractmethod
     def load_state(self, state: State) -> None:
         """Adopt exported state. The arrays are this classifier's own, to keep and to write to."""
+
+
+class RowClassifier(Classifier):
+    """One that sees a message as a row of numbers, and so can be measured on a table of them."""
+
+    columns: ClassVar[Sequence[str]]
+
+    @abstractmethod
+    def score_row(self, row: NDArray[np.float64]) -> float | None: ...
+
+    @abstractmethod
+    def learn_row(self, row: NDArray[np.float64], label: Label) -> None: ...
 
 
 @hookspec

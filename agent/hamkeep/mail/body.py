@@ -1,0 +1,52 @@
+"""The body of a message as a reader sees it, put together from the parts of its extract."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from hamkeep.mail.limits import LINK_COUNT, TEXT_LENGTH
+from hamkeep.mail.links import LINK_IN_TEXT
+from hamkeep.mail.markup import Page, render
+from hamkeep.mail.mime import Part
+from hamkeep.mail.scripts import fold
+
+_LOOKS_LIKE_HTML = re.compile(r"<(?:html|body|!doctype html)", re.IGNORECASE)
+
+
+class Body(NamedTuple):
+    text: str
+    links: list[str]
+    disguises: tuple[str, ...]
+    page: Page | None  # all the HTML that is shown
+
+
+def read_body(parts: Sequence[Part]) -> Body:
+    text, page = _read(part for part in parts if not part.fallback)
+    if not text:
+        text, _ = _read(part for part in parts if part.fallback)
+    links = [anchor.target for anchor in page.anchors] if page else []
+
+    def shorten(link: re.Match[str]) -> str:
+        links.append(link[0].rstrip(".,;"))
+        return link[1]
+
+    text, disguises = fold(text)
+    text = LINK_IN_TEXT.sub(shorten, text)[:TEXT_LENGTH]
+    return Body(text, list(dict.fromkeys(filter(None, links)))[:LINK_COUNT], disguises, page)
+
+
+def _read(parts: Iterable[Part]) -> tuple[str, Page | None]:
+    """All HTML is rendered as one page, so that its limits hold for the message and not for each part."""
+    texts: list[str] = []
+    sources: list[str] = []
+    place = 0
+    for part in parts:
+        if part.content_type == "text/html" or _LOOKS_LIKE_HTML.match(part.text):
+            place = place if sources else len(texts)
+            sources.append(part.text)
+        elif part.text:
+            texts.append(part.text)
+    page = render("\n".join(sources)) if any(sources) else None
+    if page and page.text:
+        texts.insert(place, page.text)
+    return "\n".join(texts), page

@@ -1,0 +1,62 @@
+"""The Document that classifiers get. Each view is worked out once, when first asked for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from hamkeep.api import Attachment, Document
+from hamkeep.mail.body import Body, read_body
+from hamkeep.mail.extract import Extract
+from hamkeep.mail.headers import informative_headers
+from hamkeep.mail.scripts import fold, space_out
+from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whole_tokens, word_tokens
+from hamkeep.mail.traits import find_traits
+
+
+def build_document(extract: Extract) -> Document:
+    return _Document(extract)
+
+
+class _Document:
+    def __init__(self, extract: Extract) -> None:
+        self._extract = extract
+
+    @cached_property
+    def _body(self) -> Body:
+        return read_body(self._extract.parts)
+
+    @cached_property
+    def headers(self) -> Sequence[tuple[str, str]]:
+        return informative_headers(self._extract.headers)
+
+    @cached_property
+    def subject(self) -> str:
+        return fold(self._extract.subject).text
+
+    @property
+    def text(self) -> str:
+        return self._body.text
+
+    @property
+    def links(self) -> Sequence[str]:
+        return self._body.links
+
+    @property
+    def attachments(self) -> Sequence[Attachment]:
+        parts = self._extract.parts
+        return [Attachment(part.name, part.content_type) for part in parts if part.attached or part.name]
+
+    @cached_property
+    def words(self) -> HashedTokens:
+        return word_tokens(space_out(f"{self.subject}\n{self.text}"))
+
+    @cached_property
+    def header_words(self) -> HashedTokens:
+        return tagged_tokens([(name, space_out(value)) for name, value in self.headers])
+
+    @cached_property
+    def traits(self) -> HashedTokens:
+        return whole_tokens(find_traits(self._extract, self._body))
+
+    @cached_property
+    def tokens(self) -> HashedTokens:
+        return joined_tokens([self.header_words, self.words, self.traits])

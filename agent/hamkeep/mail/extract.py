@@ -1,0 +1,115 @@
+"""The extract: all that hamkeep reads of a message, and the form in which a lesson is stored."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from hamkeep.mail.fields import Fields, decode_value, normalise, split_fields
+from hamkeep.mail.limits import (
+    FIELD_COUNT,
+    FIELD_LENGTH,
+    HEADER_LENGTH,
+    HTML_LENGTH,
+    READ_LIMIT,
+    TEXT_LENGTH,
+)
+from hamkeep.mail.mime import Part, read_parts
+from hamkeep.mail.slimming import slim_html, slim_text
+
+__all__ = ["READ_LIMIT", "Extract", "read_message"]
+
+_FORMAT = b"\x01"  # then zlib, of JSON: [[[name, value], ...], [[the fields of Part], ...]]
+_UNPACKED_LIMIT = 4_000_000
+
+# Kept even past the limits, so that a flood of other fields cannot hide them.
+_ESSENTIAL = frozenset({b"from", b"to", b"subject", b"content-type"})
+# Encoded words mean nothing in these, and decoding them would let a sender put words in a relay's mouth.
+_LITERAL = frozenset({b"received", b"authentication-results", b"received-spf", b"dkim-signature"})
+# Most of the bulk of a present-day header: signatures and relays' opaque state.
+_BULKY, _BULKY_LENGTH = (b"x-", b"arc-"), 200
+_FALLBACK_LENGTH = 4_000
+
+
+@dataclass(frozen=True)
+class Extract:
+    headers: tuple[tuple[str, str], ...]  # lower-case names and decoded values, in their order
+    parts: tuple[Part, ...]
+
+    @property
+    def subject(self) -> str:
+        return self.header("subject")
+
+    @property
+    def sender(self) -> str:
+        return self.header("from")
+
+    def header(self, wanted: str) -> str:
+        """The first field of this name, or an empty string."""
+        for name, value in self.headers:
+            if name == wanted:
+                return value
+        return ""
+
+    def pack(self) -> bytes:
+        text = json.dumps([self.headers, self.parts], ensure_ascii=False, separators=(",", ":"))
+        return _FORMAT + zlib.compress(text.encode(), 3)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        """Raises ValueError for anything that `pack` did not write."""
+        if not packed.startswith(_FORMAT):
+            raise ValueError("the extract is damaged, or was written by a newer hamkeep")
+        try:
+            headers, parts = json.loads(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT))
+            extract = cls(tuple(map(tuple, headers)), tuple(Part(*part) for part in parts))
+            "".join([name + value for name, value in extract.headers]).encode()
+            "".join([text for part in parts for text in part[:5]]).encode()
+        except (zlib.error, ValueError, TypeError, RecursionError):
+            raise ValueError("the extract is damaged") from None
+        return extract
+
+
+def read_message(raw: bytes) -> Extract:
+    """Accepts any bytes, a cut-off message included."""
+    fields, body = split_fields(normalise(raw))
+    parts = tuple(_bounded(read_parts(fields, body)))
+    charset = next((part.charset for part in parts if part.charset), "")
+    return Extract(tuple(_headers(fields, charset)), parts)
+
+
+def _headers(fields: Fields, charset: str) -> list[tuple[str, str]]:
+    headers: list[tuple[str, str]] = []
+    room = HEADER_LENGTH
+    spared = set(_ESSENTIAL)
+    for name, raw in fields:
+        if room <= 0 or len(headers) >= FIELD_COUNT:
+            if name not in spared:
+                continue
+            spared.remove(name)
+        raw = raw[: _BULKY_LENGTH if name.startswith(_BULKY) else FIELD_LENGTH]
+        if name in _LITERAL:
+            value = b" ".join(raw.split()).decode(errors="replace")
+        else:
+            value = decode_value(raw, charset)
+        headers.append((name[:80].decode(), value))
+        room -= len(name) + len(value)
+    return headers
+
+
+def _bounded(parts: list[Part]) -> Iterator[Part]:
+    """What is shown has its own allowance, so that an alternative that nobody sees cannot use it up."""
+    text_room, html_room, fallback_room = TEXT_LENGTH, HTML_LENGTH, _FALLBACK_LENGTH
+    for part in parts:
+        slim = slim_html if part.content_type == "text/html" else slim_text
+        if part.fallback:
+            text = slim(part.text, fallback_room)
+            fallback_room -= len(text)
+        elif slim is slim_html:
+            text = slim(part.text, html_room)
+            html_room -= len(text)
+        else:
+            text = slim(part.text, text_room)
+            text_room -= len(text)
+        yield part if text is part.text else part._replace(text=text)

@@ -1,0 +1,13 @@
+"""How much of a message is read. docs/reading-mail.md states these limits, and a test holds it to them."""
+
+READ_LIMIT = 256 * 1024  # bytes of a message
+FIELD_COUNT = 500  # header fields
+FIELD_LENGTH = 4_000  # bytes of one field
+HEADER_LENGTH = 48_000  # characters of all fields together
+MIME_DEPTH = 30
+MIME_PARTS = 200
+TEXT_LENGTH = 32_000  # characters of text
+HTML_LENGTH = 96_000  # characters of HTML, once style sheets, scripts, comments and embedded images are gone
+HTML_TAGS = 5_000  # and so also the depth of nesting
+TAG_LENGTH = 2_000  # characters of one tag
+LINK_COUNT = 200

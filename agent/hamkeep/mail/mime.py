@@ -1,0 +1,121 @@
+"""The parts of a MIME message, read as forgivingly as a mail client reads them (RFC 2045, 2046).
+
+Strict parsers drop a part, or a whole message, over faults that spam has on purpose and that every cut-off
+message has.
+"""
+
+import binascii
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from hamkeep.mail.charsets import decode
+from hamkeep.mail.fields import Fields, decode_base64, decode_value, split_fields, split_parameters
+from hamkeep.mail.limits import FIELD_LENGTH, MIME_DEPTH, MIME_PARTS
+
+_ENCLOSED_MESSAGES = ("message/rfc822", "message/global")
+_META_CHARSET = re.compile(rb"charset\s{0,9}=[\s\"']{0,9}([\w-]{1,40})", re.IGNORECASE)
+_DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
+
+
+class Part(NamedTuple):
+    """A leaf of the MIME tree. Only a part of the body has text: an attachment's content is never read."""
+
+    content_type: str
+    charset: str = ""
+    encoding: str = ""
+    name: str = ""
+    text: str = ""
+    attached: bool = False
+    fallback: bool = False  # a client shows a later alternative instead
+
+
+def read_parts(fields: Fields, body: bytes) -> list[Part]:
+    return _Walk().parts(fields, body, depth=0, default_type="text/plain")
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._parts_left = MIME_PARTS
+
+    def parts(self, fields: Fields, body: bytes, depth: int, default_type: str) -> list[Part]:
+        first = dict(reversed(fields))
+        content_type, parameters = split_parameters(first.get(b"content-type", b""))
+        if "/" not in content_type:
+            content_type = default_type
+        encoding = first.get(b"content-transfer-encoding", b"").strip(b' \t\n";')[:20].lower()
+
+        if depth < MIME_DEPTH and content_type.startswith("multipart/"):
+            sections = list(islice(_sections(body, parameters.get(b"boundary", b"")), self._parts_left))
+            if sections:
+                return self._multipart(content_type, sections, depth + 1)
+        elif depth < MIME_DEPTH and content_type in _ENCLOSED_MESSAGES:
+            return self._enclosed(content_type, _transfer_decode(body, encoding), depth + 1)
+        return [_leaf(content_type, parameters, encoding, first.get(b"content-disposition"), body)]
+
+    def _multipart(self, content_type: str, sections: list[bytes], depth: int) -> list[Part]:
+        self._parts_left -= len(sections)
+        default_type = "message/rfc822" if content_type == "multipart/digest" else "text/plain"
+        children = [self.parts(*split_fields(section), depth, default_type) for section in sections]
+        if content_type != "multipart/alternative":
+            return [part for child in children for part in child]
+        shown = max((n for n, child in enumerate(children) if any(part.text for part in child)), default=0)
+        return [
+            part._replace(fallback=True) if n < shown else part
+            for n, child in enumerate(children)
+            for part in child
+        ]
+
+    def _enclosed(self, content_type: str, message: bytes, depth: int) -> list[Part]:
+        fields, body = split_fields(message.replace(b"\r\n", b"\n"))
+        first = dict(reversed(fields))
+        shown = (decode_value(first.get(name, b"")[:FIELD_LENGTH]) for name in (b"from", b"subject"))
+        heading = Part(content_type, text="\n".join(shown).strip())
+        return [heading, *self.parts(fields, body, depth, "text/plain")]
+
+
+def _sections(body: bytes, boundary: bytes) -> Iterator[bytes]:
+    """What lies between the delimiter lines. A missing last delimiter is the end of the message."""
+    if not boundary:
+        return
+    body = b"\n" + body
+    delimiter = b"\n--" + boundary
+    start = None
+    position = 0
+    while (found := body.find(delimiter, position)) >= 0:
+        position = found + len(delimiter)
+        if ending := _DELIMITER_END.match(body, position):
+            if start is not None:
+                yield body[start:found]
+            if ending[1]:
+                return
+            start = ending.end()
+    if start is not None:
+        yield body[start:]
+
+
+def _leaf(
+    content_type: str, parameters: dict[bytes, bytes], encoding: bytes, disposition: bytes | None, body: bytes
+) -> Part:
+    placement, details = split_parameters(disposition) if disposition else ("", {})
+    charset = parameters.get(b"charset", b"").strip(b"' ")[:40].decode("latin-1").lower()
+    raw_name = details.get(b"filename") or parameters.get(b"name")
+    name = decode_value(raw_name, charset)[-200:] if raw_name else ""
+    # A multipart whose delimiters never come is shown as text.
+    readable = content_type.startswith(("text/", "multipart/", "message/delivery-status"))
+    if placement == "attachment" or not readable:
+        return Part(content_type, charset, encoding.decode("latin-1"), name, attached=True)
+    data = _transfer_decode(body, encoding)
+    if not charset and content_type == "text/html" and (meta := _META_CHARSET.search(data, 0, 2048)):
+        charset = meta[1].decode().lower()
+    text = decode(data, charset).replace("\r\n", "\n").strip()
+    return Part(content_type, charset, encoding.decode("latin-1"), name, text)
+
+
+def _transfer_decode(body: bytes, encoding: bytes) -> bytes:
+    if encoding == b"quoted-printable":
+        return binascii.a2b_qp(body)
+    if encoding == b"base64":
+        return decode_base64(body)
+    return body

@@ -1,0 +1,83 @@
+"""Text beyond ASCII: undoing disguises, and finding words where a script has no spaces."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+# Short runs, because normalising takes quadratic time on a pile of accents.
+_FOREIGN_RUN = re.compile(r"[^\x00-\x7f]{1,64}")
+_INVISIBLE = (
+    "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u2800\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef"
+)
+_INVISIBLES = re.compile(f"[{_INVISIBLE}]+")
+# A soft hyphen has an honest place inside a Latin word.
+_SPLIT_WORD = re.compile(f"(?<=[A-Za-z])(?!\xad[A-Za-z])[{_INVISIBLE}]++[A-Za-z]")
+_STYLED = re.compile("[\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f149]")
+_PUNCTUATION = str.maketrans("‘’‚“”„‐‑–—−", "'''\"\"\"-----")
+
+_TWINS = "аеорсухіјѕԁһӏԛԝкАВЕКМНОРСТУХІЈЅοαεινρτυκϲΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոɑɡ"
+_TO_LATIN = str.maketrans(_TWINS, "aeopcyxijsdhlqwkABEKMHOPCTYXIJSoaeivptukcABEZHIKMNOPTYXounag")
+_ANY_TWIN = re.compile(f"[{_TWINS}]")
+_MIXED_PAIR = re.compile(f"[{_TWINS}](?:[A-Za-z]|(?<=[A-Za-z].))")
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+# Thai, Lao, Burmese, Khmer, kana, Han, and Hangul, whose particles cling to their words.
+_UNSPACED = re.compile(
+    "([\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+)"
+)
+
+
+class Folded(NamedTuple):
+    text: str
+    disguises: tuple[str, ...] = ()
+
+
+def fold(text: str) -> Folded:
+    """The text as it looks, so that a disguised word matches the plain one, and the disguises found."""
+    if text.isascii():
+        return Folded(text)
+    foreign = "".join(_FOREIGN_RUN.findall(text))
+    disguises = []
+    if _INVISIBLES.search(foreign):
+        disguises.append("split-word" if _SPLIT_WORD.search(text) else "invisible")
+    if _STYLED.search(foreign):
+        disguises.append("styled-letters")
+    text = _FOREIGN_RUN.sub(lambda run: _plain(run[0]), text)
+    if _ANY_TWIN.search(foreign) and _MIXED_PAIR.search(text):
+        latin = _LETTERS.sub(_latin_if_mixed, text)
+        if latin != text:
+            disguises.append("look-alike")
+        text = latin
+    return Folded(text, tuple(disguises))
+
+
+def space_out(text: str) -> str:
+    """Folded text with ASCII between all its words. Unspaced scripts become overlapping pairs."""
+    return text if text.isascii() else _FOREIGN_RUN.sub(lambda run: _spaced(run[0]), text)
+
+
+@lru_cache(maxsize=4096)
+def _plain(run: str) -> str:
+    return unicodedata.normalize("NFKC", _INVISIBLES.sub("", run)).translate(_PUNCTUATION)
+
+
+def _latin_if_mixed(word: re.Match[str]) -> str:
+    latin = word[0].translate(_TO_LATIN)
+    # A word with letters that have no Latin twin really is Cyrillic or Greek.
+    return latin if _MIXED_PAIR.search(word[0]) and max(latin) < "\u0250" else word[0]
+
+
+@lru_cache(maxsize=4096)
+def _spaced(run: str) -> str:
+    pieces = _UNSPACED.split(run)
+    pieces[::2] = [piece if piece.isalpha() else "".join(map(_set_apart, piece)) for piece in pieces[::2]]
+    pieces[1::2] = [f" {' '.join(map(str.__add__, piece, piece[1:])) or piece} " for piece in pieces[1::2]]
+    return "".join(pieces)
+
+
+def _set_apart(character: str) -> str:
+    """Letters stay in their word, a symbol is a word of its own, and punctuation is a space."""
+    category = unicodedata.category(character)[0]
+    return character if category in "LMN" else f" {character} " if category == "S" else " "

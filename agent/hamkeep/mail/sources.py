@@ -1,0 +1,126 @@
+"""Reading mail from files: single messages, folders, mbox, Maildir and corpus indexes."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from hamkeep.api import Label
+from hamkeep.errors import UsageError
+from hamkeep.mail.limits import READ_LIMIT
+
+STANDARD_INPUT = Path("-")
+
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# RFC 4155: a sender and a time stamp. Prose that begins with "From " has no such stamp.
+_SEPARATOR = re.compile(rb"From .{0,300}?\b[A-Z][a-z]{2},? .{0,20}?\d:\d\d.{0,40}\s*\Z")
+_FIELD_START = re.compile(rb">?[!-9;-~]+:|>From ")
+_ESCAPED_FROM = re.compile(rb">+From ")
+# What mail programs and file managers keep beside the mail.
+_BOOKKEEPING = re.compile(
+    r"\..*|dovecot[.-].*|courier(imap|pop3).*|cyrus\.\w+|maildirfolder|maildirsize|subscriptions"
+    r"|.*\.msf|msgFilterRules\.dat|table_of_contents|Thumbs\.db|desktop\.ini"
+)
+
+
+class Mail(NamedTuple):
+    source: str  # the path, with `:N` after it for the Nth message of an mbox that holds several
+    raw: bytes  # the first READ_LIMIT bytes
+
+
+def require_path(path: Path) -> None:
+    """Raise UsageError unless `read_path` can start on this path."""
+    if path == STANDARD_INPUT:
+        return
+    if not path.exists():
+        raise UsageError(f"{path}: no such file or folder")
+    if not os.access(path, os.R_OK):
+        raise UsageError(f"{path}: cannot be read: permission denied")
+
+
+def read_path(path: Path) -> Iterator[Mail]:
+    """Every message in a file, an mbox, a Maildir or a folder of any of these; `-` is standard input."""
+    require_path(path)
+    if path == STANDARD_INPUT:
+        yield from _read_stream("-", sys.stdin.buffer)
+        return
+    for file in _files(path, frozenset()) if path.is_dir() else [path]:
+        with file.open("rb") as stream:
+            yield from _read_stream(str(file), stream)
+
+
+def read_index(path: Path) -> Iterator[tuple[Label, Mail]]:
+    """A TREC-style index of `ham PATH` and `spam PATH` lines, or the folder that holds one."""
+    for label, file in index_entries(path):
+        with file.open("rb") as stream:
+            yield label, Mail(str(file), stream.read(READ_LIMIT))
+
+
+def index_entries(path: Path) -> list[tuple[Label, Path]]:
+    require_path(path)
+    index = path
+    if path.is_dir():
+        index = next((file for file in (path / "index", path / "full/index") if file.is_file()), path)
+        if index == path:
+            raise UsageError(f"{path}: there is no file named index here; name mail with --ham and --spam")
+    entries = []
+    for number, line in enumerate(index.read_text("utf-8-sig", "surrogateescape").split("\n"), 1):
+        if not (words := line.split(maxsplit=1)):
+            continue
+        if len(words) < 2 or words[0].lower() not in tuple(Label):
+            raise UsageError(f"{index}, line {number}: expected `ham PATH` or `spam PATH`")
+        file = index.parent / words[1].strip()
+        if not file.is_file():
+            raise UsageError(f"{index}, line {number}: no such file: {file}")
+        entries.append((Label(words[0].lower()), file))
+    return entries
+
+
+def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in ancestors:  # a symbolic link that leads back up
+        return
+    maildir = _is_maildir(folder)
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = folder / entry.name
+        if entry.is_dir():
+            hidden = entry.name.startswith(".") or (maildir and entry.name not in ("cur", "new"))
+            if not hidden or _is_maildir(path):
+                yield from _files(path, ancestors | {real})
+        elif entry.is_file() and not maildir and not _BOOKKEEPING.fullmatch(entry.name):
+            yield path
+
+
+def _is_maildir(folder: Path) -> bool:
+    return (folder / "cur").is_dir() and (folder / "new").is_dir()
+
+
+def _read_stream(source: str, stream: BinaryIO) -> Iterator[Mail]:
+    first = stream.readline(READ_LIMIT)
+    while first.removeprefix(_BYTE_ORDER_MARK).isspace():
+        first = stream.readline(READ_LIMIT)
+    if not first.removeprefix(_BYTE_ORDER_MARK).startswith(b"From "):
+        yield Mail(source, first + stream.read(READ_LIMIT - len(first)))
+        return
+    for number, (raw, last) in enumerate(_split_mbox(first, stream), 1):
+        yield Mail(source if last and number == 1 else f"{source}:{number}", raw)
+
+
+def _split_mbox(first: bytes, stream: BinaryIO) -> Iterator[tuple[bytes, bool]]:
+    """Each message, and whether it is the last. One begins at a separator line with a field after it."""
+    message = bytearray(first)
+    separator = b""
+    for line in stream:
+        if separator:
+            if _FIELD_START.match(line):
+                yield bytes(message[:READ_LIMIT]), False
+                message.clear()
+            message += separator[: max(READ_LIMIT - len(message), 0)]
+            separator = b""
+        if line.startswith(b"From ") and _SEPARATOR.match(line):
+            separator = line
+        elif len(message) < READ_LIMIT:
+            message += line[1:] if line.startswith(b">") and _ESCAPED_FROM.match(line) else line
+    yield bytes(message + separator)[:READ_LIMIT], True

@@ -1,0 +1,155 @@
+"""Facts about a message that its words do not show. Each is a token, and the models learn what it means."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hamkeep.mail.body import Body
+from hamkeep.mail.extract import Extract
+from hamkeep.mail.headers import signer
+from hamkeep.mail.links import owner_domain, split_link
+from hamkeep.mail.markup import Page
+from hamkeep.mail.mime import Part
+from hamkeep.mail.scripts import fold
+
+_LINKS_READ = 30
+_DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)")
+_SHOWN_HOST = re.compile(r"(?:https?://|www\.)([\w.-]+)", re.IGNORECASE)
+_RESULT = re.compile(r"(?:^|; ?)(spf|dkim|dmarc|arc|iprev|compauth) ?= ?([a-z]{1,12})")
+_RELAY_ADDRESS = re.compile(r"[\[(]((\d{1,3}\.\d{1,3})\.\d{1,3})\.\d{1,3}[\])]")
+_ZONE = re.compile(r":\d\d ([+-]\d{4}|[A-Z]{1,4})\b")
+_PATH_WORD = re.compile(r"(?<![a-z0-9%])[a-z]{3,15}(?![a-z0-9])")
+_TRACKING_CODE = re.compile(r"[\w%=-]{40}")
+_EXPECTED = ("from", "to", "subject", "date", "message-id")
+
+
+def find_traits(extract: Extract, body: Body) -> list[str]:
+    first = dict(reversed(extract.headers))
+    sender = _domain_of(first.get("from", ""))
+    traits = [
+        *_origin(first, sender),
+        *_route(extract.headers, sender),
+        *_structure(extract.parts),
+        *_links(body.links, sender),
+        *(_page(body.page) if body.page else ()),
+        *[f"text:{disguise}" for disguise in body.disguises],
+        f"text:length~{_about(len(body.text))}",
+    ]
+    return list(dict.fromkeys(traits))
+
+
+def _about(count: int) -> int:
+    """Rounded down to a power of two."""
+    return 1 << count.bit_length() >> 1
+
+
+def _domain_of(mailbox: str) -> str:
+    domains = _DOMAIN.findall(mailbox[:500])
+    return owner_domain(domains[-1].lower()) if domains else ""
+
+
+def _origin(first: dict[str, str], sender: str) -> Iterator[str]:
+    if missing := [name for name in _EXPECTED if not first.get(name)]:
+        yield f"missing:{','.join(missing)}"
+    if sender:
+        yield f"sender:{sender}"
+        yield f"sender:.{sender.rpartition('.')[2]}"
+        if len({owner_domain(domain) for domain in _DOMAIN.findall(first["from"][:500].lower())}) > 1:
+            yield "sender:name-shows-other-domain"
+        for name in ("reply-to", "return-path", "message-id", "to"):
+            if domain := _domain_of(first.get(name, "")):
+                yield f"sender:{'same' if domain == sender else 'other'}-domain-in-{name}"
+    if recipients := first.get("to", "").count("@") + first.get("cc", "").count("@"):
+        yield f"recipients:~{_about(recipients)}"
+    if zone := _ZONE.search(first.get("date", "")):
+        yield f"zone:{zone[1]}"
+    for name in ("from", "subject"):
+        for disguise in fold(first.get(name, "")).disguises:
+            yield f"{name}:({disguise})"
+    if first.get("subject", "").isupper():
+        yield "subject:(capitals)"
+
+
+def _route(headers: Sequence[tuple[str, str]], sender: str) -> Iterator[str]:
+    results: dict[str, str] = {}
+    relays = []
+    for name, value in headers:
+        if name == "received":
+            relays.append(value)
+        elif name == "authentication-results":
+            # The receiving server writes on top, so a result forged lower down cannot replace its own.
+            for method, result in _RESULT.findall(value.lower()):
+                results.setdefault(method, result)
+        elif name == "dkim-signature":
+            yield f"auth:signed-by-{'sender' if owner_domain(signer(value)) == sender else 'other'}"
+    for method, result in results.items():
+        yield f"auth:{method}={result}"
+    for network, wider in _RELAY_ADDRESS.findall(" ".join(relays[-8:]))[:12]:
+        yield f"relay:{network}.*"
+        yield f"relay:{wider}.*"
+
+
+def _structure(parts: Sequence[Part]) -> Iterator[str]:
+    yield "parts:" + ",".join([part.content_type for part in parts[:4]])
+    for part in parts[:20]:
+        if part.attached or part.name:
+            yield f"attachment:{part.content_type}"
+            stem, dot, extension = fold(part.name).text.lower().rpartition(".")
+            if dot:
+                yield f"attachment:.{extension[:10]}"
+            for word in _PATH_WORD.findall(stem or extension)[:5]:
+                yield f"attachment:{word}"
+        else:
+            yield f"part:{part.content_type};{part.charset};{part.encoding}"
+
+
+def _links(targets: Sequence[str], sender: str) -> Iterator[str]:
+    if not targets:
+        return
+    yield f"links:~{_about(len(targets))}"
+    owners = set()
+    for target in targets[:_LINKS_READ]:
+        scheme, user, host, port, rest = split_link(target)
+        yield f"link:{scheme}:"
+        if not host:
+            continue
+        if host.replace(".", "").isdigit():
+            yield "link:(numeric-host)"
+        elif not host.isascii() or "xn--" in host:
+            yield "link:(international-host)"
+        if user or port:
+            yield "link:(user-name)" if user else "link:(port)"
+        if len(rest) >= 40 and _TRACKING_CODE.search(rest):
+            yield "link:(tracking-code)"
+        if "http" in rest:
+            yield "link:(redirect)"
+        owner = owner_domain(host)
+        owners.add(owner)
+        yield f"link:{host}"
+        yield f"link:{owner}"
+        yield f"link:.{host.rpartition('.')[2]}"
+        for word in _PATH_WORD.findall(rest, 0, 80)[:4]:
+            yield f"link:/{word}"
+    if sender and owners:
+        yield f"links:{'none' if sender not in owners else 'all' if len(owners) == 1 else 'some'}-to-sender"
+
+
+def _page(page: Page) -> Iterator[str]:
+    for tag in page.tags[:50]:
+        yield f"html:<{tag}>"
+    if page.hidden:
+        yield f"html:hidden-text~{_about(len(page.hidden))}"
+        if len(page.hidden) > len(page.text):
+            yield "html:mostly-hidden"
+    if page.has_pixel:
+        yield "html:tracking-pixel"
+    if page.images:
+        yield f"html:images~{_about(len(page.images))}"
+        if len(page.text) < 200:
+            yield "html:images-with-little-text"
+    for source in page.images[:_LINKS_READ]:
+        link = split_link(source)
+        yield f"image:{owner_domain(link.host) or link.scheme}"
+    for target, text in page.anchors:
+        shown = _SHOWN_HOST.match(text)
+        if shown and owner_domain(shown[1].lower().strip(".")) != owner_domain(split_link(target).host):
+            yield "link:(shows-other-domain)"
