@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from hamkeep.cli import offline
 from hamkeep.cli.options import AccountOption, ConfigOption
 from hamkeep.cli.output import log_to_stderr, note, say
 from hamkeep.errors import HamkeepError
@@ -33,6 +34,11 @@ def _root(
 ) -> None:
     """A spam filter for any IMAP mailbox. It learns from where you drag your mail."""
     log_to_stderr(logging.WARNING)
+
+
+app.command()(offline.train)
+app.command()(offline.classify)
+app.command()(offline.plugins)
 
 
 def main() -> None:

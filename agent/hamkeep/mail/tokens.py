@@ -100,7 +100,8 @@ def _word_edges(data: bytes) -> Edges:
     inside = kinds == _LETTER
     middle = kinds[1:-1]
     inside[1:-1] |= inside[:-2] & np.where(inside[2:], middle == _JOINER, middle == _ENDING)
-    return (inside[1:] != inside[:-1]).nonzero()[0] + 1
+    edges: Edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
+    return edges
 
 
 def _word(data: bytes, edges: Edges, position: int) -> str:
