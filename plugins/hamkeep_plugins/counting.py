@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from hamkeep.api import Classifier, Document, Label, Options, Revision, State
+from hamkeep.api import Classifier, Document, Label, Options, Revision, Size, State
 
 Slots = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -87,6 +87,10 @@ class CountingClassifier(Classifier):
                     taught = True
         doubtful = (lesson for lesson, count in zip(lessons, repeats, strict=True) if taught or count)
         return Revision(passes, unresolved=sum(self._lead(*lesson) <= 0 for lesson in doubtful))
+
+    def size(self) -> Size:
+        features = np.count_nonzero(self._counts[:, HAM] | self._counts[:, SPAM])
+        return Size(sum(self._messages) - self._repeated, int(features))
 
     def export_state(self) -> State:
         return {"counts": self._counts, "messages": np.array([*self._messages, self._repeated])}

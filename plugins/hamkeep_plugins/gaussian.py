@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hamkeep.api import Classifier, Clue, Document, Label, Options, State, hookimpl
+from hamkeep.api import Classifier, Clue, Document, Label, Options, RowClassifier, State, hookimpl
 from hamkeep_plugins.counting import HAM, SPAM, Floats, column_of, strongest
 
 WORDS = (  # noqa: SIM905
@@ -40,7 +40,7 @@ def measure(document: Document) -> Floats:
     )
 
 
-class Gaussian(Classifier):
+class Gaussian(RowClassifier):
     columns = (
         *(f'"{word}" as a percentage of words' for word in WORDS),
         *(f'"{character}" as a percentage of characters' for character in CHARACTERS),

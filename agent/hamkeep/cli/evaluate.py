@@ -1,0 +1,114 @@
+"""`hamkeep evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from hamkeep.cli import measuring
+from hamkeep.cli.measuring import CorpusArgument, HamOption, ReportOption, Setup, SpamOption
+from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
+from hamkeep.cli.output import progress
+from hamkeep.errors import UsageError
+
+if TYPE_CHECKING:
+    from hamkeep.lab.corpus import Corpus
+    from hamkeep.lab.findings import Findings
+
+
+def evaluate(
+    corpus: CorpusArgument = None,
+    ham: HamOption = None,
+    spam: SpamOption = None,
+    replay: Annotated[
+        Literal["diligent", "lazy"] | None,
+        typer.Option(
+            "--replay", case_sensitive=False, help="Learn only from what such a user would do with the mail."
+        ),
+    ] = None,
+    compare: Annotated[
+        bool,
+        typer.Option("--compare", help="Compare the classifiers at equal false positives, as Louis did."),
+    ] = False,
+    spambase: Annotated[
+        Path | None,
+        typer.Option("--spambase", metavar="FILE", help="Measure `gaussian` on a holdout of spambase.data."),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, help="Chooses the rows that --spambase holds out.")
+    ] = 0,
+    classifier: Annotated[
+        list[str] | None,
+        typer.Option("--classifier", metavar="NAME", help="Measure this one alone. Repeat it to try a set."),
+    ] = None,
+    scores: Annotated[
+        Path | None,
+        typer.Option(
+            "--scores",
+            metavar="FILE",
+            help="Write one log-odds a line, in corpus order; nan for a message that was only learned from.",
+        ),
+    ] = None,
+    report: ReportOption = None,
+    config: ConfigOption = None,
+    account: AccountOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure accuracy on labelled mail, with your settings. No account learns anything from it."""
+    if sum(map(bool, (replay, compare, spambase))) > 1:
+        raise UsageError("--replay, --compare and --spambase are different measurements; choose one")
+    if spambase and (corpus or ham or spam):
+        raise UsageError("--spambase reads its own file; leave out the corpus, --ham and --spam")
+    if report:
+        measuring.require_lab_extra("--report", "matplotlib")
+    setup = measuring.read_setup(config, account, own_lessons=not (corpus or ham or spam or spambase))
+    inputs = [corpus, spambase, setup.config_file, *(ham or ()), *(spam or ())]
+    measuring.require_writable([scores, report], inputs)
+    usual = ["gaussian"] if spambase else setup.filter.classifiers
+    names = list(dict.fromkeys(name.lower() for name in classifier or usual))
+    measuring.require_classifiers(names, setup)
+
+    if spambase:
+        mail, findings = None, _hold_out(spambase, names, setup, seed)
+    else:
+        mail = measuring.read_corpus(corpus, ham, spam, setup)
+        findings = _measure(mail, names, setup, replay, compare)
+
+    if scores:
+        log_odds = findings.scored.series[findings.scored.main]
+        scores.write_text("".join(f"{value!r}\n" for value in log_odds.tolist()))
+    measuring.show(findings, as_json=as_json)
+    if report:
+        from hamkeep.lab.report import evaluation_page
+
+        examples = mail.examples if mail else ()
+        page = evaluation_page(findings, examples, learns_as_it_goes=not (compare or spambase))
+        measuring.write_report(report, page)
+
+
+def _measure(mail: "Corpus", names: list[str], setup: Setup, user: str | None, louis: bool) -> "Findings":
+    from hamkeep.lab.compare import compare
+    from hamkeep.lab.evaluation import evaluate_online, evaluate_replay
+    from hamkeep.lab.evaluation_findings import of_comparison, of_evaluation
+    from hamkeep.lab.replay import User
+
+    settings = setup.filter.model_copy(update={"classifiers": tuple(names)})
+    if louis:
+        return of_comparison(mail, compare(mail, settings, setup.options, progress))
+    if user:
+        return of_evaluation(mail, evaluate_replay(mail, User(user), settings, setup.options, progress))
+    return of_evaluation(mail, evaluate_online(mail, settings, setup.options, progress))
+
+
+def _hold_out(file: Path, names: list[str], setup: Setup, seed: int) -> "Findings":
+    from hamkeep.api import RowClassifier
+    from hamkeep.lab.evaluation_findings import of_holdout
+    from hamkeep.lab.spambase import hold_out
+    from hamkeep.learning.registry import create_classifiers
+
+    classifier = create_classifiers(names, setup.options).get(names[0])
+    if len(names) > 1 or not isinstance(classifier, RowClassifier):
+        raise UsageError(
+            "--spambase holds numbers, not mail; it needs one classifier of rows, such as gaussian"
+        )
+    return of_holdout(str(file), hold_out(file, names[0], classifier, seed))

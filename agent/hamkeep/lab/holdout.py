@@ -1,0 +1,32 @@
+"""Learning from one part of a corpus and scoring another, with each message tokenised once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamkeep.api import Document, Label
+from hamkeep.lab.corpus import Corpus
+from hamkeep.lab.metrics import Truths
+from hamkeep.mail.document import build_document
+
+Positions = NDArray[np.intp]
+
+
+class Deck:
+    def __init__(self, corpus: Corpus) -> None:
+        self.is_spam: Truths = corpus.is_spam
+        self._lessons = [(build_document(example.extract), example.label) for example in corpus.examples]
+
+    def deal(self, round_of_hands: Sequence[int]) -> list[Positions]:
+        """Deal each class like cards. In each round, the nth card goes to hand `round_of_hands[n]`."""
+        hands = np.empty(len(self.is_spam), int)
+        for cards in (self.is_spam, ~self.is_spam):
+            hands[cards] = np.resize(round_of_hands, cards.sum())
+        return [np.flatnonzero(hands == hand) for hand in range(max(round_of_hands) + 1)]
+
+    def lessons(self, hand: Positions) -> list[tuple[Document, Label]]:
+        return [self._lessons[position] for position in hand.tolist()]
+
+    def documents(self, hand: Positions) -> list[Document]:
+        return [document for document, _ in self.lessons(hand)]
