@@ -7,9 +7,24 @@ from typing import Annotated
 
 import typer
 
-from hamkeep.cli import offline
+from hamkeep.cli import (
+    check,
+    demo,
+    evaluate,
+    explain,
+    init,
+    lessons,
+    log,
+    login,
+    offline,
+    run,
+    service,
+    status,
+    undo,
+    tune,
+)
 from hamkeep.cli.options import AccountOption, ConfigOption
-from hamkeep.cli.output import log_to_stderr, note, say
+from hamkeep.cli.output import note, say, start_logging
 from hamkeep.errors import HamkeepError
 
 # Typer's own tracebacks can show local variables, and so a password.
@@ -33,11 +48,26 @@ def _root(
     ] = False,
 ) -> None:
     """A spam filter for any IMAP mailbox. It learns from where you drag your mail."""
-    log_to_stderr(logging.WARNING)
+    start_logging(logging.WARNING)
 
 
+app.command()(demo.demo)
+app.command()(init.init)
+app.command()(check.check)
+app.command()(login.login)
+app.add_typer(service.app, name="service")
+app.command()(run.run)
+app.command()(status.status)
+app.command()(log.log)
+app.command()(explain.explain)
+app.command()(undo.undo)
+app.command()(lessons.export)
+app.command("import")(lessons.import_)
+app.command()(lessons.forget)
 app.command()(offline.train)
 app.command()(offline.classify)
+app.command()(evaluate.evaluate)
+app.command()(tune.tune)
 app.command()(offline.plugins)
 
 

@@ -4,8 +4,10 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
+from hamkeep.errors import UsageError
 from hamkeep.printable import printable
 
 T = TypeVar("T")
@@ -47,17 +49,38 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
     return track(items, label, total=total, console=Console(stderr=True), transient=True)
 
 
-class _OneLine(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record))
+class _Lines(logging.Handler):
+    """Looks up the stream for each line, since a progress bar replaces it to keep lines above itself."""
+
+    def __init__(self, *, as_result: bool) -> None:
+        super().__init__()
+        self._as_result = as_result
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stream = sys.stdout if self._as_result and record.levelno < logging.WARNING else sys.stderr
+        with suppress(OSError):  # a full disk or closed pipe under the log must not stop the sorting
+            print(printable(self.format(record)), file=stream, flush=True)
 
 
-def log_to_stderr(level: int, *, timestamps: bool = False) -> None:
+def start_logging(level: int, *, timestamps: bool = False, as_result: bool = False) -> None:
     """Show hamkeep's own log. Libraries' logs stay off: imapclient's holds whole messages."""
-    handler = logging.StreamHandler()
+    handler = _Lines(as_result=as_result)
     layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
-    handler.setFormatter(_OneLine(layout, "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(logging.Formatter(layout, "%Y-%m-%d %H:%M:%S"))
     logger = logging.getLogger("hamkeep")
     logger.handlers = [handler]
     logger.setLevel(level)
     logging.getLogger().addHandler(logging.NullHandler())
+
+
+def insist(question: str) -> None:
+    """Go on only after a yes."""
+    import typer
+
+    try:
+        agreed = typer.confirm(printable(question), err=True)
+    except typer.Abort:
+        note("")
+        agreed = False
+    if not agreed:
+        raise UsageError("nothing was changed" + ("" if sys.stdin.isatty() else "; confirm with --yes"))

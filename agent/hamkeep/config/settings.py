@@ -142,6 +142,10 @@ class Account(AccountTable):
     config_file: Path
     directory: Path  # holds all that hamkeep stores for this account
 
+    @property
+    def models(self) -> Path:
+        return self.directory / "models"
+
 
 @dataclass(frozen=True)
 class Config:

@@ -17,7 +17,14 @@ from hamkeep.errors import HamkeepError
 from hamkeep.imap.client import Client
 from hamkeep.imap.credentials import Credential, obtain_credential
 from hamkeep.imap.deadline import deadline
-from hamkeep.imap.errors import CertificateRejected, ConnectionLost, LoginRefused, Refused, Throttled
+from hamkeep.imap.errors import (
+    CertificateRejected,
+    ConnectionLost,
+    Interrupted,
+    LoginRefused,
+    Refused,
+    Throttled,
+)
 from hamkeep.printable import printable
 
 # A command may take this many times the silence that `timeout` allows.
@@ -50,6 +57,8 @@ class Connection:
         self._client: Client | None = None
         self._namespaces = Listing([])
         self.capabilities: frozenset[str] = frozenset()
+        self.refused_credential: Credential | None = None
+        self.interrupted = False  # set from any thread, to end the work before its next command
         self.selected: tuple[str, bool] | None = None  # a folder, and whether it is writable
 
     def __enter__(self) -> Self:
@@ -91,6 +100,7 @@ class Connection:
                 self.discard()
 
     def close(self) -> None:
+        self.interrupted = False
         if self._client:
             with suppress(HamkeepError), self.command("logging out", 1) as client:
                 client.logout()
@@ -105,6 +115,8 @@ class Connection:
     @contextmanager
     def command(self, doing: str, seconds: float | None = None) -> Iterator[Client]:
         client, host = self._client, self._account.host
+        if self.interrupted:
+            raise Interrupted
         if client is None:
             raise ConnectionLost(f"the connection to {host} was lost before {doing}")
         try:
@@ -183,6 +195,7 @@ class Connection:
                 reason = _said(error, secret)
                 if _PASSING_TROUBLE.search(reason):
                     raise ConnectionLost(f"{host} cannot take logins just now: {reason}") from None
+                self.refused_credential = credential
                 remedy = "run `hamkeep login`" if credential.is_token else "check the username and password"
                 raise _throttled(host, reason) or LoginRefused(
                     f"{host} refused the login of {username} ({reason}); {remedy}"

@@ -25,3 +25,7 @@ class Throttled(HamkeepError):
 
 class Refused(HamkeepError):
     """The server said no to one command. The connection is still good."""
+
+
+class Interrupted(BaseException):
+    """hamkeep is stopping. Like KeyboardInterrupt, this is no failure and is not to be recorded as one."""

@@ -4,37 +4,39 @@ from hamkeep.terms import Role
 
 _NAMES = {
     Role.SPAM: """
-        junk, spam, junk email, junk e-mail, junk mail, junkmail, bulk mail, bulk, junk-e-mail, junk-mail,
-        spamverdacht, unerwünscht, indésirables, indésirable, courrier indésirable, pourriel, pourriels,
-        correo no deseado, no deseado, correo basura, posta indesiderata, indesiderata, lixo eletrônico,
-        lixo eletrónico, lixo electrónico, ongewenste e-mail, ongewenst, skräppost, søppelpost, uønsket e-post,
-        uønsket mail, uønsket post, roskaposti, wiadomości-śmieci, niechciane, nevyžádaná pošta,
-        nevyžiadaná pošta, levélszemét, önemsiz e-posta, gereksiz, istenmeyen, ανεπιθύμητα,
-        ανεπιθύμητη αλληλογραφία, спам, нежелательная почта, небажана пошта, דואר זבל, 迷惑メール, 垃圾邮件,
-        垃圾郵件, 스팸, 스팸메일함, 스팸편지함, 정크 메일
+        junk, spam, junk email, junk e-mail, junk mail, junkmail, bulk mail, bulk, junk-e-mail,
+        junk-mail, spamverdacht, unerwünscht, indésirables, indésirable, courrier indésirable, pourriel,
+        pourriels, correo no deseado, no deseado, correo basura, posta indesiderata, indesiderata,
+        lixo eletrônico, lixo eletrónico, lixo electrónico, ongewenste e-mail, ongewenst, skräppost,
+        søppelpost, uønsket e-post, uønsket mail, uønsket post, roskaposti, wiadomości-śmieci,
+        niechciane, nevyžádaná pošta, nevyžiadaná pošta, levélszemét, önemsiz e-posta, gereksiz,
+        istenmeyen, ανεπιθύμητα, ανεπιθύμητη αλληλογραφία, спам, нежелательная почта, небажана пошта,
+        דואר זבל, 迷惑メール, 垃圾邮件, 垃圾郵件, 스팸, 스팸메일함, 스팸편지함, 정크 메일
     """,
     Role.UNSURE: "unsure",
     Role.TRASH: """
         trash, deleted items, deleted messages, deleted, bin, wastebasket, papierkorb, gelöscht,
-        gelöschte elemente, gelöschte objekte, corbeille, éléments supprimés, papelera, elementos eliminados,
-        cestino, posta eliminata, lixeira, lixo, itens excluídos, itens eliminados, prullenbak, prullenmand,
-        verwijderde items, papperskorg, papperskorgen, borttaget, borttagna objekt, papirkurv, slettet post,
-        slettede elementer, roskakori, poistetut, kosz, elementy usunięte, koš, odstraněná pošta, kuka,
-        törölt elemek, çöp kutusu, silinmiş öğeler, διαγραμμένα, корзина, удаленные, удалённые, кошик,
-        ゴミ箱, ごみ箱, 削除済みアイテム, 已删除, 已删除邮件, 垃圾桶, 刪除的郵件, 휴지통, 지운 편지함
+        gelöschte elemente, gelöschte objekte, corbeille, éléments supprimés, papelera,
+        elementos eliminados, cestino, posta eliminata, lixeira, lixo, itens excluídos, itens eliminados,
+        prullenbak, prullenmand, verwijderde items, papperskorg, papperskorgen, borttaget,
+        borttagna objekt, papirkurv, slettet post, slettede elementer, roskakori, poistetut, kosz,
+        elementy usunięte, koš, odstraněná pošta, kuka, törölt elemek, çöp kutusu, silinmiş öğeler,
+        διαγραμμένα, корзина, удаленные, удалённые, кошик, ゴミ箱, ごみ箱, 削除済みアイテム, 已删除,
+        已删除邮件, 垃圾桶, 刪除的郵件, 휴지통, 지운 편지함
     """,
     Role.SENT: """
-        sent, sent items, sent messages, sent mail, sent-mail, gesendet, gesendete elemente, gesendete objekte,
-        envoyés, éléments envoyés, messages envoyés, enviados, enviadas, elementos enviados, itens enviados,
-        inviata, inviati, posta inviata, verzonden, verzonden items, skickat, skickade objekt, sendt, sendt post,
-        sendte elementer, lähetetyt, wysłane, elementy wysłane, odeslané, odeslaná pošta, elküldött elemek,
-        gönderilmiş öğeler, απεσταλμένα, отправленные, надіслані, 送信済み, 送信済みアイテム, 已发送, 已发送邮件,
-        寄件備份, 보낸 편지함, 보낸편지함
+        sent, sent items, sent messages, sent mail, sent-mail, gesendet, gesendete elemente,
+        gesendete objekte, envoyés, éléments envoyés, messages envoyés, enviados, enviadas,
+        elementos enviados, itens enviados, inviata, inviati, posta inviata, verzonden, verzonden items,
+        skickat, skickade objekt, sendt, sendt post, sendte elementer, lähetetyt, wysłane,
+        elementy wysłane, odeslané, odeslaná pošta, elküldött elemek, gönderilmiş öğeler, απεσταλμένα,
+        отправленные, надіслані, 送信済み, 送信済みアイテム, 已发送, 已发送邮件, 寄件備份, 보낸 편지함,
+        보낸편지함
     """,
     Role.DRAFTS: """
-        drafts, draft, entwürfe, brouillons, borradores, bozze, rascunhos, concepten, utkast, kladder, kladd,
-        luonnokset, robocze, kopie robocze, wersje robocze, koncepty, piszkozatok, taslaklar, πρόχειρα,
-        черновики, чернетки, 下書き, 草稿, 草稿箱, 임시 보관함, 임시보관함
+        drafts, draft, entwürfe, brouillons, borradores, bozze, rascunhos, concepten, utkast, kladder,
+        kladd, luonnokset, robocze, kopie robocze, wersje robocze, koncepty, piszkozatok, taslaklar,
+        πρόχειρα, черновики, чернетки, 下書き, 草稿, 草稿箱, 임시 보관함, 임시보관함
     """,
     # "labels" is Proton Bridge's tree of views.
     Role.VIEW: "all mail, starred, flagged, important, virtual, labels",

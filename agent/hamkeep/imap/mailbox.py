@@ -97,22 +97,26 @@ class Mailbox:
 
     def uids_between(self, folder: Numbering, first: int, end: int) -> list[int]:
         """The UIDs from `first` up to but not including `end`."""
-        self._select(folder)
-        window = self._search_window()
-        spans = (f"UID {start}:{min(start + window, end) - 1}" for start in range(first, end, window))
-        return sorted(uid for span in spans for uid in self._search(span) if first <= uid < end)
+        if end - first > self._search_window():
+            found = self.uids(folder)
+        else:
+            self._select(folder)
+            found = self._search(f"UID {first}:{end - 1}") if first < end else []
+        return sorted(uid for uid in found if first <= uid < end)
 
     def flags(self, folder: Numbering, uids: Sequence[int]) -> dict[int, frozenset[str]]:
         """Messages that have gone are left out."""
         self._select(folder)
-        flags = {}
+        flags: dict[int, frozenset[str]] = {}
         for start in range(0, len(uids), _FETCH_UIDS):
             with self.connection.command(f"reading flags in {folder.name}") as client:
                 replies = client.fetch_by_uid(uids[start : start + _FETCH_UIDS], "FLAGS")
                 flags |= {reply[b"UID"]: _flags(reply) for reply in replies}
         return flags
 
-    def read(self, folder: Numbering, uids: Sequence[int], limit: int) -> Iterator[list[Fetched | Unreadable]]:
+    def read(
+        self, folder: Numbering, uids: Sequence[int], limit: int
+    ) -> Iterator[list[Fetched | Unreadable]]:
         """The first `limit` bytes of each message, in batches. Messages that have gone are left out."""
         size = max(1, min(_FETCH_UIDS, _FETCH_BYTES // limit))
         drops = 0
@@ -146,7 +150,7 @@ class Mailbox:
     def remove(self, folder: Numbering, uid: int) -> None:
         """Without UIDPLUS it stays, flagged: a plain EXPUNGE would take other clients' messages with it."""
         self.open_for_writing(folder)
-        with self.connection.command(f"removing the original of a copied message from {folder.name}") as client:
+        with self.connection.command(f"removing a copy's original from {folder.name}") as client:
             client.add_flags([uid], [b"\\Deleted"], silent=True)
             if self.can_expunge_one:
                 client.uid_expunge([uid])
@@ -168,7 +172,7 @@ class Mailbox:
             renumbered = reply[b"UIDVALIDITY"] != folder.uidvalidity
         self.connection.selected = (folder.name, writable and not renumbered)
         if renumbered:
-            raise Refused(f"{folder.name} was renumbered just now; the next pass will match its messages again")
+            raise Refused(f"{folder.name} was renumbered just now; the next pass will catch up")
         return count
 
     def _search(self, criteria: str) -> list[int]:
@@ -178,7 +182,9 @@ class Mailbox:
     def _search_window(self) -> int:
         # RFC 9738: Yahoo takes 1,000 messages a command. The margin is for mail that arrives meanwhile.
         limits = (name.removeprefix("MESSAGELIMIT=") for name in self.connection.capabilities)
-        return min((max(1, int(limit) * 9 // 10) for limit in limits if limit.isdigit()), default=_SEARCH_WINDOW)
+        return min(
+            (max(1, int(limit) * 9 // 10) for limit in limits if limit.isdigit()), default=_SEARCH_WINDOW
+        )
 
     def _try_fetch(self, folder: Numbering, uids: Sequence[int], limit: int) -> dict[int, Fetched]:
         self.connection.connect()

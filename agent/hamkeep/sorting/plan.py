@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from hamkeep.api import Label
 from hamkeep.config.settings import DAY
-from hamkeep.store.records import Copy, Message, Origin, Placement, Placer
+from hamkeep.store.records import Copy, Displacement, Message, Origin, Placement, Placer
 from hamkeep.terms import Role, Source
 
 # Nobody changes their mind this often in a row; two filters that disagree do.
@@ -17,8 +17,9 @@ UNREAD_PATIENCE = 30 * DAY
 
 _DOUBTED = (Role.SPAM, Role.UNSURE)
 _WANTED = (Role.INBOX, Role.KEPT, Role.ALL_MAIL)
-_PRECEDENCE = (Role.SPAM, Role.INBOX, Role.UNSURE, Role.KEPT, Role.ALL_MAIL, Role.TRASH)
-_GMAIL_PRECEDENCE = (Role.TRASH, *_PRECEDENCE)
+_MEANINGLESS = (Role.TRASH, Role.SENT, Role.DRAFTS)
+_PRECEDENCE = (Role.SPAM, Role.INBOX, Role.UNSURE, Role.KEPT, *_MEANINGLESS)
+_GMAIL_PRECEDENCE = (Role.TRASH, Role.SPAM, Role.INBOX, Role.UNSURE, *_MEANINGLESS, Role.KEPT, Role.ALL_MAIL)
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Rules:
     now: float
     settling_period: float
     new_after: float  # mail received before this is not new
-    unidentified_until: float | None = None  # mail received before this may be here, known by UID alone
     gmail: bool = False
+    backlog: bool = False  # also sort unread mail that was there before hamkeep could judge it
 
 
 @dataclass(frozen=True)
@@ -65,48 +66,55 @@ def plan(message: Message, rules: Rules) -> Step:
     if not live:
         # Gone: no lesson. The placement stays, because mbsync may delete first and APPEND later.
         return Step(was and replace(was, torn_since=None))
-
     if not rules.gmail and _torn(live):
-        # Mid-move: mutt COPYs at once and expunges when it quits.
-        was = was or _first_sight(_presumed_source(live), rules, sortable=False).placement
-        assert was
-        since = was.torn_since or rules.now
-        if rules.now < since + DAY:
-            return Step(replace(was, torn_since=since), review_at=rules.now)
-        newest = max((copy for copy in live if copy.role != Role.TRASH), key=lambda copy: copy.found_at)
-        step = _compare(message, was, newest, rules)
-        return replace(step, placement=step.placement and replace(step.placement, torn_since=since))
+        return _wait_for_one(message, [copy for copy in live if copy.role not in _MEANINGLESS], rules)
 
     order = _GMAIL_PRECEDENCE if rules.gmail else _PRECEDENCE
-    copy = min(live, key=lambda copy: (order.index(copy.role), copy.found_at))
-    if was is None:
-        return _first_sight(copy, rules, sortable=len(live) == 1 or rules.gmail or _all_new(live, rules))
-    return _compare(message, replace(was, torn_since=None), copy, rules)
+    copy = min(live, key=lambda copy: (order.index(copy.role), -copy.found_at))
+    step = _compare(message, replace(was, torn_since=None), copy, rules) if was else _first_sight(copy, rules)
+    if rules.backlog and step.placement and step.placement.by == Placer.UNKNOWN and _sortable(copy):
+        return _sort(copy, rules)
+    return step
 
 
 def is_untouched(copy: Copy) -> bool:
     return not any(copy.flags)
 
 
-def _first_sight(copy: Copy, rules: Rules, *, sortable: bool) -> Step:
-    new = _is_new(copy, rules)
+def _first_sight(copy: Copy, rules: Rules) -> Step:
+    new = copy.origin != Origin.FIRST_RUN and copy.received_at > rules.new_after
+    if new and _sortable(copy):
+        return _sort(copy, rules)
     if copy.origin and not new:
         # Found by the first run, which does its own learning, or after a rename or renumbering.
         unread = copy.origin == Origin.FIRST_RUN and copy.role in _WANTED and not copy.flags.seen
         return _stay(Placement(copy.role, rules.now, Placer.UNKNOWN, settled=not unread), copy, rules)
 
     placement = Placement(copy.role, rules.now, Placer.PROVIDER if new else Placer.USER)
-    if copy.role == Role.INBOX and new and sortable and is_untouched(copy):
-        return Step(placement, Sort(), copy, review_at=rules.now + rules.settling_period)
     if copy.role == Role.SPAM:
-        placement = replace(placement, settled=True)
-        if new:
-            return Step(placement, Screen(), copy)
-        # Old mail that hamkeep never read can have come here only by a drag.
-        dragged = copy.received_at <= (rules.unidentified_until or 0)
-        return Step(placement, Learn(Label.SPAM, Source.USER if dragged else Source.PROVIDER), copy)
+        # Providers file mail as it arrives, so old mail that hamkeep never read was dragged here.
+        action = Screen() if new else Learn(Label.SPAM, Source.USER)
+        return Step(replace(placement, settled=True), action, copy)
     # Read already, restored, imported, un-archived, or filed by a rule: leave it.
     return _stay(placement, copy, rules)
+
+
+def _sort(copy: Copy, rules: Rules) -> Step:
+    placement = Placement(Role.INBOX, rules.now, Placer.PROVIDER)
+    return Step(placement, Sort(), copy, review_at=rules.now + rules.settling_period)
+
+
+def _wait_for_one(message: Message, rivals: list[Copy], rules: Rules) -> Step:
+    """Live in two roles, so probably in mid-move: mutt COPYs at once and expunges when it quits."""
+    # Of copies first seen together, presume that the move starts where most moves do.
+    start = min((copy.role for copy in rivals), key=(*_WANTED, Role.UNSURE, Role.SPAM).index)
+    was = message.placement or Placement(start, min(copy.found_at for copy in rivals), Placer.USER)
+    since = was.torn_since or rules.now
+    if rules.now < since + DAY:
+        return Step(replace(was, torn_since=since), review_at=rules.now)
+    newest = max(rivals, key=lambda copy: (copy.found_at, copy.role == was.role))
+    step = _compare(message, was, newest, rules)
+    return replace(step, placement=step.placement and replace(step.placement, torn_since=since))
 
 
 def _compare(message: Message, was: Placement, copy: Copy, rules: Rules) -> Step:
@@ -115,13 +123,16 @@ def _compare(message: Message, was: Placement, copy: Copy, rules: Rules) -> Step
     if _renamed(message, copy):
         # "Junk" renamed to "Old junk" holds no more ham than it did.
         return Step(replace(was, role=copy.role, settled=True, may_be_good=False))
+    if copy.found_at < was.since and {was.role, copy.role} & {*_DOUBTED}:
+        # This copy was there all along, and emptying Spam has merely uncovered it.
+        return Step(Placement(copy.role, rules.now, Placer.USER, settled=True))
     return _moved(was, copy, rules)
 
 
 def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
     """The user's move. It is final: nothing that is placed by the user is sorted again."""
     placement = Placement(copy.role, rules.now, Placer.USER, settled=True)
-    if copy.role == Role.TRASH:
+    if copy.role in _MEANINGLESS:
         return Step(placement)  # people delete good mail too
     if copy.role == Role.UNSURE:
         return Step(placement, Retract(), copy)
@@ -129,7 +140,7 @@ def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
         return Step(placement)  # on Gmail, deleting looks the same
     if copy.role in _WANTED and was.role not in _DOUBTED:
         # Filed or restored: no lesson by itself, but it goes on settling.
-        since = rules.now if was.role == Role.TRASH else was.since
+        since = rules.now if was.role in _MEANINGLESS else was.since
         return _stay(replace(placement, since=since, settled=was.settled), copy, rules)
 
     reversals = was.reversals + 1 if rules.now < was.since + DAY else 0
@@ -142,7 +153,7 @@ def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
 
 def _stay(placement: Placement, copy: Copy, rules: Rules) -> Step:
     """A message that has not moved can still give a weak lesson, once the settling period is over."""
-    if placement.settled or copy.role in (Role.UNSURE, Role.TRASH):
+    if placement.settled or copy.role in (Role.UNSURE, *_MEANINGLESS):
         return Step(placement)
     due = placement.since + rules.settling_period
     if rules.now < due:
@@ -158,29 +169,19 @@ def _stay(placement: Placement, copy: Copy, rules: Rules) -> Step:
     return Step(settled)
 
 
-def _is_new(copy: Copy, rules: Rules) -> bool:
-    return copy.origin != Origin.FIRST_RUN and copy.received_at > rules.new_after
-
-
-def _all_new(live: list[Copy], rules: Rules) -> bool:
-    return all(_is_new(copy, rules) and is_untouched(copy) for copy in live)
+def _sortable(copy: Copy) -> bool:
+    return copy.role == Role.INBOX and is_untouched(copy)
 
 
 def _torn(live: list[Copy]) -> bool:
-    roles = {copy.role for copy in live} - {Role.TRASH}
+    roles = {copy.role for copy in live} - {*_MEANINGLESS}
     return len(roles) > 1 and not roles.isdisjoint(_DOUBTED)
-
-
-def _presumed_source(live: list[Copy]) -> Copy:
-    """Of copies first seen together, the one that mail is usually moved from."""
-    order = (*_WANTED, Role.UNSURE, Role.SPAM, Role.TRASH)
-    return min(live, key=lambda copy: order.index(copy.role))
 
 
 def _renamed(message: Message, copy: Copy) -> bool:
     """Its folder is no more, and it turns up in one that is new, at least under that name."""
     return (message.displaced, copy.origin) in {
-        (Origin.CREATED, Origin.CREATED),
-        (Origin.RENUMBERED, Origin.CREATED),  # the server made a new Junk in place of the renamed one
-        (Origin.CREATED, Origin.RENUMBERED),
+        (Displacement.VANISHED, Origin.CREATED),
+        (Displacement.VANISHED, Origin.RENUMBERED),
+        (Displacement.RENUMBERED, Origin.CREATED),  # the server made a new Junk in place of the renamed one
     }

@@ -9,10 +9,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, CursorResult, Executable, NullPool, Row, create_engine, text
+from sqlalchemy import URL, CursorResult, Executable, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
 from hamkeep.errors import HamkeepError
+from hamkeep.private_file import make_private_folders
 from hamkeep.store.schema import REVISION
 
 FILE_NAME = "state.sqlite"
@@ -54,11 +55,11 @@ class Database:
         with self.explained():
             return self.connection.execute(statement, parameters)
 
-    def rows(self, statement: Executable, parameters: Parameters = None) -> Sequence[Row[Any]]:
+    def rows(self, statement: Executable, parameters: Parameters = None) -> Sequence[Any]:
         with self.explained():
             return self.connection.execute(statement, parameters).all()
 
-    def scalar(self, statement: Executable, parameters: Parameters = None) -> Any:
+    def scalar(self, statement: Executable, parameters: Mapping[str, Any] | None = None) -> Any:
         with self.explained():
             return self.connection.scalar(statement, parameters)
 
@@ -121,11 +122,6 @@ def has_database(directory: Path) -> bool:
     return (directory / FILE_NAME).exists()
 
 
-def make_private_directory(directory: Path) -> None:
-    directory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    directory.mkdir(mode=0o700, exist_ok=True)
-
-
 def open_database(directory: Path) -> Database:
     """The account's database, created or migrated as needed."""
     path = directory / FILE_NAME
@@ -154,8 +150,8 @@ def _create(path: Path) -> None:
     """The file appears whole or not at all, so that an empty one can only mean damage."""
     from hamkeep.store.migrations import migrate
 
-    make_private_directory(path.parent)
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix="new-")
+    make_private_folders(path.parent)
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{FILE_NAME}-")
     os.close(handle)
     try:
         with Database(Path(draft)) as database:

@@ -1,6 +1,6 @@
 """The lesson log: the truth from which every model is built.
 
-Relabels and retractions are appended. The last entry for a message that was not undone is the one that stands.
+Relabels and retractions are appended. A message's last entry that was not undone is the one that stands.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +34,7 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 
 
 def changes(standing: Lesson | NewLesson | None, label: Label, source: Source) -> bool:
-    """Whether a lesson would change what stands. Nothing is learned twice, and weak never overrules strong."""
+    """Whether a lesson changes what stands. Nothing is learned twice, and weak never overrules strong."""
     return standing is None or (standing.label != label and (standing.source.weak or not source.weak))
 
 
@@ -53,7 +53,7 @@ class LessonLog:
 
     def counts(self) -> dict[Label, int]:
         query = select(lessons.c.label, func.count()).where(STANDING).group_by(lessons.c.label)
-        return dict.fromkeys(Label, 0) | {label: count for label, count in self._database.rows(query)}
+        return dict.fromkeys(Label, 0) | dict(self._database.rows(query))
 
     def edition(self) -> tuple[int, ...]:
         """A cheap value that differs whenever `standing` might."""
@@ -64,14 +64,17 @@ class LessonLog:
         """The packed extract for each key, or None where another process has just trimmed it."""
         for batch in batches(keys, 200):
             rows = self._database.rows(select(extracts).where(extracts.c.key.in_(batch)))
-            yield from map({key: data for key, data in rows}.get, batch)
+            yield from map(dict(rows).get, batch)
 
-    def append(self, offered: Iterable[NewLesson]) -> list[int]:
-        """Add the lessons that change something, and return their numbers."""
+    def append(self, offered: Iterable[NewLesson], *, keep_newer: bool = False) -> list[int]:
+        """Add the lessons that change something, and return their numbers.
+
+        With `keep_newer`, an old lesson does not replace a correction that was made after it.
+        """
         numbers: list[int] = []
         for batch in batches(offered):
             with self._database.transaction():
-                numbers += self._append(batch)
+                numbers += self._append(batch, keep_newer)
         return numbers
 
     def retract(self, key: bytes, at: float) -> int | None:
@@ -108,11 +111,13 @@ class LessonLog:
             self._database.execute(delete(lessons).where(old, needless))
             self._database.execute(delete(extracts).where(extracts.c.key.not_in(select(lessons.c.key))))
 
-    def _append(self, batch: list[NewLesson]) -> list[int]:
+    def _append(self, batch: list[NewLesson], keep_newer: bool) -> list[int]:
         standing: dict[bytes, Lesson | NewLesson] = {**self.standing_for([lesson.key for lesson in batch])}
         fresh = []
         for lesson in batch:
-            if changes(standing.get(lesson.key), lesson.label, lesson.source):
+            old = standing.get(lesson.key)
+            outdated = keep_newer and old and not old.source.weak and old.at > lesson.at
+            if changes(old, lesson.label, lesson.source) and not outdated:
                 standing[lesson.key] = lesson
                 fresh.append(lesson)
         if not fresh:

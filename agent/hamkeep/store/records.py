@@ -34,6 +34,13 @@ class Origin(StrEnum):
     RENUMBERED = "renumbered"
 
 
+class Displacement(StrEnum):
+    """What became of the folder that a message was last seen in."""
+
+    VANISHED = "vanished"
+    RENUMBERED = "renumbered"
+
+
 class Placer(StrEnum):
     """Who put a message where it is."""
 
@@ -78,7 +85,8 @@ class Copy:
 
 class Stage(StrEnum):
     SENT = "sent"  # the server may or may not have acted
-    IGNORED = "ignored"  # it refused, or nothing arrived
+    REFUSED = "refused"
+    UNCONFIRMED = "unconfirmed"  # it said OK but nothing arrived, as happens when the message has just gone
     DONE = "done"  # it moved or copied
 
 
@@ -93,6 +101,7 @@ class Intent:
     target_uidnext: int  # the moved copy's UID is at least this
     by_copy: bool
     at: float
+    entry: int  # the decision, in the history
     stage: Stage = Stage.SENT
     undoing: bool = False
 
@@ -104,7 +113,7 @@ class Message:
     copies: tuple[Copy, ...]
     placement: Placement | None = None  # None on first sight
     intent: Intent | None = None
-    displaced: Origin | None = None  # its folder vanished (CREATED) or was RENUMBERED
+    displaced: Displacement | None = None
 
 
 @dataclass(frozen=True)
@@ -114,9 +123,10 @@ class Folder:
     role: Role
     uidvalidity: int
     origin: Origin
+    origin_uidnext: int
     # The server's STATUS when the folder was last observed in full.
     uidnext: int | None
-    count: int | None
+    messages: int | None
 
 
 @dataclass(frozen=True)
@@ -130,7 +140,7 @@ class Health:
     synced_at: float | None = None  # end of the last pass without an error
     error: str | None = None
     error_at: float | None = None
-    failures: int = 0
+    failures: int = 0  # refused logins and requests to pause, in a row
     blocked_until: float | None = None  # no login before then, even from a new process
     refused_credential: bytes | None = None
 

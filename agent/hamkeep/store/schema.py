@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 from hamkeep.api import Label
-from hamkeep.store.records import Event, Origin, Placer, Stage
+from hamkeep.store.records import Displacement, Event, Origin, Placer, Stage
 from hamkeep.terms import Role, Source, Verdict
 
 REVISION = "0001"
@@ -74,7 +74,7 @@ folders = Table(
     Column("origin", _word(Origin), nullable=False),
     Column("origin_uidnext", Integer, nullable=False),
     Column("uidnext", Integer),
-    Column("count", Integer),
+    Column("messages", Integer),
     Column("uids", LargeBinary, nullable=False),  # every UID dealt with, identified or not
 )
 
@@ -87,7 +87,7 @@ messages = Table(
     Column("key", LargeBinary, nullable=False, unique=True),
     Column("changed_at", Float, nullable=False),
     Column("review_at", Float, index=True),
-    Column("displaced", _word(Origin)),
+    Column("displaced", _word(Displacement)),
     Column("role", _word(Role)),
     Column("since", Float),
     Column("by", _word(Placer)),
@@ -111,6 +111,15 @@ copies = Table(
     Column("deleted", Boolean, nullable=False),
 )
 
+unreadable = Table(
+    "unreadable",
+    metadata,
+    Column("folder_id", ForeignKey("folders.id", ondelete="CASCADE"), primary_key=True),
+    Column("uid", Integer, primary_key=True),
+    Column("attempts", Integer, nullable=False),
+    Column("retry_at", Float),
+)
+
 intents = Table(
     "intents",
     metadata,
@@ -122,6 +131,7 @@ intents = Table(
     Column("target_uidnext", Integer, nullable=False),
     Column("by_copy", Boolean, nullable=False),
     Column("at", Float, nullable=False),
+    Column("entry", Integer, nullable=False),
     Column("stage", _word(Stage), nullable=False),
     Column("undoing", Boolean, nullable=False),
 )

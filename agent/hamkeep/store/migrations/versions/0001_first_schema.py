@@ -29,7 +29,7 @@ def upgrade() -> None:
         sa.Column("origin", sa.String(16), nullable=False),
         sa.Column("origin_uidnext", sa.Integer(), nullable=False),
         sa.Column("uidnext", sa.Integer()),
-        sa.Column("count", sa.Integer()),
+        sa.Column("messages", sa.Integer()),
         sa.Column("uids", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
@@ -129,8 +129,18 @@ def upgrade() -> None:
         sa.Column("target_uidnext", sa.Integer(), nullable=False),
         sa.Column("by_copy", sa.Boolean(), nullable=False),
         sa.Column("at", sa.Float(), nullable=False),
+        sa.Column("entry", sa.Integer(), nullable=False),
         sa.Column("stage", sa.String(16), nullable=False),
         sa.Column("undoing", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["message_id"], ["messages.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("message_id"),
+    )
+    op.create_table(
+        "unreadable",
+        sa.Column("folder_id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("retry_at", sa.Float()),
+        sa.ForeignKeyConstraint(["folder_id"], ["folders.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("folder_id", "uid"),
     )

@@ -1,0 +1,101 @@
+"""`status`."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from hamkeep.cli.log import entry_json, who_and_what
+from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
+from hamkeep.cli.output import print_json, print_table, say
+from hamkeep.cli.times import ago, iso, local
+from hamkeep.terms import Verdict
+
+if TYPE_CHECKING:
+    from hamkeep.sorting.status import Status
+
+_MOST_LISTED = 10
+
+
+def status(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:
+    """Show how each account is doing. Exits 1 if one is failing, or has gone too long without a pass."""
+    from hamkeep.config import load_config
+    from hamkeep.sorting.status import account_status
+
+    loaded = load_config(config)
+    statuses = {
+        each.name: account_status(each, loaded.stale_after, time.time()) for each in loaded.select(account)
+    }
+    if as_json:
+        print_json({"accounts": {name: _as_json(name, found) for name, found in statuses.items()}})
+    else:
+        for position, (name, found) in enumerate(statuses.items()):
+            if position:
+                say()
+            say(f"{name}: {found.state}")
+            print_table((), _rows(found), indent="  ")
+    raise typer.Exit(0 if all(found.healthy for found in statuses.values()) else 1)
+
+
+def _as_json(name: str, found: "Status") -> dict[str, object]:
+    from hamkeep.learning.needs import lacking
+
+    mistakes = found.mistakes
+    return {
+        "state": found.state,
+        "learned": found.learned,
+        "needs": lacking(found.learned),
+        "healthy": found.healthy,
+        "stale": found.stale,
+        "last_sync": iso(found.synced_at),
+        "last_error": found.error,
+        "last_error_at": iso(found.error_at),
+        "next_login_after": iso(found.blocked_until),
+        "today": {verdict: found.today[verdict] for verdict in Verdict},
+        "month": {verdict: found.month[verdict] for verdict in Verdict},
+        "mistakes": asdict(mistakes)
+        | {
+            "ham_lost_rate": mistakes.ham_lost / mistakes.ham if mistakes.ham else None,
+            "spam_missed_rate": mistakes.spam_missed / mistakes.spam if mistakes.spam else None,
+        },
+        "unsure_waiting": found.unsure_waiting,
+        "may_be_good": [entry_json(name, entry) for entry in found.may_be_good],
+    }
+
+
+def _rows(found: "Status") -> Iterator[tuple[str, str]]:
+    from hamkeep.learning.needs import lacking
+
+    if found.error:
+        yield "Error", found.error + (f" ({ago(found.error_at)})" if found.error_at else "")
+    if found.blocked_until and found.blocked_until > time.time():
+        yield "Next try", f"{local(found.blocked_until)}, or now with `hamkeep check`"
+    if found.synced_at is None:
+        yield "Last sync", "never" + ("" if found.error else "; start it with `hamkeep run`")
+    else:
+        overdue = "; too long ago: is hamkeep running?" if found.stale and not found.error else ""
+        yield "Last sync", f"{local(found.synced_at)} ({ago(found.synced_at)}){overdue}"
+    yield "Learned", ", ".join(f"{count:,} {label}" for label, count in found.learned.items())
+    if found.state == "learning":
+        yield "Needs", f"{lacking(found.learned)}; until then nothing is moved"
+    if (mistakes := found.mistakes).total:
+        yield "Today", _counts(found.today)
+        yield "This month", _counts(found.month)
+        yield "Ham lost", f"{_rate(mistakes.ham_lost, mistakes.ham)}, by your corrections in the last 90 days"
+        yield "Spam missed", _rate(mistakes.spam_missed, mistakes.spam)
+    if found.unsure_waiting:
+        yield "In Unsure", f"{found.unsure_waiting:,} waiting for you to drag to the inbox or to spam"
+    if found.may_be_good:
+        yield "May be good", f"{len(found.may_be_good):,} that your provider put in the spam folder"
+        for entry in found.may_be_good[-_MOST_LISTED:]:
+            yield "", "  ".join([f"#{entry.id}", *who_and_what(entry)])
+
+
+def _counts(verdicts: Mapping[Verdict, int]) -> str:
+    return ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in Verdict)
+
+
+def _rate(part: int, whole: int) -> str:
+    return f"{part:,} of {whole:,} ({part / whole:.2%})" if whole else "0 of 0"

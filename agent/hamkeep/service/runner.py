@@ -1,0 +1,101 @@
+"""Running every account: once, or on a schedule until a signal comes."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from hamkeep.config import Account
+from hamkeep.errors import HamkeepError
+from hamkeep.service.agent import Agent, Mode
+from hamkeep.sorting.locks import AlreadyRunning
+
+logger = logging.getLogger(__name__)
+
+_STOP_SECONDS = 1.5
+
+
+def run(accounts: Sequence[Account], mode: Mode) -> int:
+    """Returns the exit status."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # From another thread, because the main one may be holding the event's lock when the signal comes.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    agents = [Agent(account, mode, stop) for account in accounts]
+    status = _run_once(agents, stop) if mode.once else _serve(agents, stop)
+
+    closing = _in_threads(agent.close for agent in agents)
+    deadline = time.monotonic() + _STOP_SECONDS
+    for thread in closing:
+        thread.join(max(0, deadline - time.monotonic()))
+    if any(thread.is_alive() for thread in closing):
+        # A silent server or a long rebuild would hold up the exit. Every step is safe to cut short.
+        sys.stdout.flush()
+        os._exit(status)
+    return status
+
+
+def _run_once(agents: list[Agent], stop: threading.Event) -> int:
+    for thread in _in_threads(agent.run_once for agent in agents):
+        while thread.is_alive() and not stop.is_set():
+            thread.join(0.1)
+    if not all(agent.passes for agent in agents):
+        logger.error("stopped before the end of the pass; the next run carries on from here")
+        return 1
+    errors = [agent.error for agent in agents if agent.error]
+    return max((error.exit_code if isinstance(error, HamkeepError) else 1 for error in errors), default=0)
+
+
+def _serve(agents: list[Agent], stop: threading.Event) -> int:
+    from apscheduler.executors.pool import ThreadPoolExecutor
+    from apscheduler.schedulers.background import BackgroundScheduler
+
+    _refuse_if_all_are_taken(agents)
+    scheduler = BackgroundScheduler(
+        timezone=UTC,  # it cannot read a POSIX-style TZ
+        # A thread for each, so that no hanging account keeps another waiting, and one for wake-ups.
+        executors={"default": ThreadPoolExecutor(len(agents) + 1)},
+        # By default it drops a run that is late, as after a suspend, or that overlaps another.
+        job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 1000},
+    )
+
+    def poll(agent: Agent) -> None:
+        agent.poll(partial(poll_after, agent))
+
+    def poll_after(agent: Agent, seconds: float) -> None:
+        if not stop.is_set():
+            scheduler.add_job(poll, "date", [agent], run_date=datetime.now(UTC) + timedelta(seconds=seconds))
+
+    for agent in agents:
+        every = agent.account.poll_interval
+        scheduler.add_job(poll, "interval", [agent], seconds=every, next_run_time=datetime.now(UTC))
+    logger.info("watching %s", ", ".join(agent.account.name for agent in agents))
+    scheduler.start()
+    while not stop.wait(1):  # with a timeout, or Windows delivers no Ctrl-C
+        pass
+    logger.info("stopping")
+    scheduler.shutdown(wait=False)
+    return 0
+
+
+def _refuse_if_all_are_taken(agents: list[Agent]) -> None:
+    refusals = []
+    for agent in agents:
+        try:
+            agent.claim()
+        except (AlreadyRunning, OSError) as refusal:
+            refusals.append(f"{agent.account.name}: {refusal}")
+    if len(refusals) == len(agents):
+        raise HamkeepError(*refusals)
+
+
+def _in_threads(jobs: Iterable[Callable[[], None]]) -> list[threading.Thread]:
+    threads = [threading.Thread(target=job, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    return threads

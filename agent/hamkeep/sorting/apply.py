@@ -1,0 +1,150 @@
+"""Carrying out the plan. Each step's lesson, history entry and new placement are committed together."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from hamkeep.api import Label
+from hamkeep.imap.mailbox import Fetched
+from hamkeep.learning import policy
+from hamkeep.learning.judgement import Judgement
+from hamkeep.mail.extract import Extract, read_message
+from hamkeep.sorting.moves import Mover
+from hamkeep.sorting.plan import Learn, Retract, Rules, Screen, Sort, Step, plan
+from hamkeep.sorting.trust import overruling
+from hamkeep.sorting.work import Work, flags_of
+from hamkeep.store.lessons import batches
+from hamkeep.store.records import Entry, Event, Message, NewLesson, Placer
+from hamkeep.terms import Role, Source, Verdict
+
+Planned = tuple[Message, Step]
+_BATCH = 30  # messages held in memory, and so the longest that their flags can be out of date
+
+
+def apply_plan(work: Work, mover: Mover, rules: Rules, *, sort: bool = True) -> None:
+    """The user's own lessons come first, so that the verdicts of the same pass profit from them."""
+    planned = _plan_all(work, rules)
+    corrections = [pair for pair in planned if _is_correction(pair[1])]
+    sortings = [pair for pair in planned if isinstance(pair[1].action, Sort)]
+    weak = [pair for pair in planned if not _is_correction(pair[1]) and not isinstance(pair[1].action, Sort)]
+
+    for message, step, _, extract in _read(work, corrections, "Learning"):
+        _learn(work, message, step, extract, None, rules.now)
+    if not sort or not (sortings or weak):
+        return
+    work.learner.catch_up(work.progress)
+    ready = work.learner.ready
+    if ready:
+        for message, step, fetched, extract in _read(work, sortings, "Sorting"):
+            _sort(work, mover, message, step, fetched, extract)
+    else:
+        _leave_unjudged(work, sortings)
+    for message, step, _, extract in _read(work, weak, "Learning"):
+        _learn(work, message, step, extract, work.learner.judge(extract) if ready else None, rules.now)
+
+
+def _plan_all(work: Work, rules: Rules) -> list[Planned]:
+    """Commit the steps that need no action, and return the others."""
+    messages = work.state.messages
+    due = messages.due(rules.now) + (messages.found([Role.INBOX]) if rules.backlog else [])
+    planned: list[Planned] = []
+    for ids in batches(sorted(set(due))):
+        steps = [(message, plan(message, rules)) for message in work.load(ids) if not message.intent]
+        with work.state.database.transaction():
+            for message, step in steps:
+                if step.action:
+                    planned.append((message, step))
+                else:
+                    messages.place(message, step.placement, step.review_at)
+    return planned
+
+
+def _is_correction(step: Step) -> bool:
+    return isinstance(step.action, Retract) or (
+        isinstance(step.action, Learn) and not step.action.source.weak
+    )
+
+
+def _read(work: Work, planned: list[Planned], doing: str) -> Iterator[tuple[Message, Step, Fetched, Extract]]:
+    """A message that has gone meanwhile stays due, and is planned again when the next pass has seen where."""
+    chunks = list(batches(planned, _BATCH))
+    for chunk in work.progress(chunks, doing) if len(chunks) > 1 else chunks:
+        contents = work.read(step.copy for _, step in chunk if step.copy)
+        for message, step in chunk:
+            if step.copy not in contents:
+                continue
+            content = contents[step.copy]
+            if isinstance(content, Fetched):
+                yield message, step, content, read_message(content.raw)
+            elif content is None:
+                work.state.messages.place(message, step.placement, None)
+            else:
+                work.state.messages.review(message.id, content)
+
+
+def _leave_unjudged(work: Work, sortings: list[Planned]) -> None:
+    with work.state.database.transaction():
+        for message, step in sortings:
+            assert step.placement
+            work.state.messages.place(message, replace(step.placement, by=Placer.UNKNOWN), step.review_at)
+
+
+def _sort(work: Work, mover: Mover, message: Message, step: Step, fetched: Fetched, extract: Extract) -> None:
+    state, copy = work.state, step.copy
+    assert copy
+    if any(flags_of(fetched.flags)):  # the user has got to it first
+        state.messages.place(message, step.placement, step.review_at)
+        return
+    explanation = work.learner.explain(extract)
+    rule = overruling(work.account, state.contacts, fetched.raw)
+    verdict = rule.verdict if rule else explanation.judgement.verdict
+    target = None if verdict == Verdict.HAM else work.layout.target(Role(verdict))
+    entry = replace(
+        _entry(work, Event.SORTED, message, step, extract),
+        verdict=verdict,
+        score=explanation.judgement.score,
+        reason=rule.name if rule else None,
+        target=target,
+    )
+    intent = mover.prepare(copy, target, Role(verdict)) if target and not work.dry_run else None
+    with state.database.transaction():
+        entry = work.journal.record(entry, asdict(explanation))
+        state.messages.place(message, step.placement, step.review_at)
+        if intent:
+            assert entry.id
+            intent = replace(intent, entry=entry.id)
+            state.messages.save_intent(message.id, intent)
+    if not intent or mover.send(message.id, intent):
+        work.journal.announce(entry)
+
+
+def _learn(
+    work: Work, message: Message, step: Step, extract: Extract, judgement: Judgement | None, at: float
+) -> None:
+    state, action, placement = work.state, step.action, step.placement
+    assert placement
+    entry = replace(
+        _entry(work, Event.LEARNED, message, step, extract), score=judgement.score if judgement else None
+    )
+    lesson = Learn(Label.SPAM, Source.PROVIDER) if isinstance(action, Screen) else action
+    noted: Entry | None = None
+    with state.database.transaction():
+        if isinstance(action, Screen) and policy.may_be_good(judgement):
+            placement = replace(placement, may_be_good=True)
+            explanation = asdict(work.learner.explain(extract))
+            noted = work.journal.record(replace(entry, event=Event.MAY_BE_GOOD), explanation)
+        elif isinstance(action, Retract):
+            if number := state.lessons.retract(message.key, at):
+                noted = work.journal.record(replace(entry, event=Event.RETRACTED, lesson=number))
+        elif isinstance(lesson, Learn) and policy.accepts(lesson.source, lesson.label, judgement):
+            offered = NewLesson(message.key, lesson.label, lesson.source, at, extract.pack())
+            for number in state.lessons.append([offered]):
+                entry = replace(entry, verdict=Verdict(lesson.label), reason=lesson.source, lesson=number)
+                noted = work.journal.record(entry)
+        state.messages.place(message, placement, step.review_at)
+    if noted:
+        work.journal.announce(noted)
+
+
+def _entry(work: Work, event: Event, message: Message, step: Step, extract: Extract) -> Entry:
+    assert step.copy
+    return Entry(work.clock(), event, step.copy.folder, message.key, extract.sender, extract.subject)

@@ -1,0 +1,49 @@
+"""How long to leave a server alone after a failure."""
+
+import hashlib
+import os
+import random
+import time
+
+from hamkeep.errors import HamkeepError
+from hamkeep.imap.credentials import Credential
+from hamkeep.imap.errors import LoginRefused, Throttled
+from hamkeep.store.records import Health
+
+_SALT_BYTES = 16
+
+
+class BackingOff(HamkeepError):
+    """No attempt was made, because of an earlier failure."""
+
+
+def retry_delay(failures: int, first: float = 1.0, longest: float = 300.0) -> float:
+    """Doubling, with jitter so that accounts which failed together do not return together."""
+    return min(longest, first * 2.0 ** min(failures - 1, 30)) * random.uniform(0.75, 1.0)
+
+
+def block_for(error: Exception, failures: int) -> float | None:
+    """Seconds for which even a new process must keep away, since trying again would make things worse."""
+    if isinstance(error, LoginRefused):
+        return retry_delay(failures, first=600, longest=6 * 3600)
+    if isinstance(error, Throttled):
+        return (
+            min(error.seconds, 24 * 3600) if error.seconds else retry_delay(failures, first=60, longest=3600)
+        )
+    return None
+
+
+def fingerprint(credential: Credential, salt: bytes | None = None) -> bytes:
+    """Two bytes of hash: enough to notice a new password, and too few to find the old one by guessing."""
+    salt = salt or os.urandom(_SALT_BYTES)
+    return salt + hashlib.pbkdf2_hmac("sha256", credential.secret.encode(), salt, 20_000, dklen=2)
+
+
+def refuse_if_blocked(health: Health, credential: Credential, now: float) -> None:
+    if health.blocked_until is None or now >= health.blocked_until:
+        return
+    refused = health.refused_credential
+    if refused and fingerprint(credential, refused[:_SALT_BYTES]) != refused:
+        return  # a new password deserves a try at once
+    until = time.strftime("%H:%M:%S", time.localtime(health.blocked_until))
+    raise BackingOff(f"{health.error}. Not trying again until {until}; `hamkeep check` tries now")

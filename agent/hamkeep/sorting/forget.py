@@ -1,0 +1,28 @@
+"""Erasing what is stored for an account."""
+
+import shutil
+from contextlib import suppress
+
+from hamkeep.config import Account
+from hamkeep.imap.credentials import forget_credentials
+from hamkeep.sorting.locks import sole_agent, sole_writer
+from hamkeep.store.database import FILE_NAME
+
+_FILES = (f"{FILE_NAME}*", f".{FILE_NAME}-*", ".password-*", ".token-*")
+_LOCKS = ("agent.lock", "pass.lock", "token.lock")
+
+
+def forget_account(account: Account) -> None:
+    """Only what hamkeep wrote goes, in case `state_dir` is a folder that holds other things."""
+    directory = account.directory
+    with sole_agent(directory), sole_writer(directory):
+        forget_credentials(account)
+        if account.models.exists():
+            shutil.rmtree(account.models)
+        for pattern in _FILES:
+            for file in directory.glob(pattern):
+                file.unlink()
+    for name in _LOCKS:
+        (directory / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        directory.rmdir()

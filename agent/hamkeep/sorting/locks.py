@@ -1,0 +1,40 @@
+"""Keeping processes out of each other's way. The system drops a lock when its holder dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hamkeep.errors import HamkeepError
+from hamkeep.private_file import make_private_folders
+
+
+class AlreadyRunning(HamkeepError):
+    """Another agent has this account."""
+
+
+@contextmanager
+def sole_agent(directory: Path) -> Iterator[None]:
+    """Held for as long as an agent runs."""
+    lock = _lock(directory, "agent.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise AlreadyRunning("another hamkeep is already running for this account; stop it first") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def sole_writer(directory: Path) -> Iterator[None]:
+    """Held for one pass, so that `undo` can take its turn at the server while the agent runs."""
+    with _lock(directory, "pass.lock"):
+        yield
+
+
+def _lock(directory: Path, name: str) -> FileLock:
+    make_private_folders(directory)
+    return FileLock(directory / name, mode=0o600, thread_local=False)

@@ -1,0 +1,136 @@
+"""Moving mail. The intent is committed before the command is sent, and an observation settles it."""
+
+from dataclasses import replace
+
+from hamkeep.imap.errors import Refused
+from hamkeep.sorting.intents import Outcome, assess, original, twin
+from hamkeep.sorting.observe import observe
+from hamkeep.sorting.work import Work
+from hamkeep.store.lessons import batches
+from hamkeep.store.records import Copy, Intent, Message, Placement, Placer, Stage
+from hamkeep.terms import Role
+
+# Over quota, every retry fails alike. A few are enough to find that out.
+_MOST_REFUSED_RETRIES = 5
+
+
+class Mover:
+    def __init__(self, work: Work) -> None:
+        self._work = work
+        self._uidnext: dict[str, int] = {}
+        self._tried: set[tuple[int, int | None, Outcome]] = set()  # so that a pass always ends
+        self.unobserved = False  # the server was written to since it was last observed
+
+    def prepare(self, copy: Copy, target: str, role: Role, *, undoing: bool = False) -> Intent:
+        """An intent for the caller to commit, with the number of its entry, and then `send`."""
+        work = self._work
+        if target not in self._uidnext:
+            self._uidnext[target] = 0  # the move will be refused too, and say why
+            with work.carrying_on():
+                self._uidnext[target] = work.mailbox.status(target).uidnext
+        by_copy = not work.mailbox.can_move
+        return Intent(
+            copy.folder,
+            copy.uid,
+            target,
+            role,
+            self._uidnext[target],
+            by_copy,
+            work.clock(),
+            0,
+            undoing=undoing,
+        )
+
+    def send(self, message_id: int, intent: Intent) -> bool:
+        """One UID at a time, since a batch that is cut short and retried gets duplicated."""
+        work, mailbox = self._work, self._work.mailbox
+        assert intent.uid
+        self._tried.add((message_id, intent.uid, Outcome.RETRY))
+        command = mailbox.copy if intent.by_copy else mailbox.move
+        try:
+            command(work.numbering(intent.source), intent.uid, intent.target)
+        except Refused as refusal:
+            work.problems.append(refusal)
+            work.state.messages.save_intent(message_id, replace(intent, stage=Stage.REFUSED))
+            return False
+        self.unobserved = True
+        with work.carrying_on():
+            self._uidnext[intent.target] = mailbox.status(intent.target).uidnext
+        stage = Stage.DONE if self._uidnext[intent.target] > intent.target_uidnext else Stage.UNCONFIRMED
+        work.state.messages.save_intent(message_id, replace(intent, stage=stage))
+        return True
+
+    def settle(self) -> None:
+        """Take every open intent as far as it will go."""
+        work = self._work
+        while True:
+            if self.unobserved:
+                observe(work)
+                self.unobserved = False
+                self._uidnext.clear()
+            if work.blind:
+                return
+            for ids in batches(work.state.messages.moving()):
+                messages = work.load(ids)
+                outcomes = [(message, self._assess(message)) for message in messages]
+                with work.state.database.transaction():
+                    unfinished = [pair for pair in outcomes if not self._close(*pair)]
+                for message, outcome in unfinished:
+                    self._continue(message, outcome)
+            if not self.unobserved:
+                return
+
+    def _assess(self, message: Message) -> Outcome:
+        intent = message.intent
+        assert intent
+        status = self._work.statuses.get(intent.target)
+        return assess(
+            intent,
+            message.copies,
+            target_uidnext=status.uidnext if status else 0,
+            can_expunge=self._work.mailbox.can_expunge_one,
+        )
+
+    def _close(self, message: Message, outcome: Outcome) -> bool:
+        state, intent = self._work.state, message.intent
+        assert intent
+        if outcome == Outcome.ABANDON:
+            state.history.amend(intent.entry, **({"undone": False} if intent.undoing else {"target": None}))
+            state.messages.close_intent(message.id, None)
+            return True
+        if outcome == Outcome.MOVED and not twin(intent, message.copies):
+            by = Placer.USER if intent.undoing else Placer.HAMKEEP
+            state.messages.close_intent(
+                message.id, Placement(intent.target_role, intent.at, by, intent.undoing)
+            )
+            return True
+        return False
+
+    def _continue(self, message: Message, outcome: Outcome) -> None:
+        work, intent = self._work, message.intent
+        assert intent
+        copy = (twin if outcome == Outcome.MOVED else original)(intent, message.copies)
+        assert copy
+        attempt = (message.id, copy.uid, Outcome.COPIED if outcome == Outcome.COPIED else Outcome.RETRY)
+        if attempt in self._tried or len(work.problems) >= _MOST_REFUSED_RETRIES:
+            return
+        self._tried.add(attempt)
+        if outcome == Outcome.COPIED:
+            with work.carrying_on():
+                work.mailbox.remove(work.numbering(copy.folder), copy.uid)
+                self.unobserved = True
+            return
+        # The folder for this role may have been renamed or made anew since.
+        target = intent.target if intent.undoing else work.layout.target(intent.target_role)
+        again = self.prepare(copy, target, intent.target_role, undoing=intent.undoing)
+        again = replace(again, at=intent.at, entry=intent.entry)
+        with work.state.database.transaction():
+            work.state.messages.save_intent(message.id, again)
+            if not intent.undoing:
+                work.state.history.amend(intent.entry, target=target)
+        if (
+            self.send(message.id, again)
+            and not intent.undoing
+            and (entry := work.state.history.get(intent.entry))
+        ):
+            work.journal.announce(entry)

@@ -1,0 +1,239 @@
+"""One account's agent: a pass at a time, each recorded as a success or a failure."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from hamkeep.api import Label
+from hamkeep.config import Account
+from hamkeep.config.settings import DAY
+from hamkeep.errors import describe_error
+from hamkeep.imap.connection import Connection
+from hamkeep.imap.credentials import Credential, obtain_credential
+from hamkeep.imap.errors import LoginRefused, Refused
+from hamkeep.imap.mailbox import Mailbox
+from hamkeep.imap.roles import Layout, find_roles
+from hamkeep.learning.learner import Learner
+from hamkeep.learning.needs import lacking
+from hamkeep.sorting import backoff
+from hamkeep.sorting.apply import apply_plan
+from hamkeep.sorting.first_run import learn_what_is_there
+from hamkeep.sorting.journal import Journal
+from hamkeep.sorting.locks import sole_writer
+from hamkeep.sorting.moves import Mover
+from hamkeep.sorting.observe import identify_backlog, observe
+from hamkeep.sorting.plan import Rules
+from hamkeep.sorting.work import Work
+from hamkeep.store.database import StoreFailed, has_database, open_database
+from hamkeep.store.records import Health, Stage
+from hamkeep.store.state import State
+from hamkeep.terms import Progress, no_progress
+
+# A server finishes a MOVE after its client has died, and an immediate retry would duplicate the message.
+_GRACE_SECONDS = 3.0
+
+
+class Sorter:
+    """A dry run works on a throwaway copy of the state, and sends the server nothing that writes."""
+
+    def __init__(
+        self,
+        account: Account,
+        credential: Credential | None = None,
+        *,
+        dry_run: bool = False,
+        clock: Callable[[], float] = time.time,
+        sleep: Callable[[float], object] = time.sleep,
+    ) -> None:
+        self.account = account
+        self._credential = credential
+        self._dry_run = dry_run
+        self._clock = clock
+        self._sleep = sleep
+        self._pruned_at = 0.0
+        self._said_lacking: str | None = None
+        with ExitStack() as resources:
+            self._directory = (
+                resources.enter_context(_copy_of_state(account)) if dry_run else account.directory
+            )
+            self.state = resources.enter_context(State(self._directory))
+            self.state.database.verify()
+            self.connection = Connection(account, credential)
+            resources.callback(self.connection.close)
+            models = self._directory / account.models.name
+            self.learner = Learner(account.filter, account.classifiers, self.state.lessons, models, clock)
+            self._journal = Journal(account.name, self.state.history, dry_run=dry_run)
+            self._resources = resources.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def run_pass(
+        self, *, backlog: bool = False, eager: bool = True, progress: Progress = no_progress
+    ) -> None:
+        """Observe, plan and apply. Unless `eager`, a costly rebuild may wait for a later pass."""
+        with self.visit(progress) as (work, mover):
+            health = self.state.health.read()
+            if not health.first_run_done:
+                self._first_run(work, mover, health)
+            if backlog:
+                identify_backlog(work)
+            apply_plan(work, mover, self.rules(work, backlog=backlog))
+            if not self._dry_run:
+                mover.settle()
+                if work.state.messages.due(work.started):
+                    apply_plan(work, mover, self.rules(work), sort=False)
+            self._finish(work)
+        self._maintain(eager, progress)
+
+    @contextmanager
+    def visit(self, progress: Progress = no_progress) -> Iterator[tuple[Work, Mover]]:
+        """Sole use of the server, freshly observed and with earlier moves settled."""
+        with sole_writer(self._directory), self._recording_failure():
+            work = self._begin(progress)
+            mover = Mover(work)
+            observe(work)
+            if work.blind:
+                raise work.problems[0]
+            if not self._dry_run:
+                mover.settle()
+            yield work, mover
+
+    def rules(self, work: Work, *, backlog: bool = False) -> Rules:
+        health = self.state.health.read()
+        first_run_at = health.first_run_at or work.started
+        new_after = (health.observed_at or first_run_at) - DAY
+        if health.has_unidentified:
+            # An unknown message from before then may be one that the first run passed over.
+            new_after = max(new_after, first_run_at - 2)
+        settling = self.account.filter.settling_period
+        return Rules(work.started, settling, new_after, self.connection.is_gmail, backlog)
+
+    def rest(self) -> None:
+        """Give back the memory that only a busy account needs."""
+        self.learner.release()
+        self.state.database.release_memory()
+
+    def _begin(self, progress: Progress) -> Work:
+        health = self.state.health.read()
+        self.connection.probe()
+        if not self.connection.is_open:
+            self._connect(health)
+        if not self._dry_run and Stage.SENT in self.state.messages.moving().values():
+            self._sleep(_GRACE_SECONDS)
+        started = self._clock()
+        if health.first_run_at is None:
+            self.state.health.update(first_run_at=started)
+        mailbox = Mailbox(self.connection)
+        work = Work(
+            self.account,
+            self.state,
+            mailbox,
+            self.learner,
+            self._journal,
+            self._layout(),
+            self._clock,
+            progress,
+            self._dry_run,
+            started,
+        )
+        if work.layout.missing and not self._dry_run:
+            for name in work.layout.missing:
+                with work.carrying_on():
+                    mailbox.create(name)
+                    self._journal.say(f"created the folder {name}")
+            work.layout = self._layout()
+        return work
+
+    def _connect(self, health: Health) -> None:
+        credential = self._credential or obtain_credential(self.account)
+        backoff.refuse_if_blocked(health, credential, self._clock())
+        self.connection.connect(credential)
+
+    def _layout(self) -> Layout:
+        return find_roles(
+            self.connection.list_folders(), self.account.folders, gmail=self.connection.is_gmail
+        )
+
+    def _first_run(self, work: Work, mover: Mover, health: Health) -> None:
+        apply_plan(work, mover, self.rules(work), sort=False)
+        learn_what_is_there(work, health.first_run_at or work.started)
+        self.state.health.update(first_run_done=True)
+        counts = self.state.lessons.counts()
+        self._journal.say(f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam")
+        self.learner.maintain(eager=True, progress=work.progress)
+
+    def _finish(self, work: Work) -> None:
+        work.mailbox.leave()
+        seen = {} if work.blind else {"observed_at": work.started}
+        if work.problems:
+            self.state.health.update(**seen)
+            raise work.problems[0]
+        self.state.health.update(
+            **seen,
+            synced_at=self._clock(),
+            error=None,
+            failures=0,
+            blocked_until=None,
+            refused_credential=None,
+        )
+
+    def _maintain(self, eager: bool, progress: Progress) -> None:
+        with self._recording_failure():
+            self.learner.maintain(eager=eager, progress=progress)
+            if self._clock() > self._pruned_at + DAY:
+                self.state.prune(self._clock())
+                self._pruned_at = self._clock()
+            needs = None if self.learner.ready else lacking(self.state.lessons.counts())
+        if needs != self._said_lacking:
+            self._journal.say(f"learning: nothing is moved until it has {needs}" if needs else "now sorting")
+            self._said_lacking = needs
+
+    @contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except backoff.BackingOff:
+            raise
+        except Exception as error:
+            if not isinstance(error, Refused):
+                self.connection.discard()
+            with suppress(StoreFailed):
+                self._record_failure(error)
+            raise
+
+    def _record_failure(self, error: Exception) -> None:
+        now, health = self._clock(), self.state.health.read()
+        failures = health.failures + 1 if health.blocked_until else 1
+        block = backoff.block_for(error, failures)
+        refused = self.connection.refused_credential if isinstance(error, LoginRefused) else None
+        self.state.health.update(
+            error=describe_error(error),
+            error_at=now,
+            failures=failures,
+            blocked_until=block and now + block,
+            refused_credential=refused and backoff.fingerprint(refused),
+        )
+
+
+@contextmanager
+def _copy_of_state(account: Account) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="hamkeep-") as name:
+        copy = Path(name)
+        if has_database(account.directory):
+            with open_database(account.directory) as database:
+                database.verify()
+                database.copy_to(copy)
+            with suppress(OSError):  # without the checkpoint the model is rebuilt
+                shutil.copytree(account.models, copy / account.models.name)
+        yield copy

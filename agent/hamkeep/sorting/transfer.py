@@ -1,0 +1,89 @@
+"""An account's lessons as a file: gzipped JSON lines, a heading and then one lesson a line."""
+
+import base64
+import gzip
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from hamkeep.api import Label
+from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.mail.extract import Extract
+from hamkeep.private_file import write_private_file
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.records import NewLesson
+from hamkeep.terms import Progress, Source
+
+_FORMAT = "hamkeep lessons"
+_VERSION = 1
+_LONGEST_LINE = 2_000_000
+_MALFORMED = (ValueError, LookupError, TypeError, EOFError, RecursionError, zlib.error, gzip.BadGzipFile)
+
+
+def export_lessons(log: LessonLog, path: Path, progress: Progress) -> int:
+    """In their order and with their times, so that an empty account which imports them scores alike."""
+    if path.exists() and path.stat().st_size and not _is_export(path):
+        raise UsageError(f"{path} exists and is not an export; choose another name")
+    standing = log.standing()
+    pairs = zip(standing, log.extracts(lesson.key for lesson in standing), strict=True)
+    lines = [
+        json.dumps(
+            {
+                "key": lesson.key.hex(),
+                "label": lesson.label,
+                "source": lesson.source,
+                "at": lesson.at,
+                "extract": base64.b64encode(extract).decode(),
+            }
+        )
+        for lesson, extract in progress(pairs, "Exporting", len(standing))
+        if extract
+    ]
+    heading = json.dumps({"format": _FORMAT, "version": _VERSION, "lessons": len(lines)})
+    write_private_file(path, gzip.compress("\n".join([heading, *lines, ""]).encode(), 1))
+    return len(lines)
+
+
+def count_lessons(path: Path, progress: Progress) -> int:
+    """Read the whole file, so that a damaged one is refused before any of it is imported."""
+    return sum(1 for _ in progress(read_lessons(path), "Checking"))
+
+
+def read_lessons(path: Path) -> Iterator[NewLesson]:
+    count = 0
+    with gzip.open(path) as file:
+        heading = _heading(file)
+        if heading is None:
+            raise HamkeepError(f"{path} is not a file that `hamkeep export` wrote")
+        if heading.get("version") != _VERSION:
+            raise HamkeepError(f"{path} was written by a newer hamkeep; upgrade hamkeep to import it")
+        try:
+            while line := file.readline(_LONGEST_LINE):
+                yield _lesson(json.loads(line))
+                count += 1
+            intact = count == heading["lessons"]
+        except _MALFORMED:
+            intact = False
+    if not intact:
+        raise HamkeepError(f"{path} is damaged or cut short after {count} lessons; export it again")
+
+
+def _lesson(fields: dict[str, str]) -> NewLesson:
+    extract = base64.b64decode(fields["extract"], validate=True)
+    Extract.unpack(extract)
+    key, at = bytes.fromhex(fields["key"]), float(fields["at"])
+    return NewLesson(key, Label(fields["label"]), Source(fields["source"]), at, extract)
+
+
+def _heading(file: gzip.GzipFile) -> dict[str, object] | None:
+    try:
+        heading = json.loads(file.readline(_LONGEST_LINE))
+        return dict(heading) if heading["format"] == _FORMAT else None
+    except _MALFORMED:
+        return None
+
+
+def _is_export(path: Path) -> bool:
+    with gzip.open(path) as file:
+        return _heading(file) is not None

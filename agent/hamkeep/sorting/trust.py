@@ -1,0 +1,63 @@
+"""The rules that overrule the classifiers: the user's lists, and the people that they write to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hamkeep.config import Account
+from hamkeep.imap.providers import provider_for_host
+from hamkeep.mail.addresses import addresses_in, message_ids_in
+from hamkeep.sorting.vouching import Vouching, vouching
+from hamkeep.store.contacts import Contact, Contacts
+from hamkeep.terms import Verdict
+
+_MOST_LOOKUPS = 200
+
+
+class Rule(NamedTuple):
+    verdict: Verdict
+    name: str
+
+
+def remember_sent(contacts: Contacts, raw: bytes, at: float) -> None:
+    contacts.remember(Contact.RECIPIENT, addresses_in(raw, "to", "cc", "bcc")[:_MOST_LOOKUPS], at)
+    contacts.remember(Contact.OWN_ADDRESS, addresses_in(raw, "from")[:1], at)
+    contacts.remember(Contact.MESSAGE_ID, message_ids_in(raw, "message-id")[:1], at)
+
+
+def overruling(account: Account, contacts: Contacts, raw: bytes) -> Rule | None:
+    senders = addresses_in(raw, "from")[:_MOST_LOOKUPS]
+    blocked = _best_match(senders, account.filter.block)
+    # A second address in From would let a stranger borrow a friend's. Spam often claims the user's own.
+    sender = senders[0] if len(senders) == 1 and not _is_own(senders[0], account, contacts) else None
+    vouched = vouching(raw, sender, _authserv_ids(account)) if sender else Vouching.SILENT
+
+    allowed = _best_match([sender], account.filter.allow) if sender and vouched != Vouching.FORGED else ""
+    if len(allowed) > len(blocked):
+        return Rule(Verdict.HAM, f"allow list: {allowed}")
+    if blocked:
+        return Rule(Verdict.SPAM, f"block list: {blocked}")
+    if sender and vouched == Vouching.GENUINE and contacts.knows(Contact.RECIPIENT, [sender]):
+        return Rule(Verdict.HAM, "correspondent: you have written to this sender")
+    if contacts.knows(Contact.MESSAGE_ID, message_ids_in(raw, "in-reply-to", "references")[-_MOST_LOOKUPS:]):
+        return Rule(Verdict.HAM, "reply to a message that you sent")
+    return None
+
+
+def _is_own(address: str, account: Account, contacts: Contacts) -> bool:
+    return address == account.username.lower() or contacts.knows(Contact.OWN_ADDRESS, [address])
+
+
+def _best_match(addresses: Iterable[str], entries: Iterable[str]) -> str:
+    """The longest, and so most specific, entry that covers an address. A domain covers its subdomains."""
+    matches = (
+        entry
+        for address in addresses
+        for entry in entries
+        if address == entry or ("@" not in entry and address.endswith((f"@{entry}", f".{entry}")))
+    )
+    return max(matches, key=len, default="")
+
+
+def _authserv_ids(account: Account) -> tuple[str, ...]:
+    provider = provider_for_host(account.host)
+    return account.authserv_id or (provider.authserv_ids if provider else ())

@@ -1,0 +1,109 @@
+"""The folders as they were last seen, and the UIDs in each."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import fields
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import delete, func, insert, select, update
+
+from hamkeep.store.database import Database
+from hamkeep.store.lessons import batches
+from hamkeep.store.records import Displacement, Folder, Origin
+from hamkeep.store.schema import copies, folders, intents, messages, unreadable
+from hamkeep.terms import Role
+
+Uids = NDArray[np.int64]
+
+_ALL = select(*(folders.c[field.name] for field in fields(Folder)))
+_RETRIES = select(unreadable.c.folder_id, unreadable.c.uid, unreadable.c.retry_at).where(
+    unreadable.c.retry_at.is_not(None)
+)
+
+
+def _pack(uids: Uids) -> bytes:
+    return zlib.compress(np.diff(uids, prepend=0).astype("<u4").tobytes(), 1)
+
+
+class Folders:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> dict[str, Folder]:
+        return {row.name: Folder(*row) for row in self._database.rows(_ALL)}
+
+    def add(self, name: str, role: Role, uidvalidity: int, uidnext: int, origin: Origin) -> None:
+        row = {"name": name, "role": role, "uidvalidity": uidvalidity, "origin": origin}
+        self._database.execute(
+            insert(folders), row | {"origin_uidnext": uidnext, "uids": _pack(np.array([], np.int64))}
+        )
+
+    def drop(self, folder: Folder, why: Displacement) -> None:
+        """Its UIDs mean nothing any more."""
+        inside = select(copies.c.message_id).where(copies.c.folder_id == folder.id)
+        on_the_way = select(intents.c.message_id).where(intents.c.target == folder.name)
+        affected = messages.c.id.in_(inside) | messages.c.id.in_(on_the_way)
+        with self._database.transaction():
+            self._database.execute(update(messages).where(affected).values(displaced=why, review_at=0))
+            self._database.execute(update(intents).where(intents.c.source == folder.name).values(uid=None))
+            self._database.execute(
+                update(intents).where(intents.c.target == folder.name).values(target_uidnext=0)
+            )
+            self._database.execute(delete(folders).where(folders.c.id == folder.id))
+
+    def uids(self, folder: Folder) -> Uids:
+        """In order. Most of a large folder's are known by number alone."""
+        packed = self._database.scalar(select(folders.c.uids).where(folders.c.id == folder.id))
+        try:
+            return np.cumsum(np.frombuffer(zlib.decompress(packed), "<u4"), dtype=np.int64)
+        except zlib.error as error:
+            raise self._database.damaged(error) from None
+
+    def identified(self, folder: Folder) -> Uids:
+        rows = self._database.rows(select(copies.c.uid).where(copies.c.folder_id == folder.id))
+        return np.array([uid for (uid,) in rows], np.int64)
+
+    def count_identified(self, folder: Folder) -> int:
+        count: int = self._database.scalar(select(func.count()).where(copies.c.folder_id == folder.id))
+        return count
+
+    def add_uids(self, folder: Folder, uids: Sequence[int] | Uids) -> None:
+        with self._database.transaction():
+            known = self.uids(folder)
+            fresh = np.setdiff1d(np.asarray(uids, np.int64), known, assume_unique=True)
+            self._save(folder, np.sort(np.concatenate([known, fresh])))
+
+    def remove_uids(self, folder: Folder, gone: Uids, now: float) -> None:
+        with self._database.transaction():
+            self._save(folder, np.setdiff1d(self.uids(folder), gone, assume_unique=True))
+            for batch in batches(gone.tolist()):
+                here = (copies.c.folder_id == folder.id) & copies.c.uid.in_(batch)
+                affected = messages.c.id.in_(select(copies.c.message_id).where(here))
+                self._database.execute(update(messages).where(affected).values(review_at=0, changed_at=now))
+                self._database.execute(delete(copies).where(here))
+                self.clear_failures(folder, batch)
+
+    def mark_observed(self, folder: Folder, uidnext: int, count: int) -> None:
+        self._database.execute(
+            update(folders).where(folders.c.id == folder.id).values(uidnext=uidnext, messages=count)
+        )
+
+    def failures(self, folder: Folder, uid: int) -> int:
+        here = (unreadable.c.folder_id == folder.id) & (unreadable.c.uid == uid)
+        return self._database.scalar(select(unreadable.c.attempts).where(here)) or 0
+
+    def record_failure(self, folder: Folder, uid: int, attempts: int, retry_at: float | None) -> None:
+        row = {"folder_id": folder.id, "uid": uid, "attempts": attempts, "retry_at": retry_at}
+        self._database.execute(insert(unreadable).prefix_with("OR REPLACE"), row)
+
+    def clear_failures(self, folder: Folder, uids: Sequence[int]) -> None:
+        here = (unreadable.c.folder_id == folder.id) & unreadable.c.uid.in_(uids)
+        self._database.execute(delete(unreadable).where(here))
+
+    def retries(self, before: float) -> list[tuple[int, int]]:
+        """The folder ids and UIDs of unreadable messages that are due another try."""
+        return [(folder, uid) for folder, uid, due in self._database.rows(_RETRIES) if due < before]
+
+    def _save(self, folder: Folder, uids: Uids) -> None:
+        self._database.execute(update(folders).where(folders.c.id == folder.id).values(uids=_pack(uids)))

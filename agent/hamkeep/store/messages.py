@@ -1,0 +1,161 @@
+"""The messages that hamkeep has identified: their copies, their placement and any move under way."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any, NamedTuple
+
+from sqlalchemy import BindParameter, ColumnElement, bindparam, delete, func, insert, select, update
+
+from hamkeep.store.database import Database
+from hamkeep.store.records import Copy, Flags, Folder, Intent, Message, Placement, Placer, Stage
+from hamkeep.store.schema import copies, folders, intents, messages
+from hamkeep.terms import Role
+
+_PLACEMENT = [field.name for field in fields(Placement)]
+_INTENT = [field.name for field in fields(Intent)]
+_IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
+_HAS_INTENT = messages.c.id.in_(select(intents.c.message_id))
+_HAS_COPY = select(copies.c.uid).where(copies.c.message_id == messages.c.id, ~copies.c.deleted).exists()
+
+# Built once, because these run for every message or on every poll.
+_LOAD = select(messages).where(messages.c.id.in_(_IDS)).order_by(messages.c.id)
+_LOAD_INTENTS = select(intents).where(intents.c.message_id.in_(_IDS))
+_LOAD_COPIES = (
+    select(copies, folders.c.name, folders.c.role, folders.c.origin, folders.c.origin_uidnext)
+    .join(folders)
+    .where(copies.c.message_id.in_(_IDS))
+    .order_by(copies.c.folder_id, copies.c.uid)
+)
+_NAMESAKES = select(
+    messages.c.id, messages.c.key, messages.c.body_hash, messages.c.role, _HAS_COPY, _HAS_INTENT
+).where(messages.c.header_hash == bindparam("header_hash"))
+_DUE = select(messages.c.id).where(messages.c.review_at <= bindparam("now"), ~_HAS_INTENT)
+_MOVING = select(intents.c.message_id, intents.c.stage).order_by(intents.c.message_id)
+_ADD = insert(messages).returning(messages.c.id)
+_ADD_COPY = insert(copies).prefix_with("OR IGNORE")
+_CHANGE = update(messages).where(messages.c.id == bindparam("which"))
+_CHANGE_COPY = update(copies).where(
+    copies.c.folder_id == bindparam("in_folder"), copies.c.uid == bindparam("which")
+)
+_SAVE_INTENT = insert(intents).prefix_with("OR REPLACE")
+_DROP_INTENT = delete(intents).where(intents.c.message_id == bindparam("which"))
+
+
+class Namesake(NamedTuple):
+    """A known message with the same headers as one just seen."""
+
+    id: int
+    key: bytes
+    body_hash: bytes
+    role: Role | None
+    live: bool
+    moving: bool
+
+
+class Messages:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def namesakes(self, header_hash: bytes) -> list[Namesake]:
+        return [Namesake(*row) for row in self._database.rows(_NAMESAKES, {"header_hash": header_hash})]
+
+    def add(self, key: bytes, header_hash: bytes, body_hash: bytes, now: float) -> int:
+        row = {"key": key, "header_hash": header_hash, "body_hash": body_hash}
+        number: int = self._database.scalar(_ADD, row | {"changed_at": now, "review_at": 0})
+        return number
+
+    def seen_again(self, message_id: int, body_hash: bytes, now: float) -> None:
+        changes = {"body_hash": body_hash, "changed_at": now, "review_at": 0}
+        self._database.execute(_CHANGE, {"which": message_id} | changes)
+
+    def add_copy(self, message_id: int, folder: Folder, copy: Copy) -> None:
+        where = {"message_id": message_id, "folder_id": folder.id, "uid": copy.uid}
+        facts = {"received_at": copy.received_at, "found_at": copy.found_at, "size": copy.size}
+        self._database.execute(_ADD_COPY, where | facts | copy.flags._asdict())
+
+    def set_flags(self, folder: Folder, flags: Mapping[int, Flags]) -> None:
+        rows = [{"in_folder": folder.id, "which": uid, **new._asdict()} for uid, new in flags.items()]
+        if rows:
+            with self._database.transaction():
+                self._database.execute(_CHANGE_COPY, rows)
+
+    def load(self, ids: Sequence[int]) -> list[Message]:
+        wanted = {"ids": ids}
+        located: dict[int, list[Copy]] = defaultdict(list)
+        for row in self._database.rows(_LOAD_COPIES, wanted):
+            flags = Flags(row.seen, row.handled, row.deleted)
+            origin = row.origin if row.uid < row.origin_uidnext else None
+            located[row.message_id].append(
+                Copy(row.name, row.uid, row.role, flags, row.received_at, row.found_at, row.size, origin)
+            )
+        moves = {
+            row.message_id: Intent(*_values(row, _INTENT))
+            for row in self._database.rows(_LOAD_INTENTS, wanted)
+        }
+        return [
+            Message(
+                row.id,
+                row.key,
+                tuple(located[row.id]),
+                Placement(*_values(row, _PLACEMENT)) if row.role else None,
+                moves.get(row.id),
+                row.displaced,
+            )
+            for row in self._database.rows(_LOAD, wanted)
+        ]
+
+    def due(self, now: float) -> list[int]:
+        """Those whose copies have changed or whose time has come, unless hamkeep is moving them."""
+        return sorted(number for (number,) in self._database.rows(_DUE, {"now": now}))
+
+    def moving(self) -> dict[int, Stage]:
+        return dict(self._database.rows(_MOVING))
+
+    def with_key(self, key: bytes) -> list[int]:
+        return self._ids(messages.c.key == key)
+
+    def found(self, roles: Sequence[Role]) -> list[int]:
+        """Those that are still where they were before hamkeep could judge them."""
+        return self._ids((messages.c.by == Placer.UNKNOWN) & messages.c.role.in_(roles) & _HAS_COPY)
+
+    def may_be_good(self) -> list[bytes]:
+        query = select(messages.c.key).where(messages.c.may_be_good, messages.c.role == Role.SPAM, _HAS_COPY)
+        return [key for (key,) in self._database.rows(query)]
+
+    def count_in(self, role: Role) -> int:
+        count: int = self._database.scalar(select(func.count()).where(messages.c.role == role, _HAS_COPY))
+        return count
+
+    def place(self, message: Message, placement: Placement | None, review_at: float | None) -> None:
+        changes: dict[str, Any] = {"review_at": review_at, **(vars(placement) if placement else {})}
+        if message.copies:
+            changes["displaced"] = None
+        self._database.execute(_CHANGE, {"which": message.id} | changes)
+
+    def review(self, message_id: int, at: float | None) -> None:
+        self._database.execute(_CHANGE, {"which": message_id, "review_at": at})
+
+    def save_intent(self, message_id: int, intent: Intent) -> None:
+        with self._database.transaction():
+            self._database.execute(_SAVE_INTENT, asdict(intent) | {"message_id": message_id})
+
+    def close_intent(self, message_id: int, placement: Placement | None) -> None:
+        with self._database.transaction():
+            self._database.execute(_DROP_INTENT, {"which": message_id})
+            changes = {"review_at": 0, **(vars(placement) if placement else {})}
+            self._database.execute(_CHANGE, {"which": message_id} | changes)
+
+    def prune(self, before: float, keep: int) -> None:
+        """Forget old messages that have gone, and know by UID alone those beyond the newest `keep`."""
+        newest = select(messages.c.id).order_by(messages.c.changed_at.desc()).limit(keep)
+        idle = (messages.c.changed_at < before) & messages.c.review_at.is_(None) & ~_HAS_INTENT
+        surplus = messages.c.id.not_in(newest) & (messages.c.role != Role.UNSURE)
+        self._database.execute(delete(messages).where(idle, ~_HAS_COPY | surplus))
+
+    def _ids(self, condition: ColumnElement[bool]) -> list[int]:
+        return [number for (number,) in self._database.rows(select(messages.c.id).where(condition))]
+
+
+def _values(row: object, names: list[str]) -> list[Any]:
+    return [getattr(row, name) for name in names]

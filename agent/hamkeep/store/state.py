@@ -1,0 +1,43 @@
+"""All that is stored for one account."""
+
+from pathlib import Path
+from typing import Self
+
+from hamkeep.config.settings import DAY
+from hamkeep.store.contacts import Contacts
+from hamkeep.store.database import open_database
+from hamkeep.store.folders import Folders
+from hamkeep.store.health import HealthRecord
+from hamkeep.store.history import History
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.messages import Messages
+
+RETENTION = 90 * DAY
+_MESSAGES_KEPT = 30_000
+_ENTRIES_KEPT = 10_000
+_MOST_ENTRIES = 100_000
+_CONTACTS_KEPT = 50_000
+
+
+class State:
+    def __init__(self, directory: Path) -> None:
+        self.database = database = open_database(directory)
+        self.contacts = Contacts(database)
+        self.folders = Folders(database)
+        self.health = HealthRecord(database)
+        self.history = History(database)
+        self.lessons = LessonLog(database)
+        self.messages = Messages(database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def prune(self, now: float) -> None:
+        """Keep the file bounded over the years. The learner bounds the lessons, as that takes a rebuild."""
+        with self.database.transaction():
+            self.messages.prune(now - RETENTION, _MESSAGES_KEPT)
+            self.history.prune(now - RETENTION, _ENTRIES_KEPT, _MOST_ENTRIES)
+            self.contacts.prune(_CONTACTS_KEPT)
