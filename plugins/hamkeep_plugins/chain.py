@@ -3,13 +3,20 @@
 import math
 from collections.abc import Mapping
 
+from pydantic import NonNegativeInt
+
 from hamkeep.api import Classifier, hookimpl
 from hamkeep_plugins.counting import Floats
 from hamkeep_plugins.rating import RatingClassifier, RatingOptions, log_odds_of
 
 
+class ChainOptions(RatingOptions):
+    # The rule takes tokens as independent. Over all of them, length outweighs evidence.
+    most_tokens: NonNegativeInt = 30
+
+
 class Chain(RatingClassifier):
-    options_type = RatingOptions
+    options_type = ChainOptions
 
     def _combine(self, ratings: Floats) -> float:
         ham, spam = self._messages

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Collection
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import NonNegativeFloat
 
 from hamkeep.api import Classifier, Document, Label, Options, Revision, Size, State
 
@@ -24,16 +24,17 @@ class CountingOptions(Options):
     """Margins are in log-odds: ham is an error unless it scores below -`ham_margin`, and spam likewise."""
 
     training: Regime = "everything"
-    ham_margin: float = Field(default=0.0, ge=0)
-    spam_margin: float = Field(default=0.0, ge=0)
+    ham_margin: NonNegativeFloat = 0.0
+    spam_margin: NonNegativeFloat = 0.0
 
 
 class CountingClassifier(Classifier):
     """Counts, for each hashed feature, the ham and the spam messages that held it."""
 
-    _counts: NDArray[np.uint32]
+    _counts: NDArray[np.unsignedinteger[Any]]
     _messages: list[int]  # ham and spam counted, repeats included
     _repeated: int
+    _scored: tuple[Document, float] | None  # a lesson is usually scored just before it is learned
 
     def __init__(self, options: CountingOptions, slot_bits: int) -> None:
         self._regime = options.training
@@ -54,7 +55,11 @@ class CountingClassifier(Classifier):
         return all(self._messages)
 
     def score(self, document: Document) -> float | None:
-        return self._log_odds(document) if self._ready else None
+        if not self._ready:
+            return None
+        if self._scored is None or self._scored[0] is not document:
+            self._scored = document, self._log_odds(document)
+        return self._scored[1]
 
     def learn(self, document: Document, label: Label) -> None:
         if self._regime == "everything" or self._lead(document, label) <= self._margins[label]:
@@ -66,6 +71,7 @@ class CountingClassifier(Classifier):
         column = column_of(label)
         self._counts[:, column][self._slots(document)] -= 1
         self._messages[column] -= 1
+        self._scored = None
         return True
 
     @property
@@ -98,14 +104,19 @@ class CountingClassifier(Classifier):
     def load_state(self, state: State) -> None:
         self._counts = state["counts"].reshape(self._shape)
         *self._messages, self._repeated = state["messages"].tolist()
+        self._scored = None
 
     def _clear(self) -> None:
-        self._counts = np.zeros(self._shape, np.uint32)
+        self._counts = np.zeros(self._shape, np.uint16)
         self._messages = [0, 0]
         self._repeated = 0
+        self._scored = None
 
     def _count(self, document: Document, label: Label) -> None:
         column = column_of(label)
+        if self._messages[column] == 0xFFFF:  # more than a lesson log holds, but a corpus may
+            self._counts = self._counts.astype(np.uint32)
+        self._scored = None
         self._counts[:, column][self._slots(document)] += 1  # once, however often a slot is listed
         self._messages[column] += 1
 

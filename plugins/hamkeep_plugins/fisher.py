@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 import numpy as np
-from pydantic import Field
 
 from hamkeep.api import Classifier, hookimpl
 from hamkeep_plugins.chi_square import log_tails
 from hamkeep_plugins.counting import Floats
-from hamkeep_plugins.rating import RatingClassifier, RatingOptions
+from hamkeep_plugins.rating import Deviation, RatingClassifier, RatingOptions, Strength
 
 
 class FisherOptions(RatingOptions):
-    strength: float = Field(default=0.1, ge=1e-6, le=1e6)
-    min_dev: float = Field(default=0.35, ge=0, lt=0.5)
+    # A higher min_dev helps mail with many header tokens and hurts short mail; this one serves both.
+    strength: Strength = 0.2
+    min_dev: Deviation = 0.375
 
 
 class Fisher(RatingClassifier):

@@ -4,14 +4,19 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+from pydantic import NonNegativeInt
 
 from hamkeep.api import Classifier, hookimpl
 from hamkeep_plugins.counting import Floats
 from hamkeep_plugins.rating import RatingClassifier, RatingOptions
 
 
+class GeometricOptions(RatingOptions):
+    most_tokens: NonNegativeInt = 30  # b8's 15 are too few once headers are tokens as well
+
+
 class Geometric(RatingClassifier):
-    options_type = RatingOptions
+    options_type = GeometricOptions
 
     def _combine(self, ratings: Floats) -> float:
         if not len(ratings):

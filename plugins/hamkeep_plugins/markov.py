@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import NonNegativeFloat
 
 from hamkeep.api import Classifier, Clue, Document, Tokens, hookimpl
 from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Floats, Regime, Slots, strongest
@@ -13,7 +13,7 @@ from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Floats
 Phrases = NDArray[np.uint32]
 
 SLOT_BITS = 21
-MOST_TOKENS = 2000
+MOST_TOKENS = 1000  # evidence adds up with length, so more lets long mail outrank clear mail
 
 # A shape is four bits: bit d - 1 says that the phrase holds the token d places before its last.
 WEIGHTS = {
@@ -31,9 +31,11 @@ _MARKS = np.array([[0], [1], [2], [4], [8]], np.uint32)
 
 class MarkovOptions(CountingOptions):
     features: Literal["osb", "sbph"] = "osb"
+    # The formula takes no account of how much of each class was learned, so learning everything favours
+    # the commoner class and multiplies the error tenfold. The margins are CRM114's pR of 10.
     training: Regime = "error"
-    ham_margin: float = Field(default=23.0, ge=0)
-    spam_margin: float = Field(default=23.0, ge=0)
+    ham_margin: NonNegativeFloat = 23.0
+    spam_margin: NonNegativeFloat = 23.0
 
 
 class Markov(CountingClassifier):

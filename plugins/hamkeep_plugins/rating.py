@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from hamkeep.api import Clue, Document, Hashes, Tokens
 from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Floats, Slots, strongest
@@ -18,12 +18,16 @@ SHARP_OFTEN = 10  # a token seen in more messages than this, all of one class, g
 _SHIFT = np.uint64(64 - SLOT_BITS)
 
 
+Strength = Annotated[float, Field(ge=1e-6, le=1e6)]
+Deviation = Annotated[float, Field(ge=0, lt=0.5)]
+
+
 class RatingOptions(CountingOptions):
     rating: Literal["robinson", "graham", "sharp"] = "robinson"
-    strength: float = Field(default=0.3, ge=1e-6, le=1e6)  # Robinson's s
+    strength: Strength = 0.3  # Robinson's s
     unknown: float = Field(default=0.5, ge=0.001, le=0.999)  # Robinson's x
-    min_dev: float = Field(default=0.2, ge=0, lt=0.5)
-    most_tokens: int = Field(default=0, ge=0)  # 0 is no limit
+    min_dev: Deviation = 0.2
+    most_tokens: NonNegativeInt = 0  # 0 is no limit
     degeneration: bool = False
 
 
@@ -87,9 +91,9 @@ class RatingClassifier(CountingClassifier):
 
     def _choose(self, ratings: Floats) -> Slots:
         """The places of the ratings that count."""
-        deviations = np.abs(ratings - 0.5)
-        # Rounding must not drop a rating that lies exactly on the limit: 0.7 - 0.5 < 0.2 in binary.
-        (chosen,) = (deviations >= self._options.min_dev - 1e-12).nonzero()
+        # In doubles 0.7 - 0.5 < 0.5 - 0.3, which would drop a rating on the limit and give ties to one class.
+        deviations = np.abs(ratings - 0.5).astype(np.float32)
+        (chosen,) = (deviations >= np.float32(self._options.min_dev)).nonzero()
         most = self._options.most_tokens
         if 0 < most < len(chosen):
             return chosen[np.argsort(-deviations[chosen], kind="stable")[:most]]
