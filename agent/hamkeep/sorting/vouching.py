@@ -7,8 +7,7 @@ from enum import Enum, auto
 from hamkeep.mail.fields import normalise, split_fields
 
 _LEXEME = re.compile(r'\\.|["();]|[^\\"();]+', re.DOTALL)
-# The last step, from the provider's mail server into the mailbox.
-_LOCAL_DELIVERY = re.compile(r"\swith\s+(?:UTF8)?LMTPS?A?\b", re.IGNORECASE)
+_PROTOCOL = re.compile(r"\swith\s+(\w+)")
 _IDENTITY_OF = {"dmarc": ("header.from",), "dkim": ("header.d", "header.i"), "spf": ("smtp.mailfrom",)}
 
 
@@ -48,24 +47,26 @@ def _providers_clauses(raw: bytes, authserv_ids: Sequence[str]) -> Iterator[str]
     texts = [(name, value.decode("latin-1").lower()) for name, value in fields]
     hops = (at for at, (name, text) in enumerate(texts) if name == b"received" and not _is_local(text))
     border = next(hops, 0)
+    unheard = [known.lower() for known in authserv_ids]
     for position, (name, text) in enumerate(texts):
-        if name == b"authentication-results":
-            clauses = _clauses(text)
-            server = next(iter(clauses[0].split()), "")
-            named = any(
-                server == known or (known[0] == "." and server.endswith(known))
-                for known in map(str.lower, authserv_ids)
-            )
-            if named or position < border:
-                yield from clauses
-            if position > border:
-                return
+        if name != b"authentication-results":
+            continue
+        clauses = _clauses(text)
+        server = next(iter(clauses[0].split()), "")
+        named = any(server == known or (known[0] == "." and server.endswith(known)) for known in unheard)
+        if named or position < border:
+            yield from clauses
+        if named:
+            unheard = []  # it has spoken, so another in its name, further down, is a forgery
+        if position > border:
+            return
 
 
 def _is_local(received: str) -> bool:
-    # Only after "by": the words before it are the sender's choice.
-    _, by, ours = " ".join(_clauses(received)[0].split()).rpartition("by ")
-    return bool(by and _LOCAL_DELIVERY.search(ours))
+    """Whether this is the last step, from the provider's mail server into the mailbox."""
+    # Every "with" must say so, because the sender chooses some of the words in the provider's Received.
+    protocols = _PROTOCOL.findall(received)
+    return bool(protocols) and all("lmtp" in protocol for protocol in protocols)
 
 
 def _clauses(value: str) -> list[str]:

@@ -1,0 +1,83 @@
+"""Finding each folder's role without being told."""
+
+import pytest
+
+from hamkeep.config import FolderSettings
+from hamkeep.errors import UsageError
+from hamkeep.imap.connection import ListedFolder, Listing
+from hamkeep.imap.roles import find_roles
+
+
+def layout(*entries, separator="/", prefix="", foreign=(), gmail=False, **settings):
+    """An entry is a name, with any attribute after a backslash."""
+    folders = [
+        ListedFolder(name, frozenset({f"\\{attribute}"} if attribute else ()), separator)
+        for name, _, attribute in (entry.partition(" \\") for entry in ("INBOX", *entries))
+    ]
+    return find_roles(Listing(folders, prefix, foreign), FolderSettings(**settings), gmail=gmail)
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [
+        ("JUNK EMAIL", "spam"),
+        ("Inde\u0301sirables", "spam"),
+        ("Спам", "spam"),
+        ("Bulk Mail/old", "spam"),
+        ("INBOX/Spam", "spam"),
+        ("Deleted Items", "trash"),
+        ("Trash/Project", "trash"),
+        ("Gesendete Elemente", "sent"),
+        ("INBOX/Receipts", "kept"),
+        ("R&D", "kept"),
+        ("Projects/Notes", "kept"),
+        ("2019/Junk", "ignored"),
+        ("Outbox", "ignored"),
+    ],
+)
+def test_names(name, role):
+    assert layout(name).roles[name] == role
+
+
+def test_an_attribute_beats_a_name_and_other_junk_folders_teach_no_ham():
+    found = layout("Junk", "Odd \\junk", "Odd/sub")
+    assert found.spam == "Odd"
+    assert found.roles["Junk"] == found.roles["Odd/sub"] == "spam"
+
+
+def test_the_configuration_beats_both_and_may_be_typed_loosely():
+    found = layout(
+        "INBOX.Junk \\junk",
+        "INBOX.Mine.Bad",
+        "INBOX.Lists",
+        separator=".",
+        prefix="INBOX.",
+        spam="mine/bad",
+        unsure="Maybe",
+        inbox=["inbox", "lists"],
+    )
+    assert (found.spam, found.unsure, found.missing) == ("INBOX.Mine.Bad", "INBOX.Maybe", ["INBOX.Maybe"])
+    assert found.roles["INBOX"] == found.roles["INBOX.Lists"] == "inbox"
+
+
+def test_missing_folders_are_placed_where_the_server_allows():
+    assert layout().missing == ["Spam", "Unsure"]
+    assert layout(separator=".", prefix="INBOX.").missing == ["INBOX.Spam", "INBOX.Unsure"]
+    proton = layout("Folders \\noselect", "Labels \\noselect", "Labels/Work", "Spam \\junk")
+    assert (proton.missing, proton.roles["Labels/Work"]) == (["Folders/Unsure"], "view")
+
+
+def test_all_mail_is_a_place_only_on_gmail():
+    assert layout("Alle \\all", gmail=True).roles["Alle"] == "all_mail"
+    assert layout("Alle \\all").roles["Alle"] == "view"
+
+
+def test_other_peoples_folders_are_ignored():
+    found = layout("Shared/ann/Junk \\junk", "Shared things", foreign=("Shared/",))
+    assert (found.roles["Shared/ann/Junk"], found.roles["Shared things"]) == ("ignored", "kept")
+    assert found.spam == "Spam"
+
+
+def test_a_misspelt_inbox_is_an_error():
+    with pytest.raises(UsageError, match="did you mean Lists"):
+        layout("Lists", inbox="Listz")

@@ -1,0 +1,110 @@
+"""The database: its schema, its transactions, the lesson log and its bounds."""
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from hamkeep.api import Label
+from hamkeep.store import schema
+from hamkeep.store.migrations import scripts
+from hamkeep.store.records import Copy, Entry, Event, Flags, NewLesson, Origin, Placement, Placer
+from hamkeep.store.state import State
+from hamkeep.terms import Role, Source
+
+HAM, SPAM = Label.HAM, Label.SPAM
+
+
+@pytest.fixture
+def state(tmp_path):
+    with State(tmp_path / "state" / "home") as state:
+        yield state
+
+
+def teach(state, key, label, source=Source.USER, at=1.0):
+    return state.lessons.append([NewLesson(key, label, source, at, b"extract of " + key)])
+
+
+def labels(state):
+    return [(lesson.key, lesson.label) for lesson in state.lessons.standing()]
+
+
+def test_the_migrations_give_the_schema(state):
+    assert scripts().get_current_head() == schema.REVISION
+    assert compare_metadata(MigrationContext.configure(state.database.connection), schema.metadata) == []
+
+
+def test_only_the_owner_can_read_it(state):
+    teach(state, b"a", HAM)
+    directory = state.database.path.parent
+    assert {path.stat().st_mode & 0o777 for path in (directory, directory.parent)} == {0o700}
+    assert {path.stat().st_mode & 0o777 for path in directory.iterdir()} == {0o600}
+
+
+def test_a_failed_transaction_leaves_nothing(state):
+    def half_done():
+        with state.database.transaction():
+            teach(state, b"a", HAM)
+            state.health.update(error="x")
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        half_done()
+    assert (labels(state), state.health.read().error) == ([], None)
+
+
+def test_nothing_is_learned_twice_and_weak_never_overrules_strong(state):
+    assert teach(state, b"a", HAM, Source.KEPT)
+    assert not teach(state, b"a", HAM)
+    assert teach(state, b"a", SPAM)
+    assert not teach(state, b"a", HAM, Source.KEPT)
+    assert labels(state) == [(b"a", SPAM)]
+
+
+def test_undo_restores_a_lesson_to_its_old_place(state):
+    teach(state, b"a", HAM)
+    teach(state, b"b", SPAM)
+    before, edition = state.lessons.standing(), state.lessons.edition()
+    teach(state, b"a", SPAM, at=5)
+    state.lessons.retract(b"b", at=6)
+    assert labels(state) == [(b"a", SPAM)]
+    assert state.lessons.edition() != edition
+    state.lessons.undo(state.lessons.given_since(5))
+    assert state.lessons.standing() == before
+
+
+def test_compacting_keeps_what_stands_and_what_a_recent_undo_needs(state):
+    for at, label in enumerate([HAM, SPAM, HAM, SPAM]):
+        teach(state, b"a", label, at=at)
+    teach(state, b"b", HAM)
+    state.lessons.retract(b"b", at=2)
+    state.lessons.compact(before=2.5)
+    assert len(state.lessons.given_since(0)) == 2
+    assert list(state.lessons.extracts([b"a", b"b"])) == [b"extract of a", None]
+    state.lessons.undo(state.lessons.given_since(2.5))
+    assert labels(state) == [(b"a", HAM)]
+
+
+def test_old_messages_are_forgotten_but_their_uids_are_not(state):
+    state.folders.add("INBOX", Role.INBOX, 1, 1, Origin.FIRST_RUN)
+    inbox = state.folders.all()["INBOX"]
+    ids = [state.messages.add(b"%d" % at, b"h", b"b", now=at) for at in range(1, 7)]
+    for message in state.messages.load(ids):
+        state.messages.place(message, Placement(Role.INBOX, 0, Placer.USER), None)
+    present = [1, 2, 4, 5]
+    for uid in present:
+        state.messages.add_copy(ids[uid - 1], inbox, Copy("INBOX", uid, Role.INBOX, Flags(), 0, 0))
+    state.folders.add_uids(inbox, present)
+
+    state.messages.prune(before=4.5, keep=4)
+
+    assert [message.key for message in state.messages.load(ids)] == [b"4", b"5", b"6"]
+    assert state.folders.uids(inbox).tolist() == present
+
+
+def test_the_history_is_bounded(state):
+    ids = [state.history.add(Entry(at, Event.SORTED, "INBOX"), {"at": at}) for at in range(1, 11)]
+    state.history.prune(before=3, keep=2, most=9)
+    assert [entry.at for entry in state.history.between()] == list(range(10, 2, -1))
+    assert [state.history.explanation(number) for number in ids[-3:]] == [None, {"at": 9}, {"at": 10}]
+    state.history.prune(before=0, keep=2, most=4)
+    assert len(list(state.history.between())) == 4

@@ -1,0 +1,70 @@
+"""Which Authentication-Results count, and what they must say."""
+
+import pytest
+
+from hamkeep.sorting.vouching import Vouching, vouching
+
+BORDER = "Received: from mail.bank.example by mx.example.org with ESMTPS; Mon, 5 Jan 2026 10:00:00 +0000"
+LOCAL = "Received: from mx.example.org by store.example.org with LMTP id 1; Mon, 5 Jan 2026 10:00:00 +0000"
+PASS = "Authentication-Results: mx.example.org; dmarc=pass header.from=bank.example"
+
+
+def says(*headers, ids=()):
+    return vouching("\r\n".join([*headers, "", "body"]).encode(), "ann@bank.example", ids)
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        "dmarc=pass (p=REJECT) header.from=bank.example",
+        "spf=none;\r\n\tDKIM = Pass header.i=@bank.example header.s=a",
+        "spf=pass (sender is 192.0.2.1; fine) smtp.mailfrom=bounce@bank.example",
+    ],
+)
+def test_an_aligned_pass_vouches(results):
+    assert says(LOCAL, f"Authentication-Results: mx.example.org; {results}", BORDER) == Vouching.GENUINE
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        "dkim=pass header.d=evil.example",
+        "dkim=pass header.d=ank.example",
+        "dkim=pass header.d=example",
+        "dkim=fail header.d=bank.example; spf=pass smtp.mailfrom=a@evil.example",
+        "dkim=pass header.d=evil.example header.i=@bank.example",
+        "spf=none (; dmarc=pass header.from=bank.example) smtp.mailfrom=evil.example",
+        'spf=none smtp.mailfrom="; dmarc=pass header.from=bank.example "@evil.example',
+        "spf=none smtp.mailfrom==?utf-8?q?=3B_dmarc=3Dpass_header.from=3Dbank.example_?=@evil.example",
+    ],
+)
+def test_nothing_else_does(results):
+    assert says(f"Authentication-Results: mx.example.org; {results}", BORDER) == Vouching.SILENT
+
+
+def test_a_dmarc_failure_marks_a_forgery():
+    assert says(PASS.replace("pass", "fail"), BORDER, PASS) == Vouching.FORGED
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        (BORDER, PASS),
+        (LOCAL, BORDER, PASS, BORDER),
+        (PASS,),
+        (BORDER.replace("mail.bank.example", "x by y with LMTP"), PASS, BORDER),
+        (BORDER.replace("mail.bank.example", "x by y with LMTP;"), PASS, BORDER),
+        (BORDER.replace("mail.bank.example", "x by y with LMTP ("), PASS, BORDER),
+    ],
+)
+def test_a_header_that_the_sender_could_have_written_does_not_count(headers):
+    assert says(*headers) == Vouching.SILENT
+
+
+def test_below_the_border_only_the_first_counts_and_only_by_the_providers_name():
+    assert says(BORDER, PASS, ids=["mx.example.org"]) == Vouching.GENUINE
+    assert says(BORDER, PASS, ids=[".example.org"]) == Vouching.GENUINE
+    assert says(BORDER, PASS, ids=["example.org"]) == Vouching.SILENT
+    own = "Authentication-Results: mx.example.org; none"
+    assert says(BORDER, own, PASS, ids=["mx.example.org"]) == Vouching.SILENT
+    assert says(own, BORDER, PASS, ids=["mx.example.org"]) == Vouching.SILENT
