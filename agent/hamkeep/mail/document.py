@@ -7,6 +7,7 @@ from hamkeep.api import Attachment, Document
 from hamkeep.mail.body import Body, read_body
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import informative_headers
+from hamkeep.mail.limits import WORDS_LENGTH
 from hamkeep.mail.scripts import fold, space_out
 from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whole_tokens, word_tokens
 from hamkeep.mail.traits import find_traits
@@ -47,7 +48,7 @@ class _Document:
 
     @cached_property
     def words(self) -> HashedTokens:
-        return word_tokens(space_out(f"{self.subject}\n{self.text}"))
+        return word_tokens(space_out(f"{self.subject}\n{self.text[:WORDS_LENGTH]}"))
 
     @cached_property
     def header_words(self) -> HashedTokens:

@@ -48,8 +48,10 @@ def raw_values(raw: bytes, names: tuple[str, ...]) -> list[bytes]:
 
 def decode_base64(data: bytes) -> bytes:
     """As far as it makes sense: mail is cut off, padded wrongly, and given footers by mailing lists."""
-    digits = data.translate(None, _NOT_BASE64).partition(b"=")[0]
-    return binascii.a2b_base64(digits[: len(digits) - (len(digits) % 4 == 1)] + b"==")
+    encoded, _blank, rest = data.strip().partition(b"\n\n")
+    chunks = (encoded if b" " in rest else data).translate(None, _NOT_BASE64).split(b"=")
+    whole = (chunk[:-1] if len(chunk) % 4 == 1 else chunk for chunk in chunks if chunk)
+    return b"".join([binascii.a2b_base64(chunk + b"==") for chunk in whole])
 
 
 def decode_value(value: bytes, charset: str = "") -> str:

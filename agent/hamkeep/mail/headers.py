@@ -5,40 +5,56 @@ then teach that recent mail is spam, so every digit becomes 0 and identifiers ke
 """
 
 import re
+import string
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from hamkeep.mail.scripts import fold
 
 _VALUE_LENGTH = 300
-_RELAY_COUNT = 8
+_TOTAL_LENGTH = 6_000
 
 # Added by filters, clients and mailboxes. They leak the label, differ by folder, and senders forge them.
 _ADDED = re.compile(
     r"(?:.*-)?(?:anti-?)?(?:spam|virus|junk|phish|scan|mailscanner|filter).*"
     r"|(?:x-)?(?:status|keywords|uidl?|tuid|label|lines|content-length|delivery-date|authentication-results.*)"
-    r"|arc-.*|received-spf|x-received|bimi-.*"
-    r"|x-(?:bogosity|rspamd?|crm114|dspam|hamkeep|amavis|assp|barracuda|proofpoint|mimecast|ironport|cmae"
+    r"|arc-.*|received-spf|x-received|bimi-.*|x-incoming.*|ui-(?:in|out)bound.*"
+    r"|x-(?:bogo\w*|rspamd?|crm114|dspam|hamkeep|amavis|assp|barracuda|proofpoint|mimecast|ironport|cmae|cm|tm"
     r"|brightmail|sophos|getmail|fetchmail|offlineimap|mozilla|evolution|imap|imapbase|account-key|sieve"
-    r"|gm|gmail|google|forwarded-encrypted|ms-exchange|ms-office365|ms-traffictypediagnostic|microsoft"
-    r"|forefront|eop\w*|message-delivery|message-info|sid|ymail|ymailisg|yahoofilteredbulk|sonic|apple-action"
+    r"|gm|gmail|google|forwarded-encrypted|ms-exchange|ms-office365|ms-\w*traffic\w*|ms-user\w*|microsoft"
+    r"|forefront|eop\w*|message-delivery|message-info|sid|ymail\w*|yahoofilteredbulk|sonic|apple-action"
     r"|apple-movetofolder|icl|icloud|clx|me|pm|ui|gmx|authority-analysis|suspected|folder)(?:-.*)?"
 )
-_NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
+# A mailing list names itself in a dozen fields, and counting classifiers take each for fresh evidence.
+_SAME_AS_LIST_ID = re.compile(r"list-(?!id$).*|x-(?:mailman.*|beenthere|loop)|(?:x-)?mailing-list|errors-to")
+
+_MASK = bytes.maketrans(
+    f"{string.digits}{string.ascii_uppercase}".encode(), f"0000000000{string.ascii_lowercase}".encode()
+)
 _SHAPES = bytes(ord("x") if bytes([byte]).isalnum() else byte for byte in range(256))
-_TIME = re.compile(r"0:00\b|0000-00-00|0[ -](?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[ -]00")
-_RELAY_ID = re.compile(r" id \S++")
-_SERIAL = re.compile(r"(?<![A-Za-z0])(?=[A-Za-z]*+0)[A-Za-z0]{8,}+(?![.@])|[A-Za-z0+/=_]{32,}+")
-_BOUNDARY = re.compile(r'(?<=boundary=)(?:"[^"]*+|[^;]*+)', re.IGNORECASE)
-_SIGNER = re.compile(r"\bd=([\w.-]++)")
+_TIME = re.compile(
+    r"0(?:0:00(?::00)?(?![\w:])|000-00-00|[ -](?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[ -]00)"
+)
+_SERIAL = re.compile(r"\b(?:(?=[a-z]*+0)[a-z0]{8,}+(?![.@])|[a-z0+/=_]{32,}+)", re.ASCII)
+# Queue ids, IPv6 addresses and ciphers.
+_RELAY_NOISE = re.compile(r" (?:id \S++|\((?:version=|using tls)[^)]*+\)|[(\[]*+(?:ipv0|[0a-f]{1,4}):\S*+)")
+_BOUNDARY = re.compile(r'boundary=("[^"]*+|[^;]*+)')
+_SIGNER = re.compile(r"d=(?<!\wd=)([\w.-]++)")
 
 
 def informative_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Past a total length the topmost fields go, which are those of the last relays."""
     kept = [(name, rule(value)) for name, value in headers if (rule := _rule_for(name))]
-    relays = [position for position, (name, _) in enumerate(kept) if name == "received"]
-    for position in reversed(relays[:-_RELAY_COUNT]):  # those nearest the sender say most
-        del kept[position]
-    return kept
+    excess = sum([len(value) for _, value in kept]) - _TOTAL_LENGTH
+    if excess <= 0:
+        return kept
+    trimmed = []
+    for name, value in kept:
+        if excess > 0 and name not in ("from", "subject"):
+            excess -= len(value)
+        else:
+            trimmed.append((name, value))
+    return trimmed
 
 
 def signer(signature: str) -> str:
@@ -48,7 +64,7 @@ def signer(signature: str) -> str:
 
 @lru_cache(maxsize=2048)
 def _rule_for(name: str) -> Callable[[str], str] | None:
-    if _ADDED.fullmatch(name):
+    if _ADDED.fullmatch(name) or _SAME_AS_LIST_ID.fullmatch(name):
         return None
     if name.endswith(("date", "time", "timestamp", "thread-index")):
         return _nothing
@@ -67,18 +83,20 @@ def _subject(value: str) -> str:
 
 
 def _general(value: str) -> str:
-    return _timeless(value[:_VALUE_LENGTH].encode().translate(_NO_DIGITS))
+    return _timeless(value[:_VALUE_LENGTH].encode().translate(_MASK))
 
 
 @lru_cache(maxsize=4096)
 def _timeless(masked: bytes) -> str:
     value = masked.decode()
-    return "" if _TIME.search(value) else fold(_SERIAL.sub("0", value)).text
+    if not value.isascii():
+        value = fold(value).text.lower().encode().translate(_MASK).decode()
+    return "" if _TIME.search(value) else _SERIAL.sub("0", value)
 
 
 def _relay(value: str) -> str:
-    route = value.rpartition(";")[0] or value
-    return _general(_RELAY_ID.sub("", route))
+    route = (value.rpartition(";")[0] or value)[: 2 * _VALUE_LENGTH].encode().translate(_MASK).decode()
+    return _general(_RELAY_NOISE.sub("", route))
 
 
 def _identifier(value: str) -> str:
@@ -87,9 +105,7 @@ def _identifier(value: str) -> str:
 
 
 def _content_type(value: str) -> str:
-    return _general(
-        _BOUNDARY.sub(lambda boundary: _shape(boundary[0]), value) if "ry=" in value.lower() else value
-    )
+    return _general(_BOUNDARY.sub(lambda boundary: f"boundary={_shape(boundary[1])}", value.lower()))
 
 
 def _shape(identifier: str) -> str:

@@ -7,6 +7,7 @@ HEADER_LENGTH = 48_000  # characters of all fields together
 MIME_DEPTH = 30
 MIME_PARTS = 200
 TEXT_LENGTH = 32_000  # characters of text
+WORDS_LENGTH = 8_000  # characters of text that are cut into words; more made the counting classifiers worse
 HTML_LENGTH = 96_000  # characters of HTML, once style sheets, scripts, comments and embedded images are gone
 HTML_TAGS = 5_000  # and so also the depth of nesting
 TAG_LENGTH = 2_000  # characters of one tag

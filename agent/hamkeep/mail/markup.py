@@ -10,15 +10,18 @@ from hamkeep.mail.limits import HTML_TAGS, LINK_COUNT, TAG_LENGTH
 from hamkeep.mail.slimming import HIDES_ALL, HIDES_TEXT
 
 _TAG_START = re.compile("<[A-Za-z]")
-_TAG_NAME = re.compile("<([a-z][a-z0-9]{0,11})")
+_ACTIVE = "form, input, iframe, script, object, embed, base, meta[http-equiv=refresh i], svg"
 _LONG_TAG = re.compile(f"(<[A-Za-z][^<>]{{{TAG_LENGTH}}})[^<>]*+")
 # A parser reopens every unclosed formatting element in every later block, which can square the tree's size.
-_FORMATTING = re.compile(r"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.I)
+# Mail clients show no frames, and so do show what stands in for them.
+_FORMATTING = re.compile(
+    r"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u|frameset|noframes)(?=[\s/>])", re.I
+)
 _BLOCK_EDGE = re.compile(
     r"<(?=/?(?:p|br|div|t[dhr]|table|li|h[1-6r]|d[dt]|blockquote|center|pre|option|img|section|article)[\s/>])",
     re.IGNORECASE,
 )
-_UNSHOWN = ["title", "style", "script", "template", "noembed", "noframes", "iframe"]
+_UNSHOWN = ["title", "style", "script", "template", "noembed", "iframe"]
 
 
 class Anchor(NamedTuple):
@@ -32,13 +35,13 @@ class Page(NamedTuple):
     anchors: list[Anchor]
     images: list[str]
     has_pixel: bool  # an image too small to see, which reports that the message was opened
-    tags: list[str]
+    active: list[str]  # elements that belong in a web page rather than in mail
 
 
 def render(html: str) -> Page:
     html = _bounded(html)
-    tags = list(dict.fromkeys(_TAG_NAME.findall(html.lower())))
     tree = LexborHTMLParser(_BLOCK_EDGE.sub("\n<", _FORMATTING.sub(r"<\1span", html)))
+    active = [node.tag or "" for node in tree.css(_ACTIVE)]
     tree.strip_tags(_UNSHOWN)
     anchors = [
         Anchor((node.attrs.get("href") or "").strip(), node.text().strip()[:200])
@@ -54,7 +57,7 @@ def render(html: str) -> Page:
         has_pixel=any(
             image.get("width") in ("0", "1") and image.get("height") in ("0", "1") for image in images
         ),
-        tags=tags,
+        active=active,
     )
 
 

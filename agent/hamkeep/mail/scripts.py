@@ -19,8 +19,10 @@ _PUNCTUATION = str.maketrans("‘’‚“”„‐‑–—−", "'''\"\"\"----
 
 _TWINS = "аеорсухіјѕԁһӏԛԝкАВЕКМНОРСТУХІЈЅοαεινρτυκϲΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոɑɡ"
 _TO_LATIN = str.maketrans(_TWINS, "aeopcyxijsdhlqwkABEKMHOPCTYXIJSoaeivptukcABEZHIKMNOPTYXounag")
+_TO_CYRILLIC = str.maketrans("aeopcyxkABEKMHOPCTYX", "аеорсухкАВЕКМНОРСТУХ")
+_CYRILLIC_WORD = re.compile("[\u0400-\u04ff]+")
 _ANY_TWIN = re.compile(f"[{_TWINS}]")
-_MIXED_PAIR = re.compile(f"[{_TWINS}](?:[A-Za-z]|(?<=[A-Za-z].))")
+_MIXED_PAIR = re.compile("[\u0251\u0261\u0370-\u058f](?:[A-Za-z]|(?<=[A-Za-z].))")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 # Thai, Lao, Burmese, Khmer, kana, Han, and Hangul, whose particles cling to their words.
@@ -46,10 +48,10 @@ def fold(text: str) -> Folded:
         disguises.append("styled-letters")
     text = _FOREIGN_RUN.sub(lambda run: _plain(run[0]), text)
     if _ANY_TWIN.search(foreign) and _MIXED_PAIR.search(text):
-        latin = _LETTERS.sub(_latin_if_mixed, text)
-        if latin != text:
+        unmixed = _LETTERS.sub(_in_one_alphabet, text)
+        if unmixed != text:
             disguises.append("look-alike")
-        text = latin
+        text = unmixed
     return Folded(text, tuple(disguises))
 
 
@@ -63,10 +65,14 @@ def _plain(run: str) -> str:
     return unicodedata.normalize("NFKC", _INVISIBLES.sub("", run)).translate(_PUNCTUATION)
 
 
-def _latin_if_mixed(word: re.Match[str]) -> str:
+def _in_one_alphabet(word: re.Match[str]) -> str:
+    if word[0].isascii() or not _MIXED_PAIR.search(word[0]):
+        return word[0]
     latin = word[0].translate(_TO_LATIN)
-    # A word with letters that have no Latin twin really is Cyrillic or Greek.
-    return latin if _MIXED_PAIR.search(word[0]) and max(latin) < "\u0250" else word[0]
+    if max(latin) < "\u0250":
+        return latin
+    cyrillic = word[0].translate(_TO_CYRILLIC)
+    return cyrillic if _CYRILLIC_WORD.fullmatch(cyrillic) else word[0]
 
 
 @lru_cache(maxsize=4096)

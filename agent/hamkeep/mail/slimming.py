@@ -2,7 +2,7 @@
 
 import re
 
-# An unclosed comment or style sheet runs to the end, as in a browser. That also keeps the search linear.
+# What is never closed matches to the end, which keeps the search linear.
 _UNSHOWN = re.compile(
     r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script)(?=[\s/>]).*?(?:</\1[^>]*+>?|\Z))",
     re.IGNORECASE | re.DOTALL,
@@ -26,11 +26,18 @@ def slim_text(text: str, room: int) -> str:
 
 
 def slim_html(html: str, room: int) -> str:
-    html = _UNSHOWN.sub(lambda found: f"<{found[1]}></{found[1]}>" if found[1] else "<!---->", html)
+    html = _UNSHOWN.sub(_emptied, html)
     html = _EMBEDDED.sub(";base64,", html)
     if len(html) > room:
         html = _STYLE.sub(_if_hiding, _SPACES.sub(" ", html))
     return html[:room]
+
+
+def _emptied(unshown: re.Match[str]) -> str:
+    if unshown[1]:
+        return f"<{unshown[1]}></{unshown[1]}>"
+    # Clients end a comment that is never closed at its first `>`.
+    return "<!>" if unshown[0].endswith(("-->", "--!>")) else unshown[0].replace("<!--", "<! ")
 
 
 def _if_hiding(style: re.Match[str]) -> str:

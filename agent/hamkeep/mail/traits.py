@@ -16,6 +16,7 @@ _DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)")
 _SHOWN_HOST = re.compile(r"(?:https?://|www\.)([\w.-]+)", re.IGNORECASE)
 _RESULT = re.compile(r"(?:^|; ?)(spf|dkim|dmarc|arc|iprev|compauth) ?= ?([a-z]{1,12})")
 _RELAY_ADDRESS = re.compile(r"[\[(]((\d{1,3}\.\d{1,3})\.\d{1,3})\.\d{1,3}[\])]")
+_RELAY_ADDRESS_6 = re.compile(r"\[(?:IPv6:)?([23]\w{3}:\w{1,4}):")
 _ZONE = re.compile(r":\d\d ([+-]\d{4}|[A-Z]{1,4})\b")
 _PATH_WORD = re.compile(r"(?<![a-z0-9%])[a-z]{3,15}(?![a-z0-9])")
 _TRACKING_CODE = re.compile(r"[\w%=-]{40}")
@@ -67,6 +68,9 @@ def _origin(first: dict[str, str], sender: str) -> Iterator[str]:
             yield f"{name}:({disguise})"
     if first.get("subject", "").isupper():
         yield "subject:(capitals)"
+    if unsubscribe := first.get("list-unsubscribe"):
+        ways = [way for way in ("mailto:", "http:", "https:") if way in unsubscribe]
+        yield f"unsubscribe:{''.join(ways)}{'one-click' if 'list-unsubscribe-post' in first else ''}"
 
 
 def _route(headers: Sequence[tuple[str, str]], sender: str) -> Iterator[str]:
@@ -83,9 +87,12 @@ def _route(headers: Sequence[tuple[str, str]], sender: str) -> Iterator[str]:
             yield f"auth:signed-by-{'sender' if owner_domain(signer(value)) == sender else 'other'}"
     for method, result in results.items():
         yield f"auth:{method}={result}"
-    for network, wider in _RELAY_ADDRESS.findall(" ".join(relays[-8:]))[:12]:
+    route = " ".join(relays[-12:])
+    for network, wider in _RELAY_ADDRESS.findall(route)[:20]:
         yield f"relay:{network}.*"
         yield f"relay:{wider}.*"
+    for network in _RELAY_ADDRESS_6.findall(route)[:12]:
+        yield f"relay:{network.lower()}:*"
 
 
 def _structure(parts: Sequence[Part]) -> Iterator[str]:
@@ -134,7 +141,7 @@ def _links(targets: Sequence[str], sender: str) -> Iterator[str]:
 
 
 def _page(page: Page) -> Iterator[str]:
-    for tag in page.tags[:50]:
+    for tag in page.active:
         yield f"html:<{tag}>"
     if page.hidden:
         yield f"html:hidden-text~{_about(len(page.hidden))}"
