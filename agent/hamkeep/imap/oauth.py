@@ -100,7 +100,7 @@ def oauth_session(account: Account, url: str, **options: Any) -> Iterator[Any]:
     except requests.HTTPError as error:
         status = error.response.status_code if error.response is not None else "error"
         raise CredentialUnavailable(f"the OAuth server {host} answered HTTP {status}") from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:  # unreachable, or not speaking OAuth
         raise CredentialUnavailable(
             f"no usable answer from the OAuth server {host} ({type(error).__name__})"
         ) from None

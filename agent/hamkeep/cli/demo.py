@@ -1,0 +1,95 @@
+"""`hamkeep demo`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hamkeep.cli.output import print_table, progress, say
+from hamkeep.printable import printable
+
+if TYPE_CHECKING:
+    from hamkeep.demo.stage import Arrival
+
+_MOST_LISTED = 8
+_INDENT = "   "
+
+
+def demo(
+    corpus: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Use real mail: a TREC-style index, or its folder.")
+    ] = None,
+) -> None:
+    """Watch hamkeep sort mail and learn, on a throwaway local server.
+
+    It needs no account, and touches none of your mail or settings.
+    """
+    from hamkeep.api import Label
+    from hamkeep.demo.scripts import choose_correction, corpus_script, generated_script
+    from hamkeep.demo.stage import HOME_OF, set_stage
+
+    script = corpus_script(corpus) if corpus else generated_script()
+    with set_stage(progress) as stage:
+        say(f"This is the real agent, on a throwaway IMAP server at 127.0.0.1:{stage.port}.")
+        say(f"The mail is from {corpus}." if corpus else "The mail is generated, and easier than real mail.")
+
+        _heading("1. First run: hamkeep learns from the folders as they are.")
+        learned, moved = stage.first_run(script.old)
+        ham, spam = learned[Label.HAM], learned[Label.SPAM]
+        say(f"{_INDENT}It learned {ham} ham (good mail) and {spam} spam, and moved {moved or 'nothing'}.")
+
+        _heading(f"2. {len(script.new)} new messages arrive. A score runs from 0 (ham) to 1 (spam).")
+        arrivals = stage.deliver(script.new)
+        _print_arrivals(arrivals[:_MOST_LISTED])
+        if len(arrivals) > _MOST_LISTED:
+            _print_totals(arrivals)
+
+        if correction := choose_correction(arrivals, script.later):
+            misplaced, similar = correction
+            home = HOME_OF[similar.label]
+            _heading(f"3. You drag one from {misplaced.folder} to {home}, in any mail client.")
+            say(f'{_INDENT}"{printable(misplaced.subject, 70)}"')
+            lesson = stage.drag_home(misplaced)
+            say(
+                _INDENT + (f"hamkeep notices, and learns it as {lesson}." if lesson else "It taught nothing.")
+            )
+
+            _heading(f"4. {'The most similar message left' if corpus else 'A similar message'} arrives.")
+            (arrival,) = stage.deliver([similar])
+            _print_arrivals([arrival])
+            outcome = f"It belongs in {home}: one drag was not enough for this one."
+            say(_INDENT + ("This one went the right way by itself." if arrival.is_home else outcome))
+        else:
+            _heading("No message needs correcting.")
+    _heading("The server and its mail are gone. For your own mailbox: hamkeep init")
+
+
+def _heading(text: str) -> None:
+    say()
+    say(text)
+
+
+def _print_arrivals(arrivals: Sequence["Arrival"]) -> None:
+    rows = [
+        (
+            each.folder,
+            "-" if each.score is None else f"{each.score:.3f}",
+            each.letter.label,
+            printable(each.subject, 50),
+        )
+        for each in arrivals
+    ]
+    print_table(("Now in", "Score", "Really", "Subject"), rows, _INDENT)
+
+
+def _print_totals(arrivals: Sequence["Arrival"]) -> None:
+    from hamkeep.api import Label
+    from hamkeep.demo.mail_client import INBOX, JUNK, UNSURE
+
+    counts = Counter((each.letter.label, each.folder) for each in arrivals)
+    folders = (INBOX, UNSURE, JUNK)
+    say()
+    rows = [(label, *(counts[label, folder] for folder in folders)) for label in Label]
+    print_table((f"All {len(arrivals)}", *folders), rows, _INDENT)

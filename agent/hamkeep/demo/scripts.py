@@ -1,0 +1,83 @@
+"""The mail that the demo plays: generated, or from a corpus."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from hamkeep.api import Label
+from hamkeep.demo.generated_mail import TOPICS, MailGenerator
+from hamkeep.demo.stage import Arrival, Letter
+from hamkeep.errors import UsageError
+from hamkeep.learning.learner import MINIMUM_LESSONS
+from hamkeep.mail.document import build_document
+from hamkeep.mail.extract import read_message
+from hamkeep.mail.identity import identify
+from hamkeep.mail.sources import index_entries
+
+_OLD_OF_EACH = 150
+_NEW_TOPICS = ("work", "pharmacy", "family", "phishing", "receipts", "lottery", "outreach")
+_MOST_FROM_CORPUS = 1500
+_MOST_NEW = 200
+
+
+class Script(NamedTuple):
+    old: list[Letter]  # in the mailbox before the first run
+    new: list[Letter]
+    later: list[Letter]  # from which one like the corrected message is taken
+
+
+def generated_script(seed: int = 0) -> Script:
+    mail = MailGenerator(seed)
+    start = datetime.now(UTC) - timedelta(days=10, hours=2 * _OLD_OF_EACH)
+    old = []
+    for hours in range(0, 2 * _OLD_OF_EACH, 2):
+        date = start + timedelta(hours=hours)
+        old += [Letter(Label.HAM, mail.ham(date)), Letter(Label.SPAM, mail.spam(date))]
+    new, later = (
+        [Letter(Label(TOPICS[name].label), mail.message(name)) for name in _NEW_TOPICS] for _ in "12"
+    )
+    return Script(old, new, later)
+
+
+def corpus_script(path: Path) -> Script:
+    entries = index_entries(path)
+    # An even sample, so that a corpus which lists all its ham first gives both classes to each part.
+    sample = entries[:: max(1, len(entries) // _MOST_FROM_CORPUS)]
+    distinct = {}
+    for label, file in sample:
+        raw = file.read_bytes()
+        raw = raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw  # an mbox's separator
+        if raw.strip():
+            distinct[identify(raw).key] = Letter(label, raw)
+    by_class = [[letter for letter in distinct.values() if letter.label == label] for label in Label]
+    if (fewest := min(map(len, by_class))) < 3 * MINIMUM_LESSONS:
+        raise UsageError(
+            f"{path}: the demo needs {3 * MINIMUM_LESSONS} different messages of each class, "
+            f"and found only {fewest} of one"
+        )
+    old, new, later = (_mixed([letters[part::3] for letters in by_class]) for part in range(3))
+    return Script(old, new[:_MOST_NEW], new[_MOST_NEW:] + later)
+
+
+def choose_correction(arrivals: Sequence[Arrival], later: Sequence[Letter]) -> tuple[Arrival, Letter] | None:
+    """The misplaced message that has the closest look-alike still to come, and that look-alike."""
+    candidates = [(letter, _tokens(letter)) for letter in later]
+    pairs = [
+        (len(ours & theirs) / (len(ours | theirs) or 1), arrival, letter)
+        for arrival in arrivals
+        if not arrival.is_home
+        for ours in [_tokens(arrival.letter)]
+        for letter, theirs in candidates
+        if letter.label == arrival.letter.label
+    ]
+    return max(pairs, key=lambda pair: pair[0])[1:] if pairs else None
+
+
+def _tokens(letter: Letter) -> set[int]:
+    return set(build_document(read_message(letter.raw)).words.distinct.tolist())
+
+
+def _mixed(classes: list[list[Letter]]) -> list[Letter]:
+    spread = [(place / len(letters), letter) for letters in classes for place, letter in enumerate(letters)]
+    return [letter for _, letter in sorted(spread, key=lambda pair: pair[0])]

@@ -1,0 +1,92 @@
+"""The real agent and a user on one throwaway mailbox. All that is reported is read back from the server."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from hamkeep.api import Label
+from hamkeep.config import parse_config
+from hamkeep.demo.mail_client import INBOX, JUNK, MailClient
+from hamkeep.demo.server import HOST, USERNAME, throwaway_server
+from hamkeep.errors import HamkeepError
+from hamkeep.imap.credentials import Credential
+from hamkeep.mail.extract import read_message
+from hamkeep.mail.identity import identify
+from hamkeep.sorting.sorter import Sorter
+from hamkeep.terms import Progress, Source
+
+HOME_OF = {Label.HAM: INBOX, Label.SPAM: JUNK}
+
+
+class Letter(NamedTuple):
+    label: Label  # which the agent is never told
+    raw: bytes
+
+
+class Arrival(NamedTuple):
+    letter: Letter
+    name: str
+    subject: str
+    folder: str
+    score: float | None
+
+    @property
+    def is_home(self) -> bool:
+        return self.folder == HOME_OF[self.letter.label]
+
+
+class Stage:
+    def __init__(self, client: MailClient, sorter: Sorter, port: int, progress: Progress) -> None:
+        self.port = port
+        self._client = client
+        self._sorter = sorter
+        self._progress = progress
+
+    def first_run(self, old_mail: Sequence[Letter]) -> tuple[dict[Label, int], int]:
+        """Fill the mailbox and let the agent meet it. Returns its lessons, and how many messages it moved."""
+        start = datetime.now(UTC) - timedelta(days=10, hours=len(old_mail))
+        for hours, (label, raw) in enumerate(self._progress(old_mail, "Filling the mailbox", len(old_mail))):
+            self._client.deliver(raw, start + timedelta(hours=hours), HOME_OF[label], read=label == Label.HAM)
+        before = self._client.places()
+        self._sorter.run_pass(progress=self._progress)
+        if not self._sorter.learner.ready:
+            raise HamkeepError("there is too little distinct mail of one class for hamkeep to start sorting")
+        return self._sorter.state.lessons.counts(), len(before.items() - self._client.places().items())
+
+    def deliver(self, letters: Sequence[Letter]) -> list[Arrival]:
+        delivered = [self._client.deliver(letter.raw, datetime.now(UTC)) for letter in letters]
+        name_at = {place: name for name, place in self._client.places().items()}
+        names = [name_at[place] for place in delivered]
+        self._sorter.run_pass(progress=self._progress)
+        places = self._client.places()
+        return [
+            Arrival(letter, name, read_message(letter.raw).subject, places[name].folder, self._score(letter))
+            for letter, name in zip(letters, names, strict=True)
+        ]
+
+    def drag_home(self, arrival: Arrival) -> Label | None:
+        """The user's correction. Returns what the agent learned from it."""
+        self._client.drag(self._client.places()[arrival.name], HOME_OF[arrival.letter.label])
+        self._sorter.run_pass()
+        key = identify(arrival.letter.raw).key
+        lesson = self._sorter.state.lessons.standing_for([key]).get(key)
+        return lesson.label if lesson and lesson.source == Source.USER else None
+
+    def _score(self, letter: Letter) -> float | None:
+        entries = self._sorter.state.history.about(identify(letter.raw).key)
+        return entries[0].score if entries else None
+
+
+@contextmanager
+def set_stage(progress: Progress) -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory(prefix="hamkeep-demo-") as folder, throwaway_server() as server:
+        settings = (
+            f'state_dir = "state"\n[accounts.demo]\nhost = "{HOST}"\nport = {server.port}\n'
+            f'security = "none"\nusername = "{USERNAME}"\n'
+        )
+        account = parse_config(settings, Path(folder) / "config.toml").accounts["demo"]
+        with MailClient(server) as client, Sorter(account, Credential(server.password)) as sorter:
+            yield Stage(client, sorter, server.port, progress)

@@ -1,0 +1,204 @@
+"""Checking all that an account needs, without moving a message or creating a folder."""
+
+import os
+import shlex
+import shutil
+import stat
+import sys
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from hamkeep.api import Label
+from hamkeep.config import Account
+from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.imap.connection import Connection
+from hamkeep.imap.credentials import obtain_credential, password_source
+from hamkeep.imap.errors import CertificateRejected, ConnectionLost, LoginRefused, Refused, Throttled
+from hamkeep.imap.mailbox import Mailbox, Numbering
+from hamkeep.imap.providers import provider_for_host
+from hamkeep.imap.roles import Layout, find_roles
+from hamkeep.imap.vault import login_command
+from hamkeep.learning import registry
+from hamkeep.learning.learner import MINIMUM_LESSONS
+from hamkeep.setup.logins import clear_back_off, vault_of
+from hamkeep.store.database import FILE_NAME, has_database, open_database
+from hamkeep.store.lessons import LessonLog
+from hamkeep.terms import Role
+
+_LEAST_FREE_BYTES = 200_000_000
+
+
+class Result(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Finding(NamedTuple):
+    check: str
+    result: Result
+    detail: str  # for a warning or a failure, with its remedy
+
+
+class Diagnosis:
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self.layout: Layout | None = None  # once the folders have been listed
+        self.exit_code = 0
+
+    def findings(self) -> Iterator[Finding]:
+        """As they are made, since the server can be slow."""
+        steps = {
+            "configuration": self._configuration,
+            "permissions": self._permissions,
+            "state": self._state,
+            "server": self._server,
+        }
+        for check, step in steps.items():
+            try:
+                yield from step()
+            except (HamkeepError, OSError) as error:
+                yield self._failure(check, error)
+
+    def _failure(self, check: str, error: Exception, remedy: str = "") -> Finding:
+        self.exit_code = max(self.exit_code, error.exit_code if isinstance(error, HamkeepError) else 1)
+        return Finding(check, Result.FAILED, f"{error}{remedy}")
+
+    def _configuration(self) -> Iterator[Finding]:
+        account = self._account
+        registry.check_classifiers(account)
+        for name in account.filter.classifiers:
+            if name not in registry.installed():
+                raise HamkeepError(
+                    f"the plugin {name} does not load ({registry.broken()[name]}); reinstall it"
+                )
+        yield Finding("configuration", Result.OK, f"classifiers {', '.join(account.filter.classifiers)}")
+
+    def _permissions(self) -> Iterator[Finding]:
+        account = self._account
+        private = [account.directory, account.directory / FILE_NAME, vault_of(account).file]
+        private += [account.password_file] if account.password_file else []
+        private += [account.config_file] if account.password is not None else []
+        exposed = [path for path in private if _others_may(path, stat.S_IRWXG | stat.S_IRWXO)]
+        for path in exposed:
+            remedy = f"chmod go= {shlex.quote(str(path))}"
+            yield Finding("permissions", Result.WARNING, f"other users can open {path}; run `{remedy}`")
+        # Whoever can change the file can send the password elsewhere, or set a password_command.
+        if account.config_file not in exposed and _others_may(account.config_file, stat.S_IWOTH):
+            remedy = f"chmod go-w {shlex.quote(str(account.config_file))}"
+            yield Finding(
+                "permissions", Result.WARNING, f"anyone can change the configuration; run `{remedy}`"
+            )
+        elif not exposed:
+            yield Finding("permissions", Result.OK, "no secret or stored mail is open to other users")
+
+    def _state(self) -> Iterator[Finding]:
+        directory = self._account.directory
+        nearest = next(each for each in (directory, *directory.parents) if each.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise HamkeepError(f"{nearest} is not a folder that you can write to; mend it, or set state_dir")
+        if (free := shutil.disk_usage(nearest).free) < _LEAST_FREE_BYTES:
+            yield Finding("state", Result.WARNING, f"{nearest} has {free // 10**6} MB free; make some room")
+        if not has_database(directory):
+            yield Finding("state", Result.OK, "nothing learned yet; the first run learns from your folders")
+            return
+        with open_database(directory) as database:
+            database.verify()
+            counts = LessonLog(database).counts()
+        detail = f"{counts[Label.HAM]} ham and {counts[Label.SPAM]} spam learned"
+        if min(counts.values()) < MINIMUM_LESSONS:
+            detail += f"; sorting starts at {MINIMUM_LESSONS} of each"
+        yield Finding("state", Result.OK, detail)
+
+    def _server(self) -> Iterator[Finding]:
+        account = self._account
+        secret = "token" if account.oauth else "password"
+        try:
+            credential = obtain_credential(account)
+        except HamkeepError as error:
+            yield self._failure(secret, error)
+            yield Finding("login", Result.SKIPPED, f"there is no {secret} to try")
+            return
+        yield Finding(secret, Result.OK, f"from {password_source(account) or vault_of(account).place}")
+        connection = Connection(account)
+        security = {"tls": "TLS, verified", "starttls": "STARTTLS, verified", "none": "not encrypted"}
+        reached = Finding(
+            "connection", Result.OK, f"{account.host}:{account.port}, {security[account.security]}"
+        )
+        try:
+            connection.connect(credential)
+        except CertificateRejected as error:
+            yield self._failure("connection", error)
+        except ConnectionLost as error:
+            yield self._failure("connection", error, "; check host, port and security, and your network")
+        except Throttled as error:
+            yield self._failure("login", error, "; try again later")
+        except LoginRefused as error:
+            yield reached
+            yield self._failure("login", error, self._login_remedy())
+        else:
+            try:
+                yield reached
+                yield from self._logged_in(connection)
+            finally:
+                connection.close()
+
+    def _login_remedy(self) -> str:
+        account = self._account
+        if account.oauth:
+            return ""
+        remedy = "." if password_source(account) else f", or store another with {login_command(account)}."
+        provider = provider_for_host(account.host)
+        return f"{remedy} {provider.needs}" if provider else remedy
+
+    def _logged_in(self, connection: Connection) -> Iterator[Finding]:
+        account = self._account
+        detail = f"as {account.username}"
+        try:
+            if clear_back_off(account):
+                detail += "; the pause after earlier failures is lifted"
+        except HamkeepError:
+            pass  # the check of the state has said what is wrong with it
+        yield Finding("login", Result.OK, detail)
+        yield _capabilities(connection.capabilities)
+        try:
+            self.layout = find_roles(connection.list_folders(), account.folders, gmail=connection.is_gmail)
+        except UsageError as error:
+            yield self._failure("folders", error)
+            return
+        yield from self._folders(Mailbox(connection), self.layout)
+
+    def _folders(self, mailbox: Mailbox, layout: Layout) -> Iterator[Finding]:
+        inboxes = [name for name, role in layout.roles.items() if role == Role.INBOX]
+        needed = [name for name in (*inboxes, layout.spam, layout.unsure) if name not in layout.missing]
+        faults = []
+        for name in needed:
+            try:
+                mailbox.connection.connect()
+                mailbox.open_for_writing(Numbering(name, mailbox.status(name).uidvalidity))
+            except Refused as error:
+                remedy = "; get the right to write to it, or name another under [accounts.NAME.folders]"
+                faults.append(self._failure("folders", error, remedy))
+        yield from faults or [Finding("folders", Result.OK, f"can write to {', '.join(needed)}")]
+
+
+def _capabilities(offered: frozenset[str]) -> Finding:
+    if not offered & {"MOVE", "UIDPLUS"}:
+        return Finding(
+            "capabilities",
+            Result.WARNING,
+            "neither MOVE nor UIDPLUS, so the original of a sorted message stays behind, flagged as deleted; "
+            "let your mail client hide or expunge those",
+        )
+    moving = "moves with MOVE" if "MOVE" in offered else "no MOVE, so it copies and then deletes"
+    waking = (
+        "IDLE announces new mail" if "IDLE" in offered else "no IDLE, so new mail waits for the next poll"
+    )
+    return Finding("capabilities", Result.OK, f"{moving}; {waking}")
+
+
+def _others_may(path: Path, bits: int) -> bool:
+    return sys.platform != "win32" and path.exists() and bool(path.stat().st_mode & bits)

@@ -1,0 +1,75 @@
+"""Trying a secret on the server before it is kept."""
+
+from hamkeep.config import Account
+from hamkeep.imap.connection import Connection, Listing
+from hamkeep.imap.credentials import Credential
+from hamkeep.imap.oauth import Grant, keep_grant
+from hamkeep.imap.roles import Layout, find_roles
+from hamkeep.imap.vault import Vault
+from hamkeep.store.database import has_database, open_database
+from hamkeep.store.health import HealthRecord
+from hamkeep.terms import Role
+
+Secret = Credential | Grant
+_MOST_NAMED = 8  # folders of one role
+
+_ROLE_MEANINGS = {
+    Role.INBOX: "new mail here is sorted",
+    Role.SPAM: "spam goes here",
+    Role.UNSURE: "doubtful mail goes here",
+    Role.KEPT: "mail here is good",
+    Role.ALL_MAIL: "archived mail is good",
+    Role.SENT: "shows whom you write to",
+}
+
+
+def credential_of(secret: Secret) -> Credential:
+    return Credential(secret.access_token, is_token=True) if isinstance(secret, Grant) else secret
+
+
+def try_login(account: Account, secret: Secret) -> tuple[Listing, bool]:
+    """The server's folders, and whether it is Gmail."""
+    with Connection(account, credential_of(secret)) as connection:
+        return connection.list_folders(), connection.is_gmail
+
+
+def layout_of(account: Account, found: tuple[Listing, bool]) -> Layout:
+    return find_roles(found[0], account.folders, gmail=found[1])
+
+
+def keep_secret(account: Account, secret: Secret, *, use_keyring: bool) -> None:
+    if isinstance(secret, Grant):
+        keep_grant(account, secret, use_keyring=use_keyring)
+    else:
+        vault_of(account).write(secret.secret, use_keyring=use_keyring)
+
+
+def vault_of(account: Account) -> Vault:
+    return Vault(account, "token" if account.oauth else "password")
+
+
+def clear_back_off(account: Account) -> bool:
+    """After a login that worked, let the agent try again at once. True if it had been holding back."""
+    if not has_database(account.directory):
+        return False
+    with open_database(account.directory) as database:
+        health = HealthRecord(database)
+        if held_back := health.read().blocked_until is not None:
+            health.update(blocked_until=None, refused_credential=None, failures=0)
+        return held_back
+
+
+def describe_roles(layout: Layout, *, every_folder: bool = False) -> list[tuple[str, str, str]]:
+    """For each role in use: its name, what it means, and its folders."""
+    rows = []
+    for role in Role:
+        target = [layout.target(role)] if role in (Role.SPAM, Role.UNSURE) else []
+        others = sorted(name for name, its in layout.roles.items() if its == role and name not in target)
+        names = [f"{name} (to be created)" if name in layout.missing else name for name in target + others]
+        if len(names) > _MOST_NAMED and not every_folder:
+            names[_MOST_NAMED - 1 :] = [f"and {len(names) - _MOST_NAMED + 1} more"]
+        if names:
+            rows.append(
+                (role.replace("_", " "), _ROLE_MEANINGS.get(role, "teaches nothing"), ", ".join(names))
+            )
+    return rows

@@ -1,0 +1,189 @@
+"""The promises of the plugin contract, each as a check."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hamkeep.api import Classifier, Clue, Document, Label
+from hamkeep.testing.samples import Lessons, generated_lessons, odd_documents
+
+_CLUE_LIMIT = 5
+
+
+class Nonconforming(AssertionError):
+    """A classifier breaks the contract. The message has a line for each broken promise."""
+
+
+def check_classifier(
+    kind: type[Classifier], options: Mapping[str, Any] | None = None, lessons: Lessons | None = None
+) -> None:
+    """Raise `Nonconforming` unless it keeps every promise with these options.
+
+    It is taught the first two thirds of `lessons` and tried on the rest. The default is generated English
+    mail; give your own if that has nothing of what your classifier looks at.
+    """
+    trial = _Trial(kind, options or {}, lessons or generated_lessons(90, seed=1))
+    faults = []
+    cause = None
+    for check in _CHECKS:
+        try:
+            check(trial)
+        except Nonconforming as fault:
+            faults.append(f"{check.__name__}: {fault}")
+        except Exception as error:
+            faults.append(f"{check.__name__}: it raised {error!r}")
+            cause = cause or error
+    if faults:
+        raise Nonconforming("\n".join([f"{kind.__name__} breaks the plugin contract:", *faults])) from cause
+
+
+class _Trial:
+    def __init__(self, kind: type[Classifier], options: Mapping[str, Any], lessons: Lessons) -> None:
+        cut = len(lessons) * 2 // 3
+        self.lessons, self.unseen = lessons[:cut], lessons[cut:]
+        if any({label for _, label in part} != set(Label) for part in (self.lessons, self.unseen)):
+            raise ValueError("lessons must have ham and spam both in their first two thirds and in the rest")
+        self.odd = odd_documents()
+        self._kind = kind
+        self._options = kind.options_type.model_validate(options)
+
+    def new(self) -> Classifier:
+        return self._kind(self._options)
+
+    def taught(self, lessons: Lessons | None = None) -> Classifier:
+        lessons = self.lessons if lessons is None else lessons
+        classifier = self.new()
+        for document, label in lessons:
+            classifier.learn(document, label)
+        if classifier.revises:
+            classifier.revise(lessons)
+        return classifier
+
+    def scores(self, classifier: Classifier) -> list[float | None]:
+        return [_score(classifier, document) for document, _ in self.unseen]
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise Nonconforming(fault)
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _score(classifier: Classifier, document: Document) -> float | None:
+    score = classifier.score(document)
+    _require(score is None or _is_finite(score), f"score gave {score!r}; give finite log-odds, or None")
+    return score
+
+
+def _clues(classifier: Classifier, document: Document) -> Sequence[Clue]:
+    clues = classifier.clues(document, _CLUE_LIMIT)
+    _require(len(clues) <= _CLUE_LIMIT, f"clues gave {len(clues)} when the limit was {_CLUE_LIMIT}")
+    for clue in clues:
+        readable = isinstance(clue, Clue) and isinstance(clue.text, str) and clue.text.strip()
+        _require(
+            readable and _is_finite(clue.log_odds), f"{clue!r} is not a Clue of text and finite log-odds"
+        )
+    return clues
+
+
+def works_before_it_knows_both_classes(trial: _Trial) -> None:
+    for known in (None, *Label):
+        classifier = trial.taught([lesson for lesson in trial.lessons[:10] if lesson[1] == known])
+        trial.scores(classifier)
+        _clues(classifier, trial.unseen[0][0])
+
+
+def takes_odd_mail(trial: _Trial) -> None:
+    classifier = trial.taught()
+    for document in trial.odd:
+        _score(classifier, document)
+        _clues(classifier, document)
+        classifier.learn(document, Label.SPAM)
+    trial.scores(classifier)
+
+
+def learns_what_it_is_taught(trial: _Trial) -> None:
+    """Whatever it looks at, swapping the labels must swing its scores the other way."""
+    swap = {Label.HAM: Label.SPAM, Label.SPAM: Label.HAM}
+    right = trial.scores(trial.taught())
+    wrong = trial.scores(trial.taught([(document, swap[label]) for document, label in trial.lessons]))
+    if right == wrong:  # a fixed rule, which is allowed
+        _require(any(right), "it has no opinion on any message; pass lessons that it has one on")
+        return
+    swing = sum(
+        np.sign((ours or 0) - (theirs or 0)) * (1 if label == Label.SPAM else -1)
+        for ours, theirs, (_, label) in zip(right, wrong, trial.unseen, strict=True)
+    )
+    _require(swing > 0, "lessons push its scores the wrong way; above zero is spam")
+
+
+def repeats_itself(trial: _Trial) -> None:
+    empty = trial.scores(trial.new())
+    same = trial.scores(trial.taught()) == trial.scores(trial.taught())
+    _require(same, "the same lessons gave other scores; it must not use the clock, chance or shared state")
+    _require(trial.scores(trial.new()) == empty, "a new instance knows what another learned")
+
+
+def judges_without_changing(trial: _Trial) -> None:
+    classifier = trial.new()
+    for document, label in trial.lessons:
+        _score(classifier, document)
+        _clues(classifier, document)
+        classifier.learn(document, label)
+    if classifier.revises:
+        classifier.revise(trial.lessons)
+    same = trial.scores(classifier) == trial.scores(classifier) == trial.scores(trial.taught())
+    _require(same, "asking for a score or for clues changed later scores")
+
+
+def gives_the_strongest_clues_first(trial: _Trial) -> None:
+    classifier = trial.taught()
+    for document, _ in trial.unseen:
+        strengths = [abs(clue.log_odds) for clue in _clues(classifier, document)]
+        _require(all(a >= b for a, b in pairwise(strengths)), "clues are not in order of abs(log_odds)")
+
+
+def survives_a_restart(trial: _Trial) -> None:
+    for original in (trial.new(), trial.taught()):
+        state = original.export_state()
+        for name, array in state.items():
+            _require(isinstance(name, str) and name.isidentifier(), f"the name {name!r} is not an identifier")
+            numeric = isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
+            _require(numeric, f"the state {name!r} is not a NumPy array of numbers")
+        restored = trial.new()
+        restored.load_state({name: array.copy() for name, array in state.items()})
+        _require(trial.scores(restored) == trial.scores(original), "scores changed in export and load")
+        for document, label in trial.unseen[:6]:
+            original.learn(document, label)
+            restored.learn(document, label)
+        _require(trial.scores(restored) == trial.scores(original), "it learns differently after a load")
+
+
+def unlearns_exactly_or_not_at_all(trial: _Trial) -> None:
+    for position in (0, len(trial.lessons) // 2 + 1, len(trial.lessons) - 1):
+        classifier = trial.taught()
+        before = trial.scores(classifier)
+        if classifier.unlearn(*trial.lessons[position]):
+            without = trial.scores(trial.taught(trial.lessons[:position] + trial.lessons[position + 1 :]))
+            _require(trial.scores(classifier) == without, "unlearn gave True, but the lesson left a trace")
+        else:
+            _require(trial.scores(classifier) == before, "unlearn gave False, but changed the scores")
+
+
+_CHECKS: tuple[Callable[[_Trial], None], ...] = (
+    works_before_it_knows_both_classes,
+    takes_odd_mail,
+    learns_what_it_is_taught,
+    repeats_itself,
+    judges_without_changing,
+    gives_the_strongest_clues_first,
+    survives_a_restart,
+    unlearns_exactly_or_not_at_all,
+)

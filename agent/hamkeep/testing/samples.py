@@ -1,0 +1,42 @@
+"""Documents to try a classifier on."""
+
+from datetime import UTC, datetime, timedelta
+
+from hamkeep.api import Document, Label
+from hamkeep.demo.generated_mail import MailGenerator
+from hamkeep.mail.document import build_document
+from hamkeep.mail.extract import read_message
+
+Lessons = list[tuple[Document, Label]]
+
+_ODD_MAIL = (
+    b"",
+    b"Subject: only a header\r\n",
+    b"\r\nonly a body",
+    b"From: a@\r\nSubject: =?utf-8?q?=FF?=\r\n\r\n\x00\xff\xfe\x1b[2J",
+    "Subject: 今すぐ\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n無料 бесплатно مجاني 🎁".encode(),
+    b"Content-Type: application/pdf; name=a.pdf\r\nContent-Transfer-Encoding: base64\r\n\r\nJVBERg==",
+    b"Content-Type: text/html\r\n\r\n<a href='http://['></a><a href=''>.</a><img src=x>",
+    b"Subject: long\r\n\r\n" + b"FREE " * 20_000,
+    b"Subject: varied\r\n\r\n" + b" ".join(b"w%x" % number for number in range(10_000)),
+)
+
+
+def make_document(message: str | bytes) -> Document:
+    """A message (headers, a blank line, a body) as hamkeep would hand it to a classifier."""
+    return build_document(read_message(message.encode() if isinstance(message, str) else message))
+
+
+def generated_lessons(count: int, seed: int) -> Lessons:
+    """Ham and spam by turns."""
+    mail = MailGenerator(seed)
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    lessons = []
+    for number in range(count):
+        write, label = (mail.spam, Label.SPAM) if number % 2 else (mail.ham, Label.HAM)
+        lessons.append((make_document(write(start + timedelta(hours=number))), label))
+    return lessons
+
+
+def odd_documents() -> list[Document]:
+    return [make_document(raw) for raw in _ODD_MAIL]

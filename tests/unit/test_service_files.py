@@ -1,0 +1,159 @@
+"""The service manager here is a stand-in that records its commands: no real service is ever enabled."""
+
+import os
+import plistlib
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from hamkeep.cli.main import app
+from hamkeep.errors import HamkeepError
+
+ACCOUNT = '[accounts."{}"]\nhost = "imap.example.org"\nusername = "{}"\n'
+
+
+@pytest.fixture
+def manager(tmp_path, monkeypatch):
+    """The file in which the stand-ins note their commands."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name in ("systemctl", "launchctl"):
+        script = f'#!/bin/sh\necho "$*" >> "{folder}/calls"\necho "$TROUBLE" >&2\ntest -z "$TROUBLE"\n'
+        (folder / name).write_text(script)
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    return folder / "calls"
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    path = tmp_path / 'my 100% "$HOME" mail' / "config.toml"
+    path.parent.mkdir()
+    path.write_text('state_dir = "state"\n' + ACCOUNT.format("me@work", "me") + ACCOUNT.format("home", "sam"))
+    monkeypatch.setenv("HAMKEEP_CONFIG", str(path))
+    return path
+
+
+@pytest.fixture
+def units(home):
+    return home / ".config/systemd/user"
+
+
+@pytest.fixture
+def service(manager, config):
+    def run(*arguments, manager="systemd"):
+        result = CliRunner().invoke(
+            app, ["service", *arguments, "--manager", manager], catch_exceptions=False
+        )
+        assert result.exit_code == 0, result.output
+        return result
+
+    return run
+
+
+def add_to(config, line):
+    config.write_text(f"{config.read_text()}{line}\n")
+
+
+@pytest.mark.parametrize("password", ["", 'password_command = "pass mail"'])
+@pytest.mark.parametrize("account", [(), ("--account", "me@work")])
+def test_systemd_accepts_the_unit_and_reads_its_paths_rightly(
+    service, config, units, tmp_path, password, account
+):
+    add_to(config, password)
+    service("install", "--no-start", *account)
+    (unit,) = units.iterdir()
+
+    def verify(level):
+        environment = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path), "SYSTEMD_LOG_LEVEL": level}
+        command = ["systemd-analyze", "verify", "--user", str(unit)]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+    assert unit.name not in verify("info").stderr
+    parsed = verify("debug").stdout
+    assert 'my 100% \\"\\$\\$HOME\\" mail/config.toml"' in parsed  # $$ becomes $ when it is run
+    if not password:
+        assert f"ReadWritePaths: {config.parent / 'state'}" in parsed
+        assert "ProtectSystem: strict" in parsed
+
+
+def test_it_restarts_but_not_for_a_bad_configuration(service):
+    lines = service("print").stdout.splitlines()
+    assert {"Restart=on-failure", "RestartPreventExitStatus=2", "NoNewPrivileges=yes"} <= set(lines)
+
+
+def test_a_password_command_keeps_its_path_and_a_writable_home(service, config):
+    add_to(config, 'password_command = "pass mail"')
+    text = service("print").stdout
+    assert os.environ["PATH"] in text
+    assert "ProtectHome" not in text
+    assert "ProtectHome=read-only" in service("print", "--account", "me@work").stdout
+
+
+def test_a_password_in_the_environment_is_warned_of_and_not_copied(service, config, units, monkeypatch):
+    monkeypatch.setenv("MAIL_PASSWORD", "hunter2")
+    add_to(config, 'password_env = "MAIL_PASSWORD"')
+    assert "does not see your shell's $MAIL_PASSWORD" in service("install").stderr
+    assert "hunter2" not in (units / "hamkeep.service").read_text()
+
+
+def test_install_and_uninstall(service, manager, units):
+    service("install")
+    assert (units / "hamkeep.service").read_text() == service("print").stdout
+    service("uninstall")
+    assert not list(units.iterdir())
+    assert "No service" in service("uninstall").stdout
+    assert manager.read_text().splitlines() == [
+        "--user daemon-reload",
+        "--user enable hamkeep.service",
+        "--user restart hamkeep.service",
+        "--user disable --now hamkeep.service",
+        "--user daemon-reload",
+    ]
+
+
+def test_an_account_never_gets_two_services(service, units):
+    service("install", "--account", "home")
+    service("install", "--account", "me@work")
+    with pytest.raises(HamkeepError, match="only one service"):
+        service("install")
+    with pytest.raises(HamkeepError, match="check --account"):
+        service("uninstall")
+    assert sorted(unit.name for unit in units.iterdir()) == [
+        "hamkeep-home.service",
+        "hamkeep-me_40_work.service",
+    ]
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_a_unit_of_the_users_own_is_left_alone(service, manager, units, command):
+    units.mkdir(parents=True)
+    (units / "hamkeep.service").write_text("[Service]\n")
+    with pytest.raises(HamkeepError, match="not written by hamkeep"):
+        service(command)
+    assert (units / "hamkeep.service").read_text() == "[Service]\n"
+    assert not manager.exists()
+
+
+def test_a_manager_that_fails_is_quoted(service, monkeypatch):
+    monkeypatch.setenv("TROUBLE", "Failed to connect to bus")
+    with pytest.raises(HamkeepError, match=r"Failed to connect to bus.*not running"):
+        service("install")
+
+
+def test_the_launchd_agent(service, manager, config, home):
+    service("install", "--account", "home", manager="launchd")
+    path = home / "Library/LaunchAgents/hamkeep-home.plist"
+    agent = plistlib.loads(path.read_bytes())
+    program, *arguments = agent["ProgramArguments"]
+    assert (program, arguments[-5:]) == (
+        sys.executable,
+        ["run", "--config", str(config), "--account", "home"],
+    )
+    assert agent["KeepAlive"] == {"SuccessfulExit": False}
+    assert manager.read_text().splitlines()[-1] == f"bootstrap gui/{os.getuid()} {path}"
+    service("uninstall", "--account", "home", manager="launchd")
+    assert manager.read_text().splitlines()[-1] == f"bootout gui/{os.getuid()}/hamkeep-home"
+    assert not path.exists()
