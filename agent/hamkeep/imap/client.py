@@ -33,6 +33,15 @@ class Client(IMAPClient):  # type: ignore[misc]
         finally:
             self.folder_encode = True
 
+    def list_statuses(self, items: str) -> Iterator[tuple[bytes, dict[bytes, Any]]]:
+        """Every folder's undecoded name and STATUS in one round trip (RFC 5819)."""
+        self._checkok("list", *self._imap._simple_command("LIST", '""', '"*"', f"RETURN (STATUS ({items}))"))
+        replies = parse_response([line for line in self._imap.untagged_responses.get("STATUS", []) if line])
+        self.drop_notices()
+        for name, values in zip(replies[::2], replies[1::2], strict=True):
+            spelt = b"%d" % name if isinstance(name, int) else name
+            yield spelt, dict(zip(values[::2], values[1::2], strict=True))
+
     def drop_notices(self) -> None:
         """imaplib keeps every unsolicited reply until the next SELECT, which may be months away."""
         self._imap.untagged_responses.clear()

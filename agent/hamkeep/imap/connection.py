@@ -31,7 +31,10 @@ from hamkeep.printable import printable
 _DEADLINE_IN_TIMEOUTS = 5
 _PROBE_SECONDS = 10.0
 
-_THROTTLING = re.compile(r"throttl|\[LIMIT\]|bandwidth|rate limit|too many", re.IGNORECASE)
+_THROTTLING = re.compile(
+    r"throttl|\[LIMIT\]|bandwidth|rate limit|too many (\w+ )?(connection|request|command|login)",
+    re.IGNORECASE,
+)
 _SUGGESTED_WAIT = re.compile(r"Backoff Time: (\d{1,9}) milliseconds", re.IGNORECASE)  # Exchange
 _PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|SERVERBUG|INUSE)\]", re.IGNORECASE)  # RFC 5530
 
@@ -261,7 +264,7 @@ def _said(error: Exception, secret: str = "") -> str:
 
 
 def _throttled(host: str, reason: str) -> Throttled | None:
-    if not _THROTTLING.search(reason) or ("[OVERQUOTA]" in reason and "bandwidth" not in reason):
+    if not _THROTTLING.search(reason):
         return None
     suggested = _SUGGESTED_WAIT.search(reason)
     return Throttled(f"{host} asks for a pause: {reason}", int(suggested[1]) / 1000 if suggested else None)

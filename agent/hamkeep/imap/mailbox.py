@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from imapclient.datetime_util import parse_to_datetime
+from imapclient.imap_utf7 import encode as encode_folder_name
 
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.errors import ConnectionLost, Refused
@@ -16,6 +17,8 @@ _SEARCH_WINDOW = 50_000
 _FETCH_UIDS = 250
 _FETCH_BYTES = 8_000_000
 _MOST_DROPS = 3
+_MANY_FOLDERS = 12
+_STATUS_ITEMS = "UIDVALIDITY UIDNEXT MESSAGES"
 
 
 class Numbering(NamedTuple):
@@ -61,8 +64,18 @@ class Mailbox:
         if self.connection.selected and self.connection.selected[0] == name:
             self.leave()  # STATUS on the selected folder can be stale (RFC 3501 §6.3.10)
         with self.connection.command(f"checking {name}") as client:
-            reply = client.folder_status(name, ["UIDVALIDITY", "UIDNEXT", "MESSAGES"])
-            return Status(reply[b"UIDVALIDITY"], reply[b"UIDNEXT"], reply[b"MESSAGES"])
+            return _status(client.folder_status(name, _STATUS_ITEMS.split()))
+
+    def statuses_at_once(self, names: Sequence[str]) -> dict[str, Status]:
+        """Those that can be had in one round trip, where there are enough folders for that to matter."""
+        if len(names) < _MANY_FOLDERS or "LIST-STATUS" not in self.connection.capabilities:
+            return {}
+        self.leave()
+        wanted = {encode_folder_name(name): name for name in names}
+        with suppress(Refused), self.connection.command("checking folders") as client:
+            replies = client.list_statuses(_STATUS_ITEMS)
+            return {wanted[name]: _status(reply) for name, reply in replies if name in wanted}
+        return {}
 
     def leave(self) -> None:
         """Never by CLOSE, which expunges what other clients have flagged."""
@@ -194,6 +207,10 @@ class Mailbox:
             replies = (_fetched(reply, limit) for reply in client.fetch_by_uid(uids, items))
             return {reply.uid: reply for reply in replies if reply}
         return {}
+
+
+def _status(reply: dict[bytes, int]) -> Status:
+    return Status(reply[b"UIDVALIDITY"], reply[b"UIDNEXT"], reply[b"MESSAGES"])
 
 
 def _flags(reply: dict[bytes, Any]) -> frozenset[str]:

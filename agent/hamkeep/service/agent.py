@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from hamkeep.config import Account
 from hamkeep.errors import describe_error, gist
 from hamkeep.imap.connection import Connection
-from hamkeep.imap.errors import Interrupted, Refused
+from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused
 from hamkeep.imap.idle import watch_inbox
 from hamkeep.sorting.backoff import block_for, retry_delay
 from hamkeep.sorting.locks import sole_agent
@@ -73,6 +73,8 @@ class Agent:
     def run_once(self) -> None:
         with self._busy:
             self._pass()
+            if isinstance(self.error, ConnectionLost) and self._sorter and self._sorter.cut_off_in_mid_move:
+                self._pass()
 
     def close(self) -> None:
         """Wait for a pass under way to reach its next command, then log out."""

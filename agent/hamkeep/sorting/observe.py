@@ -86,9 +86,11 @@ def _survey(work: Work) -> None:
     watched = {
         name: role for name, role in work.layout.roles.items() if role not in (Role.VIEW, Role.IGNORED)
     }
-    work.statuses = {}
     # Inboxes last: on Gmail, new mail seen only in All Mail would pass for archived.
-    for name in sorted(watched, key=lambda name: watched[name] == Role.INBOX):
+    inboxes = [name for name, role in watched.items() if role == Role.INBOX]
+    others = [name for name, role in watched.items() if role != Role.INBOX]
+    work.statuses = work.mailbox.statuses_at_once(others)
+    for name in [name for name in others + inboxes if name not in work.statuses]:
         try:
             work.statuses[name] = work.mailbox.status(name)
         except Refused as refusal:
@@ -100,7 +102,7 @@ def _survey(work: Work) -> None:
     unknown = {
         name: status
         for name, status in work.statuses.items()
-        if not (old := work.folders.get(name)) or old in vanished or old.uidvalidity != status.uidvalidity
+        if not (old := work.folders.get(name)) or old in vanished or _renumbered(old, status)
     }
     if not vanished and not unknown:
         return
@@ -114,6 +116,11 @@ def _survey(work: Work) -> None:
             origin = Origin.FIRST_RUN if first_run else Origin.RENUMBERED if old else Origin.CREATED
             table.add(name, watched[name], status.uidvalidity, status.uidnext, origin)
     work.folders = table.all()
+
+
+def _renumbered(folder: Folder, status: Status) -> bool:
+    # A server restored from a backup may hand out UIDs again without saying so.
+    return folder.uidvalidity != status.uidvalidity or status.uidnext < (folder.uidnext or 0)
 
 
 def _skip(work: Work, role: Role, refusal: Refused) -> None:

@@ -78,6 +78,10 @@ class Sorter:
     def close(self) -> None:
         self._resources.close()
 
+    @property
+    def cut_off_in_mid_move(self) -> bool:
+        return Stage.SENT in self.state.messages.moving().values()
+
     def run_pass(
         self, *, backlog: bool = False, eager: bool = True, progress: Progress = no_progress
     ) -> None:
@@ -129,7 +133,7 @@ class Sorter:
         self.connection.probe()
         if not self.connection.is_open:
             self._connect(health)
-        if not self._dry_run and Stage.SENT in self.state.messages.moving().values():
+        if not self._dry_run and self.cut_off_in_mid_move:
             self._sleep(_GRACE_SECONDS)
         started = self._clock()
         if health.first_run_at is None:
