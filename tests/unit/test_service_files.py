@@ -75,7 +75,7 @@ def test_systemd_accepts_the_unit_and_reads_its_paths_rightly(
     parsed = verify("debug").stdout
     assert 'my 100% \\"\\$\\$HOME\\" mail/config.toml"' in parsed  # $$ becomes $ when it is run
     if not password:
-        assert f"ReadWritePaths: {config.parent / 'state'}" in parsed
+        assert f"ReadWritePaths: -{config.parent / 'state'}" in parsed
         assert "ProtectSystem: strict" in parsed
 
 

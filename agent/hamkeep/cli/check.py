@@ -1,9 +1,12 @@
 """`hamkeep check`."""
 
+import sys
+
 import typer
 
 from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
 from hamkeep.cli.output import print_json, print_table, say
+from hamkeep.cli.questions import wrapped
 
 
 def check(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:
@@ -31,7 +34,8 @@ def check(config: ConfigOption = None, account: AccountOption = None, as_json: J
             say(name)
             for finding in diagnosis.findings():
                 result = finding.result.upper() if finding.result == Result.FAILED else finding.result
-                say(f"  {result:<7}  {finding.check:<13}  {finding.detail}")
+                for line in wrapped(finding.detail, sys.stdout, f"  {result:<7}  {finding.check:<13}  "):
+                    say(line)
             if diagnosis.layout:
                 say()
                 rows = describe_roles(diagnosis.layout, every_folder=True)

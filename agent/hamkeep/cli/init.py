@@ -95,7 +95,7 @@ def init(
     known, settings = _server(address, provider, host, port, security)
     settings |= {"username": username or address, "ca_file": _absolute(ca_file), **sources}
     if known:
-        paragraph(f"{known.name}, at {settings['host']}." + ("" if client_id else f" {known.needs}"))
+        paragraph(f"The server is {settings['host']}." + ("" if client_id else f" {known.needs}"))
         if known.own_certificate and not ca_file:
             settings["ca_file"] = _absolute(Path(ask("The exported certificate", "--ca-file")))
     endpoints = {"token_url": token_url, "authorization_url": authorization_url, "device_url": device_url}

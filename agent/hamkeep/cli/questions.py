@@ -6,7 +6,7 @@ import select
 import shutil
 import sys
 import textwrap
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -18,12 +18,7 @@ PasswordStdinOption = Annotated[
     bool, typer.Option("--password-stdin", help="Read the password from standard input, and store it.")
 ]
 KeyringOption = Annotated[
-    bool,
-    typer.Option(
-        " /--no-keyring",
-        show_default=False,
-        help="Store the secret in a private file, which cron can read too.",
-    ),
+    bool, typer.Option(help="Without the keyring the secret goes in a private file, which cron can read too.")
 ]
 
 
@@ -53,8 +48,12 @@ def _answer(prompt: str) -> str:
 def ask_secret(question: str, flag: str) -> str:
     if not has_terminal():
         raise UsageError(f"there is no terminal to ask on; give {flag}")
-    while not (answer := getpass.getpass(printable(f"{question} (not shown): "))):
-        note("Nothing was typed.")
+    try:
+        while not (answer := getpass.getpass(printable(f"{question} (not shown): "))):
+            note("Nothing was typed.")
+    except KeyboardInterrupt:
+        note("")  # or the shell's prompt would follow on the same line
+        raise
     return answer
 
 
@@ -67,9 +66,22 @@ def read_password(username: str, flags: str, *, from_stdin: bool) -> str:
 
 
 def paragraph(text: str) -> None:
-    width = min(shutil.get_terminal_size().columns, 100) - 1
-    for line in textwrap.wrap(text, max(width, 20), break_long_words=False, break_on_hyphens=False):
+    for line in wrapped(text, sys.stderr):
         note(line)
+
+
+def wrapped(text: str, stream: TextIO, lead: str = "") -> list[str]:
+    """Lines that fit a terminal, hanging after `lead`. Anywhere else, one line, so that `grep` works."""
+    if not stream.isatty():
+        return [lead + text]
+    return textwrap.wrap(
+        text,
+        min(shutil.get_terminal_size().columns, 110) - 1,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 class PersonAtTerminal:

@@ -63,7 +63,7 @@ async def _serve(started: Future[Server], finished: threading.Event) -> None:
 
     # pymap's own listener keeps no hold on a session's task, so the garbage collector can hang up on it.
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await imap(reader, writer, SocketInfo.get(writer))
+        await imap(reader, writer, SocketInfo.get(writer, None))
 
     listener = await asyncio.start_server(converse, HOST, 0)
     started.set_result(Server(listener.sockets[0].getsockname()[1], password))

@@ -41,7 +41,6 @@ AUTHORITIES = {
 @dataclass(frozen=True)
 class Provider:
     key: str
-    name: str
     hosts: tuple[str, ...]  # the usual one first
     domains: tuple[str, ...]
     needs: str
@@ -64,7 +63,6 @@ _SWITCH_ON = "IMAP is off until you switch it on in the web mail's settings, und
 PROVIDERS = (
     Provider(
         "gmail",
-        "Gmail",
         ("imap.gmail.com", "imap.googlemail.com"),
         ("gmail.com", "googlemail.com"),
         "Gmail needs an app password, not your usual one. Turn on 2-Step Verification, then make one at "
@@ -74,7 +72,6 @@ PROVIDERS = (
     ),
     Provider(
         "outlook",
-        "Outlook.com or Microsoft 365",
         ("outlook.office365.com", "outlook.office.com", "imap-mail.outlook.com"),
         (
             *_under("outlook", "com de fr es it jp com.au com.br"),
@@ -89,7 +86,6 @@ PROVIDERS = (
     ),
     Provider(
         "icloud",
-        "iCloud Mail",
         ("imap.mail.me.com",),
         ("icloud.com", "me.com", "mac.com"),
         "iCloud needs an app-specific password. Make one under Sign-In and Security at "
@@ -98,7 +94,6 @@ PROVIDERS = (
     ),
     Provider(
         "yahoo",
-        "Yahoo Mail",
         ("imap.mail.yahoo.com", "export.imap.mail.yahoo.com"),
         (*_under("yahoo", "com co.uk de fr es it ca in co.in com.au com.br"), "ymail.com", "rocketmail.com"),
         "Yahoo needs an app password. Make one at https://login.yahoo.com/account/security",
@@ -106,7 +101,6 @@ PROVIDERS = (
     ),
     Provider(
         "aol",
-        "AOL Mail",
         ("imap.aol.com", "export.imap.aol.com"),
         (*_under("aol", "com co.uk de"), "aim.com"),
         "AOL needs an app password. Make one at https://login.aol.com/account/security",
@@ -114,20 +108,16 @@ PROVIDERS = (
     ),
     Provider(
         "fastmail",
-        "Fastmail",
         ("imap.fastmail.com", "mail.messagingengine.com"),
         _under("fastmail", "com fm net org co.uk"),
         "Fastmail needs an app password with IMAP access. Make one in Settings, under Privacy & Security.",
         authserv_ids=(".messagingengine.com",),
     ),
-    Provider(
-        "gmx", "GMX", ("imap.gmx.net",), _under("gmx", "net de at ch"), _SWITCH_ON, authserv_ids=("gmx.net",)
-    ),
-    Provider("gmx.com", "GMX", ("imap.gmx.com",), _under("gmx", "com us co.uk fr es"), _SWITCH_ON),
-    Provider("web.de", "WEB.DE", ("imap.web.de",), ("web.de",), _SWITCH_ON),
+    Provider("gmx", ("imap.gmx.net",), _under("gmx", "net de at ch"), _SWITCH_ON, authserv_ids=("gmx.net",)),
+    Provider("gmx.com", ("imap.gmx.com",), _under("gmx", "com us co.uk fr es"), _SWITCH_ON),
+    Provider("web.de", ("imap.web.de",), ("web.de",), _SWITCH_ON),
     Provider(
         "proton",
-        "Proton Mail Bridge",
         ("127.0.0.1",),
         ("proton.me", "protonmail.com", "protonmail.ch", "pm.me"),
         "Proton Mail Bridge must be running here. Use the password that Bridge shows, and export its "
@@ -138,20 +128,17 @@ PROVIDERS = (
     ),
     Provider(
         "zoho",
-        "Zoho Mail",
         ("imap.zoho.com",),
         ("zoho.com", "zohomail.com"),
         "Switch on IMAP access in Zoho's settings. With two-factor sign-in, use an app password.",
     ),
     Provider(
         "yandex",
-        "Yandex Mail",
         ("imap.yandex.com", "imap.yandex.ru"),
         ("yandex.com", "yandex.ru", "ya.ru"),
         "Switch on IMAP in Yandex Mail's settings, and make an app password in your Yandex ID.",
     ),
     Provider(
-        "mailbox.org",
         "mailbox.org",
         ("imap.mailbox.org",),
         ("mailbox.org",),
@@ -159,7 +146,6 @@ PROVIDERS = (
     ),
     Provider(
         "posteo",
-        "Posteo",
         ("posteo.de",),
         _under("posteo", "de net org eu at ch"),
         "Posteo's additional account protection blocks IMAP, so it must be off.",

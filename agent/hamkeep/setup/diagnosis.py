@@ -103,7 +103,7 @@ class Diagnosis:
         if (free := shutil.disk_usage(nearest).free) < _LEAST_FREE_BYTES:
             yield Finding("state", Result.WARNING, f"{nearest} has {free // 10**6} MB free; make some room")
         if not has_database(directory):
-            yield Finding("state", Result.OK, "nothing learned yet; the first run learns from your folders")
+            yield Finding("state", Result.OK, "nothing learned yet; the first run will do that")
             return
         with open_database(directory) as database:
             database.verify()

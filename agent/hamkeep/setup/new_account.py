@@ -16,7 +16,7 @@ from hamkeep.imap.providers import Provider
 from hamkeep.private_file import write_private_file
 
 Settings = Mapping[str, Any]  # the keys of [accounts.NAME]; None leaves one out
-_HEADING = "# hamkeep's configuration. `hamkeep check` tests it; config.example.toml shows every option.\n"
+_HEADING = "# `hamkeep check` tests this file. config.example.toml shows every option.\n"
 
 
 def current_config(path: Path) -> Config:

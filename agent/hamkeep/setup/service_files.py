@@ -114,7 +114,7 @@ def _sandbox(config: Config, name: str | None) -> list[str]:
         "SystemCallErrorNumber=EPERM",
         "ProtectSystem=strict",
         "ProtectHome=read-only",
-        f"ReadWritePaths={_quoted(str(config.state_dir))}",
+        f"ReadWritePaths={_quoted(f'-{config.state_dir}')}",
         "ReadWritePaths=/tmp /var/tmp" if in_tmp else "PrivateTmp=yes",
     ]
 
