@@ -1,27 +1,30 @@
 """HTML as a reader sees it: visible text, link targets, and what was hidden."""
 
 import re
-from itertools import islice
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from hamkeep.mail.limits import HTML_TAGS, LINK_COUNT, TAG_LENGTH
 from hamkeep.mail.slimming import HIDES_ALL, HIDES_TEXT
 
-_TAG_START = re.compile("<[A-Za-z]")
-_ACTIVE = "form, input, iframe, script, object, embed, base, meta[http-equiv=refresh i], svg"
-_LONG_TAG = re.compile(f"(<[A-Za-z][^<>]{{{TAG_LENGTH}}})[^<>]*+")
-# A parser reopens every unclosed formatting element in every later block, which can square the tree's size.
-# Mail clients show no frames, and so do show what stands in for them.
-_FORMATTING = re.compile(
-    r"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u|frameset|noframes)(?=[\s/>])", re.I
+# The HTML standard has a parser copy or merge these elements, and a few kilobytes of them can take gigabytes.
+# Frames are here because mail clients show what stands in for them. All become plain elements named `x-...`.
+_COSTLY = (
+    "(?=(?:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u|html|body|select|frameset|noframes)[\\s/>])"
 )
+_COSTLY_START = re.compile(f"<{_COSTLY}", re.IGNORECASE | re.ASCII)
+_COSTLY_END = re.compile(f"</{_COSTLY}", re.IGNORECASE | re.ASCII)
 _BLOCK_EDGE = re.compile(
     r"<(?=/?(?:p|br|div|t[dhr]|table|li|h[1-6r]|d[dt]|blockquote|center|pre|option|img|section|article)[\s/>])",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
+# Between tags this is a comment. Within one it ends the tag, whatever quotes are open.
+_TAG_BREAKER = """<!--"'>-->"""
+_STRETCH = re.compile(f".{{1,{TAG_LENGTH}}}(?=<|\\Z)|.{{{TAG_LENGTH}}}", re.DOTALL)
+_ACTIVE = "form, input, iframe, script, object, embed, base, svg"
 _UNSHOWN = ["title", "style", "script", "template", "noembed", "iframe"]
+_TINY = ("0", "1")
 
 
 class Anchor(NamedTuple):
@@ -39,13 +42,12 @@ class Page(NamedTuple):
 
 
 def render(html: str) -> Page:
-    html = _bounded(html)
-    tree = LexborHTMLParser(_BLOCK_EDGE.sub("\n<", _FORMATTING.sub(r"<\1span", html)))
+    tree = LexborHTMLParser(_prepared(html))
     active = [node.tag or "" for node in tree.css(_ACTIVE)]
     tree.strip_tags(_UNSHOWN)
     anchors = [
-        Anchor((node.attrs.get("href") or "").strip(), node.text().strip()[:200])
-        for node in tree.css("a[href], area[href]")[:LINK_COUNT]
+        Anchor((node.attrs.get("href") or "").strip(), node.text()[:200].strip())
+        for node in tree.css("x-a[href], area[href]")[:LINK_COUNT]
     ]
     images = [node.attributes for node in tree.css("img")[:LINK_COUNT]]
     hidden = _take_hidden(tree)
@@ -54,35 +56,38 @@ def render(html: str) -> Page:
         hidden=" ".join(hidden.split()),
         anchors=anchors,
         images=[image.get("src") or "" for image in images],
-        has_pixel=any(
-            image.get("width") in ("0", "1") and image.get("height") in ("0", "1") for image in images
-        ),
+        has_pixel=any(image.get("width") in _TINY and image.get("height") in _TINY for image in images),
         active=active,
     )
 
 
-def _bounded(html: str) -> str:
-    """Parsing takes quadratic time in the depth of nesting and in the attributes of one tag."""
-    if html.count("<") > HTML_TAGS and (
-        excess := next(islice(_TAG_START.finditer(html), HTML_TAGS, None), None)
-    ):
-        html = html[: excess.start()]
-    return _LONG_TAG.sub(r'\1"', html)
+def _prepared(html: str) -> str:
+    """Parsing takes quadratic time in the depth of nesting, and in the attributes of one tag."""
+    if html.count("<") > HTML_TAGS:
+        html = "<".join(html.split("<", HTML_TAGS + 1)[:-1])
+    html = _TAG_BREAKER.join(_STRETCH.findall(html))
+    html = _BLOCK_EDGE.sub("\n<", html)
+    return _COSTLY_END.sub("</x-", _COSTLY_START.sub("<x-", html))
 
 
 def _take_hidden(tree: LexborHTMLParser) -> str:
     hidden = []
     # Innermost first, so that no node is visited after its parent has gone.
-    for node in reversed(tree.css("body [style], body [hidden]")):
+    for node in reversed(tree.css(":is([style], [hidden])")):
         attributes = node.attributes
         style = (attributes.get("style") or "").lower()
         if "hidden" in attributes or HIDES_ALL.search(style):
-            hidden.append(node.text())
-            node.decompose()
+            unseen = [node]
         elif HIDES_TEXT.search(style):
-            # Layouts set a size of zero on a container and a real size on what it holds.
-            for child in [child for child in node.iter(include_text=True) if child.is_text_node]:
-                if text := child.text().strip():
-                    hidden.append(text)
-                    child.decompose()
+            unseen = _own_text(node)
+        else:
+            continue
+        for piece in unseen:
+            hidden.append(piece.text())
+            piece.decompose()
     return " ".join(reversed(hidden))
+
+
+def _own_text(node: LexborNode) -> list[LexborNode]:
+    """Layouts set a size of zero on a container, and a real size on the elements that it holds."""
+    return [child for child in node.iter(include_text=True) if child.is_text_node and child.text().strip()]

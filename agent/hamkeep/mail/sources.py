@@ -14,8 +14,8 @@ from hamkeep.mail.limits import READ_LIMIT
 STANDARD_INPUT = Path("-")
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-# RFC 4155: a sender and a time stamp. Prose that begins with "From " has no such stamp.
-_SEPARATOR = re.compile(rb"From .{0,300}?\b[A-Z][a-z]{2},? .{0,20}?\d:\d\d.{0,40}\s*\Z")
+# RFC 4155: a sender and a time stamp, which some programs leave out. Prose after "From " is neither.
+_SEPARATOR = re.compile(rb"From (?:.{0,300}?\b[A-Z][a-z]{2},? .{0,20}?\d:\d\d.{0,40}|\S{0,300}+)\s*+\Z")
 _FIELD_START = re.compile(rb">?[!-9;-~]+:|>From ")
 _ESCAPED_FROM = re.compile(rb">+From ")
 # What mail programs and file managers keep beside the mail.
@@ -86,15 +86,17 @@ def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = folder / entry.name
         if entry.is_dir():
-            hidden = entry.name.startswith(".") or (maildir and entry.name not in ("cur", "new"))
-            if not hidden or _is_maildir(path):
+            # A Maildir's subfolders are left out: one of them is the junk folder.
+            if entry.name in ("cur", "new") if maildir else not entry.name.startswith("."):
                 yield from _files(path, ancestors | {real})
         elif entry.is_file() and not maildir and not _BOOKKEEPING.fullmatch(entry.name):
             yield path
 
 
 def _is_maildir(folder: Path) -> bool:
-    return (folder / "cur").is_dir() and (folder / "new").is_dir()
+    return (
+        sum((folder / name).is_dir() for name in ("cur", "new", "tmp")) >= 2
+    )  # copying may drop an empty one
 
 
 def _read_stream(source: str, stream: BinaryIO) -> Iterator[Mail]:

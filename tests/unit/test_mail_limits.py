@@ -1,0 +1,167 @@
+"""Any bytes at all are read, and past a limit a message is judged on what came before it."""
+
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hamkeep.mail import limits
+from hamkeep.mail.addresses import addresses_in, message_ids_in
+from hamkeep.mail.document import build_document
+from hamkeep.mail.extract import Extract, read_message
+from hamkeep.mail.identity import identify
+
+HTML = b"Content-Type: text/html; charset=utf-8\n\nfirst "
+PIECES = [
+    *(b"\n", b"\r\n", b"\n\n", b" ", b";", b'"', b"=", b"<", b">", b"@", b"(", b"\xff", b"\0", b"word"),
+    *(
+        b"\nSubject: ",
+        b"\nFrom: ",
+        b"\nReceived: ",
+        b"\nMessage-ID: ",
+        b"=?utf-7?q?+2AA",
+        b"=?big5?b?",
+        b"?=",
+    ),
+    *(b"\nContent-Type: multipart/alternative; boundary=b\n\n--b", b"\n--b\n", b"\n--b--\n"),
+    *(
+        b"\nContent-Type: text/html",
+        b"\nContent-Type: message/rfc822\n\n",
+        b"; charset=utf-16",
+        b"; name*0*=",
+    ),
+    *(
+        b"\nContent-Transfer-Encoding: base64",
+        b"\nContent-Transfer-Encoding: quoted-printable",
+        b"utf-7''+2AA",
+    ),
+    *(
+        b"<a href=",
+        b"<p hidden>",
+        b"<i style=font-size:0>",
+        b"<table>",
+        b"<svg>",
+        b"<!--",
+        b"<style>",
+        b"<img ",
+    ),
+    *(b"&#xd800;", b"http://", "漢а\u200b𝐏".encode()),
+]
+messages = st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=60).map(b"".join)
+
+
+def flood(piece):
+    return piece.encode() * (limits.READ_LIMIT // len(piece))
+
+
+def document(raw):
+    return build_document(read_message(raw))
+
+
+def nested(depth):
+    level = b"Content-Type: multipart/mixed; boundary=%d.\n\n--%d.\n\nlevel%d\n--%d.\n"
+    return b"".join(level % ((number,) * 4) for number in range(depth))
+
+
+@given(st.sampled_from([b"", HTML]), messages)
+def test_any_bytes_give_a_document_that_survives_storage(start, rest):
+    raw = start + rest
+    extract = read_message(raw)
+    assert Extract.unpack(extract.pack()) == extract
+    tokens = build_document(extract).tokens
+    spellings = [tokens.spell(position) for position in range(len(tokens.hashes))]
+    assert tokens.hash_spellings(spellings).tolist() == tokens.hashes.tolist()
+    assert tokens.distinct.tolist() == sorted(set(tokens.hashes.tolist()))
+    assert all("@" in address for address in addresses_in(raw, "from"))
+    assert all(message_ids_in(raw, "message-id"))
+
+
+@given(messages)
+def test_line_ends_change_neither_extract_nor_identity(raw):
+    unix = raw.replace(b"\r", b"")
+    windows = unix.replace(b"\n", b"\r\n")
+    assert (read_message(unix), identify(unix)) == (read_message(windows), identify(windows))
+
+
+@given(st.text(st.characters(codec="utf-8")), st.text(st.characters(codec="utf-8")))
+def test_a_word_hashes_the_same_wherever_it_stands(before, after):
+    (wanted,) = document(b"\nmarker").words.hashes
+    assert wanted in document(f"Subject: x\n\n{before} marker {after}".encode()).words.hashes
+
+
+def test_nothing_past_the_read_limit_counts():
+    raw = b"Subject: big\n\n" + flood("word ")
+    assert read_message(raw + b"more") == read_message(raw[: limits.READ_LIMIT])
+    assert len(document(raw).text) == limits.TEXT_LENGTH
+
+
+@pytest.mark.parametrize("field", [b"Comments: x\n", b"Comments: " + b"x" * 5000 + b"\n"], ids=len)
+def test_a_flood_of_fields_hides_neither_sender_nor_body(field):
+    extract = read_message(field * (200_000 // len(field)) + b"From: a@b.example\nSubject: hi\n\nbody")
+    assert (extract.sender, extract.subject, build_document(extract).text) == ("a@b.example", "hi", "body")
+    assert len(extract.headers) <= limits.FIELD_COUNT + 2
+    assert len(repr(extract.headers)) < limits.HEADER_LENGTH + 2 * limits.FIELD_LENGTH
+
+
+def test_parts_are_read_down_to_the_depth_limit():
+    parts = read_message(nested(2000)).parts
+    assert [part.text for part in parts[:-1]] == [f"level{number}" for number in range(limits.MIME_DEPTH)]
+
+
+def test_parts_are_read_up_to_their_limit():
+    raw = b"Content-Type: multipart/mixed; boundary=b\n\n" + flood("--b\n\nx\n")
+    assert len(read_message(raw).parts) == limits.MIME_PARTS
+
+
+def test_html_is_read_up_to_its_limit_of_tags():
+    assert document(HTML + b"<div>x" * 10_000).text.split().count("x") == limits.HTML_TAGS
+
+
+def test_long_text_between_tags_is_not_taken_for_a_long_tag():
+    assert document(HTML + b"<p>" + b"word " * 5000).text.split() == ["first", *["word"] * 5000]
+
+
+def attributes(count):
+    return " ".join(chr(0x4E00 + number) + '=">"' * (number % 50 == 0) for number in range(count)).encode()
+
+
+COSTLY = {
+    **{
+        piece: HTML + flood(piece)
+        for piece in ("<div>", "<b>x<p>", "<a href=x><table><td>y", "<!--", "<style")
+    },
+    **{
+        piece: HTML + flood(piece)
+        for piece in ("<i hidden>text", 'style="', "http://", "\u0301\u0316", "\ufdfa")
+    },
+    "look-alikes": HTML + flood("a\u0430 "),
+    "attributes": HTML + b"<p " + attributes(35_000),
+    "reopened link": HTML + b"<p><a href=x " + attributes(1500) + b">" + flood("<p>x"),
+    "merged bodies": HTML + b"".join(b"<body a%d b%d c%d d%d>" % ((n,) * 4) for n in range(6000)),
+    "selected options": HTML + b"<select><button><selectedcontent></button>" + flood("<option selected>x"),
+    "stray end tags": HTML + b"<span>" * 3000 + flood("</x>"),
+    "stray bytes": b"\nfirst " + b"\xff" * limits.READ_LIMIT,
+    "enclosures": b"Subject: first\n" + flood("Content-Type: message/rfc822\n\n"),
+    "encoded words": b"Subject: first\nTo: " + flood("=?a?b?"),
+    "comments": b"Subject: first\nTo: " + flood("("),
+    "fields": b"Subject: first\n" + flood("a:\n"),
+}
+
+
+@pytest.mark.parametrize("name", COSTLY, ids=ascii)
+def test_no_message_takes_a_second_of_processor_time(name):
+    start = time.process_time()
+    found = document(COSTLY[name])
+    assert found.words.spell(0) == "first"
+    assert len(found.tokens.distinct)
+    identify(COSTLY[name])
+    addresses_in(COSTLY[name], "to")
+    assert time.process_time() - start < 1
+
+
+def test_the_manual_states_every_limit():
+    manual = (Path(__file__).parents[2] / "docs/reading-mail.md").read_text()
+    values = [value for name, value in vars(limits).items() if name.isupper()]
+    assert [value for value in values if f"| {value:,} " not in manual] == []
