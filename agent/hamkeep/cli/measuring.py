@@ -137,7 +137,7 @@ def show(findings: "Findings", *, as_json: bool) -> None:
         say(section.title)
         if section.rows:
             print_table(section.headings, section.rows, indent="  ")
-        for line in textwrap.wrap(section.remark, width, initial_indent="  ", subsequent_indent="  "):
-            say(line)
+        for line in textwrap.wrap(section.remark, width - 2, break_on_hyphens=False):
+            say(f"  {line}")
         for line in ["", *section.code] if section.code else ():
             say(line)

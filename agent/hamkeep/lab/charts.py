@@ -90,9 +90,9 @@ def distribution_chart(scored: Scored) -> bytes:
     columns = min(len(scored.series), 3)
     rows = -(-len(scored.series) // columns)
     figure = Figure((11.2, 3.0 * rows))
-    cells = figure.add_gridspec(rows, columns)
+    cells = figure.add_gridspec(rows, columns, hspace=0.08)
     for number, name in enumerate(scored.series):
-        halves = cells[number].subgridspec(2, 1, height_ratios=(3, 1))
+        halves = cells[number].subgridspec(2, 1, height_ratios=(3, 1), hspace=0)
         lower = figure.add_subplot(halves[1])
         upper = figure.add_subplot(halves[0], sharex=lower)
         upper.tick_params(labelbottom=False)
