@@ -70,7 +70,7 @@ class Document(Protocol):
 
     @property
     def words(self) -> Tokens:
-        """The words of the subject and then of the text, with their case."""
+        """The words of the subject and then of the start of the text, with their case. A year is `yyyy`."""
 
     @property
     def header_words(self) -> Tokens:
@@ -118,6 +118,8 @@ class Classifier(ABC):
     options_type: ClassVar[type[Options]] = Options
     #: Raise this when saved state no longer fits the code. hamkeep then rebuilds it from the lessons.
     version: ClassVar[int] = 1
+    #: Its say in the fusion, against the others', before the account's own mail has shown how good each is.
+    initial_trust: ClassVar[float] = 1.0
 
     @abstractmethod
     def __init__(self, options: Any) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import build_document, build_documents
 from hamkeep.mail.extract import read_message
 from hamkeep.mail.tokens import whole_tokens
 
@@ -186,3 +186,15 @@ def test_the_traits_of_an_honest_newsletter():
     traits = spelt(found.traits)
     assert {"links:all-to-sender", "auth:signed-by-sender", "unsubscribe:https:one-click"} <= set(traits)
     assert not [trait for trait in traits if "other" in trait]
+
+
+def test_years_in_the_text_are_all_one_word():
+    found = document("© 1999, 12/03/2026: $2000 or 120260", Subject="FY2019")
+    assert " ".join(spelt(found.words)) == "FYyyyy © yyyy 12 03 yyyy $2000 or 120260"
+    assert spelt(found.header_words) == ["subject:FYyyyy"]
+
+
+def test_documents_built_together_are_those_built_alone():
+    extracts = [read_message(b"Subject: s%d\n\nword%d" % (number, number)) for number in range(70)]
+    together = [spelt(found.tokens) for found in build_documents(extracts)]
+    assert together == [spelt(build_document(extract).tokens) for extract in extracts]

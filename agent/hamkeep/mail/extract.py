@@ -1,10 +1,11 @@
 """The extract: all that hamkeep reads of a message, and the form in which a lesson is stored."""
 
-import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
+
+from pydantic import TypeAdapter, ValidationError
 
 from hamkeep.mail.fields import Fields, decode_value, normalise, split_fields
 from hamkeep.mail.limits import (
@@ -21,6 +22,7 @@ from hamkeep.mail.slimming import slim_html, slim_text
 __all__ = ["READ_LIMIT", "Extract", "read_message"]
 
 _FORMAT = b"\x01"  # then zlib, of JSON: [[[name, value], ...], [[the fields of Part], ...]]
+_STORED = TypeAdapter(tuple[tuple[tuple[str, str], ...], tuple[Part, ...]])
 _UNPACKED_LIMIT = 4_000_000
 
 # Kept even past the limits, so that a flood of other fields cannot hide them.
@@ -53,8 +55,7 @@ class Extract:
         return ""
 
     def pack(self) -> bytes:
-        text = json.dumps([self.headers, self.parts], ensure_ascii=False, separators=(",", ":"))
-        return _FORMAT + zlib.compress(text.encode(), 3)
+        return _FORMAT + zlib.compress(_STORED.dump_json((self.headers, self.parts)), 1)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -62,13 +63,9 @@ class Extract:
         if not packed.startswith(_FORMAT):
             raise ValueError("the extract is damaged, or was written by a newer hamkeep")
         try:
-            headers, parts = json.loads(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT))
-            extract = cls(tuple(map(tuple, headers)), tuple(Part(*part) for part in parts))
-            "".join([name + value for name, value in extract.headers]).encode()
-            "".join([text for part in parts for text in part[:5]]).encode()
-        except (zlib.error, ValueError, TypeError, RecursionError):
+            return cls(*_STORED.validate_json(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT)))
+        except (zlib.error, ValidationError):
             raise ValueError("the extract is damaged") from None
-        return extract
 
 
 def read_message(raw: bytes) -> Extract:
@@ -89,9 +86,8 @@ def _headers(fields: Fields, charset: str) -> list[tuple[str, str]]:
                 continue
             spared.remove(name)
         raw = raw[: _BULKY_LENGTH if name.startswith(_BULKY) else FIELD_LENGTH]
-        if name in _LITERAL:
-            value = b" ".join(raw.split()).decode(errors="replace")
-        else:
+        value = b" ".join(raw.split()).decode(errors="replace")
+        if ("=?" in value or "\ufffd" in value or "\x1b" in value) and name not in _LITERAL:
             value = decode_value(raw, charset)
         headers.append((name[:80].decode(), value))
         room -= len(name) + len(value)

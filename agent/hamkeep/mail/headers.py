@@ -39,6 +39,9 @@ _SERIAL = re.compile(r"\b(?:(?=[a-z]*+0)[a-z0]{8,}+(?![.@])|[a-z0+/=_]{32,}+)", 
 # Queue ids, IPv6 addresses and ciphers.
 _RELAY_NOISE = re.compile(r" (?:id \S++|\((?:version=|using tls)[^)]*+\)|[(\[]*+(?:ipv0|[0a-f]{1,4}):\S*+)")
 _BOUNDARY = re.compile(r'boundary=("[^"]*+|[^;]*+)')
+# Two patterns, because one that starts with fixed characters is found several times faster.
+_YEAR_19XX = re.compile(r"19(?<![\d$]..)[89]\d(?!\d)")
+_YEAR_20XX = re.compile(r"20(?<![\d$]..)[0-6]\d(?!\d)")
 _SIGNER = re.compile(r"d=(?<!\wd=)([\w.-]++)")
 
 
@@ -55,6 +58,10 @@ def informative_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[str, s
         else:
             trimmed.append((name, value))
     return trimmed
+
+
+def without_years(text: str) -> str:
+    return _YEAR_19XX.sub("yyyy", _YEAR_20XX.sub("yyyy", text))
 
 
 def signer(signature: str) -> str:
@@ -79,7 +86,7 @@ def _nothing(_value: str) -> str:
 
 
 def _subject(value: str) -> str:
-    return fold(value[:_VALUE_LENGTH]).text
+    return without_years(fold(value[:_VALUE_LENGTH]).text)
 
 
 def _general(value: str) -> str:
@@ -95,8 +102,13 @@ def _timeless(masked: bytes) -> str:
 
 
 def _relay(value: str) -> str:
-    route = (value.rpartition(";")[0] or value)[: 2 * _VALUE_LENGTH].encode().translate(_MASK).decode()
-    return _general(_RELAY_NOISE.sub("", route))
+    hosts, _id, rest = (value.rpartition(";")[0] or value)[: 2 * _VALUE_LENGTH].partition(" id ")
+    return _route(f"{hosts} {rest.partition(' ')[2]}".encode().translate(_MASK))
+
+
+@lru_cache(maxsize=4096)
+def _route(masked: bytes) -> str:
+    return _general(_RELAY_NOISE.sub("", masked.decode()).strip())
 
 
 def _identifier(value: str) -> str:

@@ -22,7 +22,7 @@ _BLOCK_EDGE = re.compile(
 # Between tags this is a comment. Within one it ends the tag, whatever quotes are open.
 _TAG_BREAKER = """<!--"'>-->"""
 _STRETCH = re.compile(f".{{1,{TAG_LENGTH}}}(?=<|\\Z)|.{{{TAG_LENGTH}}}", re.DOTALL)
-_ACTIVE = "form, input, iframe, script, object, embed, base, svg"
+_ACTIVE = re.compile(r"<(form|input|iframe|script|object|embed|base|svg)[\s/>]", re.IGNORECASE | re.ASCII)
 _UNSHOWN = ["title", "style", "script", "template", "noembed", "iframe"]
 _TINY = ("0", "1")
 
@@ -43,7 +43,6 @@ class Page(NamedTuple):
 
 def render(html: str) -> Page:
     tree = LexborHTMLParser(_prepared(html))
-    active = [node.tag or "" for node in tree.css(_ACTIVE)]
     tree.strip_tags(_UNSHOWN)
     anchors = [
         Anchor((node.attrs.get("href") or "").strip(), node.text()[:200].strip())
@@ -57,7 +56,7 @@ def render(html: str) -> Page:
         anchors=anchors,
         images=[image.get("src") or "" for image in images],
         has_pixel=any(image.get("width") in _TINY and image.get("height") in _TINY for image in images),
-        active=active,
+        active=[name.lower() for name in _ACTIVE.findall(html)],
     )
 
 
