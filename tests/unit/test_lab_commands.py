@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -11,17 +12,15 @@ import pytest
 from sklearn import metrics as reference
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
-from typer.testing import CliRunner
 
 from hamkeep.api import Label
-from hamkeep.cli.main import app
 from hamkeep.config import FilterSettings, load_config
-from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.lab.corpus import from_index, from_paths
 from hamkeep.lab.holdout import Deck
 from hamkeep.learning.model import Model
 from hamkeep.learning.registry import check_classifiers, create_classifiers
 from hamkeep.mail.document import build_document
+from tests.support.in_process import hamkeep
 
 ACCOUNT = 'state_dir = "state"\n[accounts."my.home"]\nhost = "imap.example.org"\nusername = "me"\n'
 FISHER = ("--classifier", "fisher")
@@ -32,14 +31,8 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def hamkeep(*arguments):
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
-
-
 def as_json(*arguments):
-    return json.loads(hamkeep(*arguments, "--json"))
+    return json.loads(hamkeep(*arguments, "--json").stdout)
 
 
 def write_corpus(count, subject="note"):
@@ -142,7 +135,7 @@ def test_exhaustion_says_when_labels_contradict():
     write_corpus(45)
     Path("corpus/spam/0001").write_bytes(Path("corpus/ham/0000").read_bytes())
     Path("config.toml").write_text('[classifiers.fisher]\ntraining = "exhaustion"')
-    result = CliRunner().invoke(app, ["evaluate", "corpus", *FISHER, "--config", "config.toml"])
+    result = hamkeep("evaluate", "corpus", *FISHER, "--config", "config.toml")
     assert "contradict" in result.stderr
 
 
@@ -155,11 +148,21 @@ def test_each_class_is_dealt_like_cards():
 
 def test_a_comparison_matches_false_positives():
     is_spam = write_corpus(270)
-    found = as_json("evaluate", "corpus", "--compare", *FISHER, "--classifier", "chain", "--scores", "scores")
+    found = as_json(
+        "evaluate",
+        "corpus",
+        "--compare",
+        "--classifier",
+        "markov",
+        "--classifier",
+        "chain",
+        "--scores",
+        "scores",
+    )
     scores = np.loadtxt("scores")
     ham, spam = (np.sort(scores[members & ~np.isnan(scores)]) for members in (~is_spam, is_spam))
     assert (len(ham), len(spam)) == (120, 60)
-    assert list(found["classifiers"]) == ["fisher", "chain on p(w)", "chain", "fusion"]
+    assert list(found["classifiers"]) == ["markov", "chain on p(w)", "chain", "fusion"]
     missed = found["classifiers"]["fusion"]["false_negatives_percent"]
     assert missed["value"] == pytest.approx(100 * (spam <= ham[-1 - found["equal_false_positives"]]).mean())
     assert missed["low"] < missed["value"] < missed["high"]
@@ -208,8 +211,7 @@ def test_spambase_may_be_saved_as_people_save_tables(save):
 def test_a_bad_spambase_row_is_named(row, fault):
     write_spambase(60)
     Path("spambase.data").write_text(Path("spambase.data").read_text() + row)
-    with pytest.raises(UsageError, match=f"line 61: {fault}"):
-        hamkeep("evaluate", "--spambase", "spambase.data")
+    assert f"line 61: {fault}" in hamkeep("evaluate", "--spambase", "spambase.data", expect=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -236,8 +238,7 @@ def test_a_bad_spambase_row_is_named(row, fault):
 def test_what_cannot_be_measured_is_refused(command, fault):
     write_corpus(30)
     Path("empty").touch()
-    with pytest.raises(UsageError, match=fault):
-        hamkeep(*command.split())
+    assert re.search(fault, hamkeep(*command.split(), expect=2).stderr)
 
 
 def test_without_the_lab_extra_only_what_needs_it_stops_and_at_once(monkeypatch):
@@ -246,24 +247,23 @@ def test_without_the_lab_extra_only_what_needs_it_stops_and_at_once(monkeypatch)
         monkeypatch.setitem(sys.modules, module, None)
     for module in ("scipy", "matplotlib"):
         monkeypatch.setitem(sys.modules, module, None)
-    assert "fisher" in hamkeep("evaluate", "corpus", "--compare", *FISHER)
+    assert "fisher" in hamkeep("evaluate", "corpus", "--compare", *FISHER).stdout
     for command in ("tune missing", "evaluate missing --report page.html"):
-        with pytest.raises(HamkeepError, match=r'pip install "\.\[lab\]"'):
-            hamkeep(*command.split())
+        assert 'pip install ".[lab]"' in hamkeep(*command.split(), expect=1).stderr
 
 
 def test_tune_prints_toml_that_loads_and_mends_a_bad_setting():
     write_corpus(240)
     own_table = '[accounts."my.home".classifiers.fisher]\nstrength = 1000\nmost_tokens = 99\n'
     Path("config.toml").write_text(ACCOUNT + own_table)
-    printed = hamkeep("tune", "corpus", "--grid", "b8", "--config", "config.toml")
+    printed = hamkeep("tune", "corpus", "--grid", "b8", "--config", "config.toml").stdout
     Path("config.toml").write_text(ACCOUNT + printed[printed.index("\n[") :])
     account = load_config(Path("config.toml")).select_one(None)
     check_classifiers(account)
     assert account.classifiers["fisher"]["most_tokens"] == 99
     found = as_json("evaluate", "corpus", *FISHER, "--config", "config.toml")
     assert found["classifiers"]["fisher"]["roc_error_percent"]["value"] < 10
-    again = hamkeep("tune", "corpus", "--grid", "b8", "--config", "config.toml")
+    again = hamkeep("tune", "corpus", "--grid", "b8", "--config", "config.toml").stdout
     assert "Your current settings are as good" in again
 
 
