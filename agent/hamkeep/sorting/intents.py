@@ -24,8 +24,9 @@ def assess(intent: Intent, copies: tuple[Copy, ...], *, target_uidnext: int, can
         return Outcome.COPIED if unfinished else Outcome.MOVED
 
     # Nothing of ours is in the target now. Something was, if the target has handed out a UID since.
+    # A target that was renumbered or made anew (0) cannot say.
     went = intent.stage == Stage.DONE or (
-        intent.stage == Stage.SENT and target_uidnext > intent.target_uidnext
+        intent.stage == Stage.SENT and 0 < intent.target_uidnext < target_uidnext
     )
     if source is None or source.flags.deleted or intent.uid is None:
         # Retrying by folder, not by UID, would overrule a user who has moved it back.
