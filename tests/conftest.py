@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.clock import Clock
-from tests.support.servers import FLAVOURS, ServerMissing
+from tests.support.servers import FLAVOURS, ServerMissing, scratch_directory
 from tests.support.user import User
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -45,6 +45,8 @@ def servers():
             return started[key]
 
         yield provide
+        for server in started.values():
+            server.stop(wait=False)  # all at once, since Dovecot takes a second
 
 
 @pytest.fixture
@@ -69,17 +71,27 @@ def user(server, clock):
 
 
 @pytest.fixture
-def agent_for(tmp_path, clock):
+def scripted(monkeypatch):
+    """Ask for this to give in-process agents the scripted classifier, which is quick and never in doubt."""
+    from tests.support.scripted import install
+
+    return install(monkeypatch)
+
+
+@pytest.fixture
+def agent_for(request, clock):
     """`agent_for(server, **settings)` is an agent for a new user of that server, found at `.user`."""
     from tests.support.agent import Agent
     from tests.support.promises import check_commands
 
+    usual = request.getfixturevalue("scripted") if "scripted" in request.fixturenames else {}
     agents = []
     with ExitStack() as stack:
 
         def provide(server, user=None, **settings):
             user = user or stack.enter_context(User(server, clock))
-            agents.append(stack.enter_context(Agent(user, tmp_path / f"agent{len(agents)}", **settings)))
+            directory = stack.enter_context(scratch_directory())
+            agents.append(stack.enter_context(Agent(user, directory, **usual | settings)))
             return agents[-1]
 
         yield provide
@@ -94,8 +106,6 @@ def agent(agent_for, server, user):
 
 
 @pytest.fixture
-def trained(agent, user):
+def trained(agent):
     """After its first run on 12 ham and 12 spam, which are `.old_ham` and `.old_spam`."""
-    agent.old_ham, agent.old_spam = user.seed()
-    agent.run()
-    return agent
+    return agent.first_run()

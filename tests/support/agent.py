@@ -3,26 +3,33 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from hamkeep.config import load_config
+from hamkeep.mail.identity import identify
 from hamkeep.sorting.sorter import Sorter
-from hamkeep.store.database import open_database
+from hamkeep.store.database import FILE_NAME, open_database
 from hamkeep.store.lessons import LessonLog
+from hamkeep.terms import Source
 from tests.support.proxy import Proxy
 
 HAMKEEP = (sys.executable, "-m", "hamkeep")
 
 
-def wait_for(condition, seconds=60):
+def key_of(raw):
+    return identify(raw).key
+
+
+def wait_for(condition, seconds=60, poll=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen"
-        time.sleep(0.05)
+        time.sleep(poll)
     return result
 
 
@@ -54,6 +61,7 @@ class Agent(ExitStack):
         self.proxy = self.enter_context(Proxy(user.server))
         directory.mkdir(parents=True, exist_ok=True)
         self.config_file = directory / "config.toml"
+        self.database_file = directory / "state/home" / FILE_NAME
         self.settings = {
             "host": user.server.host,
             "port": self.proxy.port,
@@ -72,8 +80,8 @@ class Agent(ExitStack):
     def account(self):
         return load_config(self.config_file).accounts["home"]
 
-    def sorter(self):
-        return Sorter(self.account, clock=self.clock, sleep=self.clock.advance)
+    def sorter(self, **options):
+        return Sorter(self.account, **{"clock": self.clock, "sleep": self.clock.advance} | options)
 
     def run(self, **options):
         """One pass from a cold start, as `run --once` makes. Afterwards `proxy.commands` are this pass's."""
@@ -81,10 +89,33 @@ class Agent(ExitStack):
         with self.sorter() as sorter:
             return sorter.run_pass(**options)
 
+    def first_run(self, **seed):
+        self.old_ham, self.old_spam = self.user.seed(**seed)
+        self.run()
+        return self
+
+    def health(self):
+        return self._rows("SELECT * FROM health")[0]
+
     def lessons(self):
         """Those that stand, by the key of their message."""
         with open_database(self.account.directory) as database:
             return {lesson.key: lesson for lesson in LessonLog(database).standing()}
+
+    def lesson_log(self):
+        """Every entry as (key, label, source), replaced ones too, so that a double lesson would show."""
+        rows = self._rows("SELECT key, label, source FROM lessons WHERE NOT undone ORDER BY number")
+        return [(key, label, Source(source)) for key, label, source in rows]
+
+    def history(self):
+        return [dict(row) for row in self._rows("SELECT * FROM history ORDER BY id")]
+
+    def _rows(self, query):
+        if not self.database_file.exists():
+            return []
+        with closing(sqlite3.connect(self.database_file)) as database:
+            database.row_factory = sqlite3.Row
+            return database.execute(query).fetchall()
 
     def cli(self, *arguments, expect=0, **options):
         """Run a command to its end. `expect=None` takes any exit status."""

@@ -11,10 +11,11 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from imapclient import IMAPClient
 
 HOST = "127.0.0.1"
@@ -33,6 +34,16 @@ _OWNER = pwd.getpwnam("nobody") if _AS_ROOT else pwd.getpwuid(os.geteuid())
 _WATCHDOG = '"$@" </dev/null & read _; kill $!; wait'
 
 
+@contextmanager
+def scratch_directory(*, on_disk=False):
+    """In memory where there is room, since waiting for fsync would be most of a test's time."""
+    memory = Path("/dev/shm")
+    roomy = memory.is_dir() and shutil.disk_usage(memory).free > 2**31
+    parent = memory if roomy and not on_disk else None
+    with tempfile.TemporaryDirectory(prefix="hamkeep-", dir=parent, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
 class ServerMissing(Exception):
     """The message says what to install."""
 
@@ -45,6 +56,7 @@ class Knobs:
     folders: tuple[tuple[str, str | None], ...] = STANDARD_FOLDERS  # each name, and its special use
     certified: str = "DNS:localhost,IP:127.0.0.1"  # the names in the certificate
     introspection_url: str | None = None  # Dovecot: turns on XOAUTH2 and OAUTHBEARER
+    on_disk: bool = False
     extra: str = ""  # more lines for the server's configuration
 
 
@@ -58,8 +70,7 @@ class Server:
     def __enter__(self):
         with ExitStack() as stack:
             # Not under pytest's folder: that is private to its user, and too long for a socket's path.
-            self.directory = Path(tempfile.mkdtemp(prefix="hamkeep-imap-"))
-            stack.callback(shutil.rmtree, self.directory, ignore_errors=True)
+            self.directory = stack.enter_context(scratch_directory(on_disk=self.knobs.on_disk))
             self.directory.chmod(0o755)
             self.ca_file = self.directory / "cert.pem"
             self.port, self.tls_port = stack.enter_context(_Ports()).numbers
@@ -93,9 +104,10 @@ class Server:
                 raise RuntimeError(f"{type(self).__name__} did not start: {self.log()[-2000:]}")
             time.sleep(0.02)
 
-    def stop(self):
+    def stop(self, *, wait=True):
         self._process.stdin.close()
-        self._process.wait(30)
+        if wait:
+            self._process.wait(30)
 
     def log(self):
         return "".join(path.read_text(errors="replace") for path in self.directory.glob("*.log"))
@@ -334,3 +346,11 @@ FLAVOURS = {
     "cyrus-no-move": (Cyrus, {"hidden": ("MOVE",)}),
     "cyrus-no-uidplus": (Cyrus, {"hidden": ("MOVE", "UIDPLUS"), "prefix": True}),
 }
+
+QUICK_FLAVOURS = ("dovecot", "cyrus-no-move")
+
+
+def flavours(*quick):
+    """Every flavour, for `parametrize`. All but these are marked as slow."""
+    quick = quick or QUICK_FLAVOURS
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in FLAVOURS]

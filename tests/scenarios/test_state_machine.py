@@ -1,0 +1,198 @@
+"""Random histories of deliveries, drags, crashes and renumbering, checked against the five promises."""
+
+import itertools
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+from imapclient import SEEN
+
+from tests.support import mail
+from tests.support.agent import key_of
+from tests.support.cuts import drop_at_command, kill_at_commit, kill_at_write
+from tests.support.servers import FLAVOURS
+from tests.support.user import WAYS
+
+pytestmark = pytest.mark.usefixtures("scripted")
+
+FOLDERS = ("INBOX", "Junk", "Unsure", "Archive", "Trash")
+CRASHES = st.one_of(
+    st.tuples(st.just(kill_at_write), st.integers(0, 5)),
+    st.tuples(st.just(kill_at_commit), st.integers(0, 12)),
+    st.tuples(st.just(drop_at_command), st.integers(0, 40)),
+)
+which = st.integers(0, 3)
+
+
+def labels_after(was, now, label):
+    """The labels that the table of moves allows, once a message last seen in `was` is seen in `now`."""
+    if now in (was, "Trash"):
+        return {label}
+    if was in (None, "Trash"):  # a weak lesson at most, or a row that the table does not have
+        return {label, {"Junk": "spam", "Unsure": None}.get(now, label)}
+    if now in ("Junk", "Unsure"):
+        return {"spam" if now == "Junk" else None}
+    return {"ham" if was in ("Junk", "Unsure") else label}
+
+
+@dataclass
+class Tracked:
+    """What must be true of one message. A crash hides how much the agent saw, so `beliefs` is a set."""
+
+    raw: bytes
+    folder: str
+    flags: frozenset
+    received: object
+    sortable: bool
+    beliefs: set = field(default_factory=lambda: {(None, None)})  # where it was last seen, and its label
+    doubled: bool = False  # the user acted while a COPY stood beside its original
+    sorted_to: str | None = None
+
+    def seen_in(self, folder):
+        return {(folder, after) for was, label in self.beliefs for after in labels_after(was, folder, label)}
+
+
+class Mailbox(RuleBasedStateMachine):
+    def __init__(self, new_agent):
+        super().__init__()
+        self.stack = ExitStack()
+        self.agent = self.stack.enter_context(new_agent())
+        self.user = self.agent.user
+        self.old = {*itertools.chain(*self.user.seed(ham=15, spam=15))}
+        self.agent.run()
+        self.first_lessons = self.agent.lesson_log()
+        self.messages = []
+        self.deliver(mail.spam, "INBOX", read=False)
+
+    def pick(self, number):
+        return self.messages[-1 - number % len(self.messages)]
+
+    @rule(
+        kind=st.sampled_from([mail.spam, mail.doubtful, mail.ham]),
+        folder=st.sampled_from(["INBOX"] * 4 + ["Junk", "Archive"]),
+        read=st.sampled_from([False, False, False, True]),
+    )
+    def deliver(self, kind, folder, read):
+        raw = self.user.deliver(kind(), folder, flags=[SEEN] * read)
+        (stored,) = self.user.copies(raw, folder)
+        self.messages.append(Tracked(raw, folder, stored.flags, stored.received, sortable=not read))
+
+    @precondition(lambda self: self.messages)
+    @rule(number=which, folder=st.sampled_from(FOLDERS), way=st.sampled_from(WAYS), copy=st.integers(0, 1))
+    def drag(self, number, folder, way, copy):
+        message = self.pick(number)
+        copies = self.user.copies(message.raw)
+        source = copies[copy % len(copies)].folder
+        if source == folder or [stored.folder for stored in copies].count(source) > 1:
+            return
+        self.user.drag(message.raw, folder, way, source)
+        message.doubled |= len(copies) > 1
+        message.folder = folder
+        message.received = self.user.copies(message.raw, folder)[-1].received
+        # Brought to the inbox before the agent has seen it anywhere, it is as new as any delivery.
+        message.sortable &= any(was is None for was, _ in message.beliefs) and not message.sorted_to
+
+    @precondition(lambda self: self.messages)
+    @rule(number=which)
+    def delete(self, number):
+        message = self.pick(number)
+        self.user.delete(message.raw)
+        self.messages.remove(message)
+
+    @rule()
+    def renumber(self):
+        self.user.renumber()
+
+    @rule(crash=CRASHES)
+    def crash(self, crash):
+        cut, step = crash
+        self.look(finished=not cut(self.agent, step))
+
+    @rule(crash=CRASHES)
+    def crash_while_sorting(self, crash):
+        self.deliver(mail.spam, "INBOX", read=False)
+        self.crash(crash)
+
+    @rule()
+    def run(self):
+        self.agent.run()
+        self.look(finished=True)
+
+    def teardown(self):
+        with self.stack:
+            self.run()
+            log = self.agent.lesson_log()
+            self.run()
+            assert (self.agent.proxy.writes(), self.agent.lesson_log()) == ([], log)
+
+    def look(self, *, finished):
+        live = [stored for stored in self.user.snapshot() if stored.live]
+        log = self.agent.lesson_log()
+        assert sorted(stored.raw for stored in live if stored.raw in self.old) == sorted(self.old)
+        assert [entry for entry in log if entry[0] in set(map(key_of, self.old))] == self.first_lessons
+        assert {stored.original for stored in live} - self.old == {message.raw for message in self.messages}
+        history = self.agent.history()
+        for message in self.messages:
+            copies = [stored for stored in live if stored.original == message.raw]
+            labels = [label for key, label, _ in log if key == key_of(message.raw)]
+            assert all(one != other for one, other in itertools.pairwise(labels)), "a double lesson"
+            if message.doubled:
+                assert message.folder in [stored.folder for stored in copies], "the user's move is final"
+                continue
+            self.check_place(message, copies, finished)
+            self.check_lesson(message, labels[-1] if labels else None, finished)
+            if message.sorted_to:
+                verdicts = [
+                    entry["verdict"]
+                    for entry in history
+                    if (entry["key"], entry["event"]) == (key_of(message.raw), "sorted")
+                ]
+                assert verdicts == [{"Junk": "spam", "Unsure": "unsure"}[message.sorted_to]], "unexplained"
+
+    def check_place(self, message, copies, finished):
+        assert {(stored.flags, stored.received) for stored in copies} == {(message.flags, message.received)}
+        assert len(copies) == 1 or not finished, "a duplicate"
+        elsewhere = [stored.folder for stored in copies if stored.folder != message.folder]
+        may_sort = message.sortable and message.folder == "INBOX"
+        if may_sort and not finished:
+            # A move that it may have sent cannot be told from the same move by the user.
+            message.beliefs |= {(folder, None) for folder in ("Junk", "Unsure")}
+        if elsewhere:
+            assert may_sort, "the user's move is final"
+            assert elsewhere in (["Junk"], ["Unsure"])
+            (message.sorted_to,) = elsewhere
+        if elsewhere and len(copies) == 1:
+            # Killed before it heard the answer, it cannot know that the move happened.
+            message.beliefs = {(message.sorted_to, None)} | (set() if finished else {("INBOX", None)})
+            message.folder, message.sortable = message.sorted_to, False
+        message.sortable &= not finished
+
+    def check_lesson(self, message, label, finished):
+        possible = message.seen_in(message.folder) | (set() if finished else message.beliefs)
+        message.beliefs = {belief for belief in possible if belief[1] == label}
+        assert message.beliefs, f"labelled {label}, but the table allows {possible}"
+
+
+def explore(agent_for, server, histories):
+    options = settings(
+        max_examples=histories,
+        stateful_step_count=16,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+    )
+    run_state_machine_as_test(lambda: Mailbox(lambda: agent_for(server)), settings=options)
+
+
+@pytest.mark.parametrize("server", ["dovecot-no-move", "cyrus"], indirect=True)
+def test_the_promises_hold(agent_for, server):
+    explore(agent_for, server, histories=4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("server", FLAVOURS, indirect=True)
+def test_the_promises_hold_over_many_histories(agent_for, server):
+    explore(agent_for, server, histories=60)

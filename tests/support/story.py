@@ -1,0 +1,110 @@
+"""A story is a generator. It acts as the user, and at each `yield` says all that the next pass does.
+
+Whatever it does not mention must stay exactly as it was: every message's folder, bytes, flags and date,
+and the lesson log.
+"""
+
+from collections import Counter
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from tests.support.agent import key_of
+
+NOTHING = ()
+
+
+class Move(NamedTuple):
+    raw: bytes
+    source: str
+    target: str
+
+
+class Lesson(NamedTuple):
+    key: bytes
+    label: str | None
+    weak: bool
+    certain: bool = True
+
+
+def moves(raw, target, source="INBOX"):
+    return (Move(raw, source, target),)
+
+
+def learns(raw, label, *, weak=False):
+    return (Lesson(key_of(raw), label, weak),)
+
+
+def may_learn(raw, label):
+    """A weak lesson that the learning policy is free to refuse."""
+    return (Lesson(key_of(raw), label, weak=True, certain=False),)
+
+
+def retracts(raw):
+    return (Lesson(key_of(raw), None, weak=False),)
+
+
+def play(story, agent):
+    """Each pass does what the story says by the fewest commands, and a second one changes nothing."""
+    for effects in story(agent.user, agent):
+        with expecting(agent, effects):
+            agent.run()
+            _check_writes(agent, sum(isinstance(effect, Move) for effect in effects))
+            log = agent.lesson_log()
+            agent.run()
+            assert agent.proxy.writes() == []
+            assert agent.lesson_log() == log
+
+
+def play_cut(story, agent, cut, step):
+    """Cut every pass at that step, and resume. Returns whether any pass was long enough to be cut."""
+    any_cut = False
+    for effects in story(agent.user, agent):
+        with expecting(agent, effects, f"{cut.__name__} {step}"):
+            if cut(agent, step):
+                any_cut = True
+                agent.run()
+    return any_cut
+
+
+@contextmanager
+def expecting(agent, effects=NOTHING, note=""):
+    """Over the block, the mailbox and the lesson log change by these effects and no others."""
+    mail, log = agent.user.snapshot(), agent.lesson_log()
+    yield
+    _check_mail(agent.user, mail, [effect for effect in effects if isinstance(effect, Move)], note)
+    now = agent.lesson_log()
+    assert now[: len(log)] == log, note
+    learned = Counter(Lesson(key, label, source.weak) for key, label, source in now[len(log) :])
+    lessons = [effect for effect in effects if isinstance(effect, Lesson)]
+    learned -= Counter(lesson._replace(certain=True) for lesson in lessons if not lesson.certain)
+    assert learned == Counter(lesson for lesson in lessons if lesson.certain), note
+
+
+def _check_mail(user, before, moved, note):
+    after = user.snapshot()
+    expected = Counter(map(_anywhere, before))
+    for move in moved:
+        copies = (stored for stored in before if stored.live and stored.folder == move.source)
+        stored = next(stored for stored in copies if stored.original == move.raw)
+        expected[_anywhere(stored)] -= 1
+        expected[_anywhere(stored._replace(folder=move.target))] += 1
+        if "UIDPLUS" in user.server.knobs.hidden:  # the original is left for the user's client to expunge
+            expected[_anywhere(stored._replace(flags=stored.flags | {b"\\Deleted"}))] += 1
+    found = Counter(map(_anywhere, after))
+    assert found == expected, f"{note}\nmissing: {list(expected - found)}\nsurplus: {list(found - expected)}"
+    touched = {move.raw for move in moved}
+    assert {stored for stored in before if stored.original not in touched} <= set(after), note
+
+
+def _anywhere(stored):
+    return stored._replace(uid=0)
+
+
+def _check_writes(agent, count):
+    hidden = agent.user.server.knobs.hidden
+    if "MOVE" not in hidden:
+        each = ["MOVE"]
+    else:
+        each = ["COPY", "STORE"] if "UIDPLUS" in hidden else ["COPY", "STORE", "EXPUNGE"]
+    sent = Counter(command.name for command in agent.proxy.sent("MOVE", "COPY", "STORE", "EXPUNGE"))
+    assert sent == Counter(each * count)
