@@ -38,7 +38,6 @@ def test_all_that_hamkeep_stores_passes(trained):
     [
         ({"password": "wrong"}, 1, "login", "check the username and password"),
         ({"password": None}, 1, "password", "hamkeep login --account home"),
-        ({"security": "tls"}, 1, "connection", 'try security = "starttls"'),
         ({"filter": {"classifiers": ["fischer"]}}, 2, "configuration", "did you mean fisher?"),
         ({"folders": {"inbox": ["Archiv"]}}, 2, "folders", "did you mean Archive?"),
     ],
@@ -49,8 +48,10 @@ def test_each_failure_has_its_remedy(agent, settings, status, failing, remedy):
     assert len(agent.proxy.sent("LOGIN")) <= 1
 
 
-def test_a_certificate_that_is_not_trusted(agent, server):
-    agent.configure(security="tls", port=server.tls_port)
+def test_tls_on_the_wrong_port_and_then_with_an_unknown_certificate(agent, server):
+    agent.configure(security="tls", port=server.port)
+    assert 'try security = "starttls"' in check(agent, 1)["connection", "failed"]
+    agent.configure(port=server.tls_port)
     assert "ca_file" in check(agent, 1)["connection", "failed"]
     agent.configure(ca_file=server.ca_file)
     assert check(agent) == {}

@@ -161,7 +161,8 @@ def test_login_replaces_a_password_only_with_one_that_works(init, user):
         (["sam@hotmail.com"], "only OAuth", "--client-id"),
         (["sam@example.org", "--provider", "iCloud"], "app-specific", "--password-stdin"),
         (["sam@proton.me"], "Bridge must be running", "--ca-file"),
-        (["sam@example.org"], "", "--host"),
+        (["sam@example.org"], "name its IMAP server", "--host"),
+        (["sam@gmial.com"], "meant gmail.com", "--host"),
         (["sam@example.org", "--host", "imap.example.org", "--security", "none"], "in the clear", "tls"),
     ],
 )

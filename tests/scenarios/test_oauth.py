@@ -249,13 +249,20 @@ def test_known_providers_need_only_a_client_id(agent, host, flow):
     assert (authority.flow, urlsplit(authority.token_url).scheme) == (flow, "https")
 
 
-def test_init_with_oauth(user, tokens, server, home):
+def test_init_with_oauth(user, tokens, server, home, monkeypatch):
+    tokens.client_secret = "of-the-app"
+    monkeypatch.setenv("CLIENT_SECRET", tokens.client_secret)
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in tokens.settings().items()]
     address = (user.name, f"--host={server.host}:{server.tls_port}", "--ca-file", server.ca_file)
+    flags.append("--client-secret-env=CLIENT_SECRET")
     tokens.device_answers = ["access_denied"]
     hamkeep("init", *address, *flags, expect=1)
     assert not list(home.iterdir())
+    config = home / "config.toml"
+    config.touch(0o644)
+    monkeypatch.setenv("HAMKEEP_CONFIG", str(config))
     hamkeep("init", *address, *flags)
+    assert stat.S_IMODE(config.stat().st_mode) == 0o600
     tokens.access_tokens.clear()
     hamkeep("check")
     assert tokens.refreshes == 1

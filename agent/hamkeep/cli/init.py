@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,6 +21,7 @@ from hamkeep.cli.questions import (
     has_terminal,
     paragraph,
     read_password,
+    wrapped,
 )
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.printable import printable
@@ -84,6 +86,7 @@ def init(
     from hamkeep.imap.credentials import password_source
     from hamkeep.setup.logins import credential_of, keep_secret, vault_of
     from hamkeep.setup.new_account import add_account, current_config, draft_account, free_name
+    from hamkeep.store.database import has_database
 
     sources = {"password_env": password_env, "password_file": _absolute(password_file)}
     sources["password_command"] = password_command
@@ -120,6 +123,8 @@ def init(
     say(f"Added the account {name} to {path}")
     if not source:
         say(f"The {'token' if draft.oauth else 'password'} is in {vault_of(draft).place}")
+    if has_database(draft.directory):
+        say(f"It takes up the lessons already in {draft.directory}; `hamkeep forget` erases them.")
     say()
     if preview is None:
         preview = has_terminal() and not yes and confirm("Preview it on your recent mail? Nothing will move.")
@@ -135,17 +140,19 @@ def _absolute(path: Path | None) -> str | None:
 def _server(
     address: str, key: str | None, host: str | None, port: int | None, security: str | None
 ) -> tuple["Provider | None", dict[str, Any]]:
-    from hamkeep.setup.servers import find_provider, server_settings
+    from hamkeep.setup.servers import find_provider, likely_domain, server_settings
 
     known = find_provider(address, key, host)
     if not known and not host:
         domain = address.partition("@")[2].lower()
+        if meant := likely_domain(domain):
+            paragraph(f"If you meant {meant} and not {domain}, start again with that address.")
         paragraph("Your provider's help pages name its IMAP server. Add :PORT if that is not 993.")
-        host = ask("IMAP server", "--host or --provider", f"imap.{domain}" if domain else None)
+        host = ask("IMAP server", "--host or --provider", f"imap.{domain}" if domain and not meant else None)
         known = find_provider(address, None, host)
-        if not (known or security) and server_settings(None, host, port, None)["port"]:
-            usual = server_settings(None, host, port, None)["security"] or "tls"
-            security = ask("Security (tls or starttls)", "--security", usual).lower()
+        usual = server_settings(known, host, port, None)
+        if usual["port"] and not (known or security):
+            security = ask("Security (tls or starttls)", "--security", usual["security"] or "tls").lower()
     return known, server_settings(known, host, port, security)
 
 
@@ -230,7 +237,8 @@ def _preview(account: "Account", credential: "Credential") -> None:
     found = f"{result.learned[Label.HAM]} ham (good mail) and {result.learned[Label.SPAM]} spam"
     if result.lacking:
         say(f"Your folders hold {found} to learn from.")
-        say(f"hamkeep will move nothing until it has {result.lacking}.")
+        for line in wrapped(f"hamkeep will move nothing until it has {result.lacking}.", sys.stdout):
+            say(line)
     elif not result.samples:
         say(f"Your folders hold {found}: enough to start sorting, with none to spare for a preview.")
     else:

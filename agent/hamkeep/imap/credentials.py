@@ -40,8 +40,9 @@ def obtain_credential(account: Account, *, renew: bool = False) -> Credential:
     if stored := Vault(account, "password").read():
         return Credential(password_in(stored.encode(), "the stored password"))
     raise CredentialMissing(
-        f"no password is stored, or the keyring that holds it is out of reach; run {login_command(account)}, "
-        f"or set password_command, password_file or password_env in {account.config_file}"
+        f"no password is stored, or the keyring that holds it is out of reach; run {login_command(account)} "
+        "(with --no-keyring for cron), or set password_command, password_file or password_env "
+        f"in {account.config_file}"
     )
 
 

@@ -154,7 +154,10 @@ def _kept_grant(account: Account) -> Grant:
     try:
         grant = Grant.model_validate_json(Vault(account, "token").read() or "")
     except ValidationError:
-        raise CredentialMissing(f"not signed in; run {login_command(account)}") from None
+        raise CredentialMissing(
+            "not signed in, or the keyring that holds the token is out of reach; "
+            f"run {login_command(account)} (with --no-keyring for cron)"
+        ) from None
     if grant.made_for != purpose:
         raise CredentialMissing(f"the OAuth settings have changed; run {login_command(account)}")
     return grant

@@ -81,7 +81,8 @@ class Diagnosis:
         account = self._account
         private = [account.directory, account.directory / FILE_NAME, vault_of(account).file]
         private += [account.password_file] if account.password_file else []
-        private += [account.config_file] if account.password is not None else []
+        if account.password or (account.oauth and account.oauth.client_secret):
+            private.append(account.config_file)
         exposed = [path for path in private if _others_may(path, stat.S_IRWXG | stat.S_IRWXO)]
         for path in exposed:
             remedy = f"chmod go= {shlex.quote(str(path))}"

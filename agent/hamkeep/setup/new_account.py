@@ -56,11 +56,12 @@ def add_account(path: Path, name: str, settings: Settings, keep_secret: Callable
     account = draft_account(path, name, settings)
     before = _content(path)
     mode = 0o600 if before is None else stat.S_IMODE(path.stat().st_mode)
+    holds_secret = account.oauth and account.oauth.client_secret
     new_folders = {
         folder for file in (path, account.directory / "_") for folder in file.parents if not folder.exists()
     }
     try:
-        write_private_file(path, _extended(before, name, settings), mode)
+        write_private_file(path, _extended(before, name, settings), mode & 0o700 if holds_secret else mode)
         keep_secret()
     except BaseException:
         if before is None:

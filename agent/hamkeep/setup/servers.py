@@ -1,5 +1,6 @@
 """From an address, or a server as people write it, to an account's connection settings."""
 
+import difflib
 import re
 from typing import Any
 
@@ -21,6 +22,12 @@ def find_provider(address: str, key: str | None, host: str | None) -> Provider |
         return by_address
     name, _ = _split(host)
     return by_address if by_address and name in by_address.hosts else provider_for_host(name)
+
+
+def likely_domain(domain: str) -> str | None:
+    """The provider's domain that this one may be a slip for. Slips are often registered by strangers."""
+    known = [each for provider in PROVIDERS for each in provider.domains]
+    return next(iter(difflib.get_close_matches(domain, known, n=1, cutoff=0.87)), None)
 
 
 def server_settings(
