@@ -4,6 +4,7 @@ python -m tests.benchmarks.peers CORPUS
 """
 
 import argparse
+import compileall
 import resource
 import shutil
 import sys
@@ -16,6 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+import hamkeep
+import hamkeep_plugins
 from hamkeep.api import Label
 from hamkeep.cli.output import note, print_table, say
 from hamkeep.errors import HamkeepError
@@ -149,6 +152,8 @@ def main():
     if any(len({label for label, _ in part}) < 2 for part in (entries[:half], entries[half:])):
         parser.error("each half of the corpus must hold both ham and spam")
 
+    for package in (hamkeep, hamkeep_plugins):  # as pip does on installing, which a checkout has not had
+        compileall.compile_dir(package.__path__[0], quiet=1)
     targets = {}
     with tempfile.TemporaryDirectory(prefix="hamkeep-peers-") as scratch:
         for name in arguments.only or PARTS:

@@ -1,7 +1,10 @@
 """The `hamkeep` command."""
 
+import atexit
+import gc
 import io
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -72,6 +75,8 @@ app.command()(offline.plugins)
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # hamkeep's matrices are too small to share out
+    atexit.register(gc.freeze)  # a last collection of all that was imported takes a quarter of a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -40,13 +40,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], inden
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """A progress bar on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
-        return items
+        yield from items
+        return
     from rich.console import Console
     from rich.markup import escape
-    from rich.progress import track
+    from rich.progress import Progress
 
-    label = escape(printable(description))
-    return track(items, label, total=total, console=Console(stderr=True), transient=True)
+    # By default Rich would send what is printed meanwhile to standard error too.
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        yield from bar.track(items, total, description=escape(printable(description)))
 
 
 class _Lines(logging.Handler):

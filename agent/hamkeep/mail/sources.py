@@ -11,7 +11,7 @@ from hamkeep.api import Label
 from hamkeep.errors import UsageError
 from hamkeep.mail.limits import READ_LIMIT
 
-STANDARD_INPUT = Path("-")
+STANDARD_INPUT = "-"
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # RFC 4155: a sender and a time stamp, which some programs leave out. Prose after "From " is neither.
@@ -30,24 +30,24 @@ class Mail(NamedTuple):
     raw: bytes  # the first READ_LIMIT bytes
 
 
-def require_path(path: Path) -> None:
+def require_path(path: Path | str) -> None:
     """Raise UsageError unless `read_path` can start on this path."""
-    if path == STANDARD_INPUT:
+    if str(path) == STANDARD_INPUT:
         return
-    if not path.exists():
+    if not os.access(path, os.F_OK):
         raise UsageError(f"{path}: no such file or folder")
     if not os.access(path, os.R_OK):
         raise UsageError(f"{path}: cannot be read: permission denied")
 
 
-def read_path(path: Path) -> Iterator[Mail]:
+def read_path(path: Path | str) -> Iterator[Mail]:
     """Every message in a file, an mbox, a Maildir or a folder of any of these; `-` is standard input."""
     require_path(path)
-    if path == STANDARD_INPUT:
-        yield from _read_stream("-", sys.stdin.buffer)
+    if str(path) == STANDARD_INPUT:
+        yield from _read_stream(STANDARD_INPUT, sys.stdin.buffer)
         return
-    for file in _files(path, frozenset()) if path.is_dir() else [path]:
-        with file.open("rb") as stream:
+    for file in _files(Path(path), frozenset()) if Path(path).is_dir() else [path]:
+        with open(file, "rb") as stream:  # noqa: PTH123 (a Path would not keep the name as it was given)
             yield from _read_stream(str(file), stream)
 
 
@@ -78,19 +78,18 @@ def index_entries(path: Path) -> list[tuple[Label, Path]]:
     return entries
 
 
-def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[str]:
     real = folder.resolve()
     if real in ancestors:  # a symbolic link that leads back up
         return
     maildir = _is_maildir(folder)
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        path = folder / entry.name
         if entry.is_dir():
             # A Maildir's subfolders are left out: one of them is the junk folder.
             if entry.name in ("cur", "new") if maildir else not entry.name.startswith("."):
-                yield from _files(path, ancestors | {real})
+                yield from _files(folder / entry.name, ancestors | {real})
         elif entry.is_file() and not maildir and not _BOOKKEEPING.fullmatch(entry.name):
-            yield path
+            yield entry.path
 
 
 def _is_maildir(folder: Path) -> bool:

@@ -1,0 +1,102 @@
+"""Learning and judging mail from files. Neither takes the account's lock, so both work beside the service."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from hamkeep.api import Label
+from hamkeep.config.settings import Account
+from hamkeep.learning import registry
+from hamkeep.learning.judgement import Judgement
+from hamkeep.learning.learner import Learner
+from hamkeep.learning.model import Model
+from hamkeep.mail.document import build_documents
+from hamkeep.mail.extract import read_message
+from hamkeep.mail.identity import identify
+from hamkeep.mail.sources import Mail
+from hamkeep.parallel import map_batches, processors
+from hamkeep.store.database import has_database, open_database
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.records import NewLesson
+from hamkeep.terms import Progress, Source, Verdict
+
+_NO_OPINION = Judgement(Verdict.UNSURE, log_odds=0.0, score=0.5)
+
+
+@dataclass(frozen=True)
+class Training:
+    read: dict[Label, int]
+    added: dict[Label, int]
+    learned: dict[Label, int]  # all that the account now knows
+    given_as_both: list[str]  # the sources of spam that was also among the ham, and so is learned as ham
+
+
+def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: Progress) -> Training:
+    """All of it is read before any is learned, so a file that cannot be read changes nothing."""
+    now = time.time()  # one time for all marks a bulk load
+    lessons: dict[bytes, NewLesson] = {}
+    read = dict.fromkeys(Label, 0)
+    given_as_both = []
+    for label in (Label.HAM, Label.SPAM):
+        for source, key, extract in progress(
+            map_batches(_pack, mail[label], processors()), f"Reading {label}"
+        ):
+            read[label] += 1
+            if lessons.setdefault(key, NewLesson(key, label, Source.TRAINED, now, extract)).label != label:
+                given_as_both.append(source)
+
+    with _open(account) as (log, learner):
+        added = {
+            label: len(log.append(lesson for lesson in lessons.values() if lesson.label == label))
+            for label in Label
+        }
+        lessons.clear()
+        learner.maintain(eager=True, progress=progress)
+        return Training(read, added, log.counts(), given_as_both)
+
+
+class Judge:
+    """An account's model as it is now. An account without state gets none."""
+
+    def __init__(self, account: Account, progress: Progress) -> None:
+        self.learned = dict.fromkeys(Label, 0)
+        self._model: Model | None = None
+        self._ready = False
+        # Another's plugin may hold threads, which a forked worker would wait on for ever.
+        kinds = [kind for name, kind in registry.installed().items() if name in account.filter.classifiers]
+        built_in = all(kind.__module__.startswith("hamkeep_plugins.") for kind in kinds)
+        self._workers = processors() if built_in else 1
+        if has_database(account.directory):
+            with _open(account) as (log, learner):
+                learner.maintain(eager=True, progress=progress)
+                learner.catch_up(progress)
+                self.learned, self._model, self._ready = log.counts(), learner.model, learner.ready
+
+    def judge(self, mail: Iterable[Mail]) -> Iterator[tuple[str, Judgement]]:
+        """Each message's source and judgement, in order. While the account is learning, all are unsure."""
+        return map_batches(self._judge_batch, mail, self._workers)
+
+    def _judge_batch(self, batch: list[Mail]) -> list[tuple[str, Judgement]]:
+        if self._model is None:
+            return [(mail.source, _NO_OPINION) for mail in batch]
+        documents = build_documents(read_message(mail.raw) for mail in batch)
+        return [
+            (mail.source, found if self._ready else replace(found, verdict=Verdict.UNSURE))
+            for mail, found in zip(batch, map(self._model.judge, documents), strict=True)
+        ]
+
+
+def _pack(batch: list[Mail]) -> list[tuple[str, bytes, bytes]]:
+    extracts = [read_message(mail.raw) for mail in batch]
+    return [
+        (mail.source, identify(mail.raw).key, extract.pack())
+        for mail, extract in zip(batch, extracts, strict=True)
+    ]
+
+
+@contextmanager
+def _open(account: Account) -> Iterator[tuple[LessonLog, Learner]]:
+    with open_database(account.directory) as database:
+        log = LessonLog(database)
+        yield log, Learner(account.filter, account.classifiers, log, account.models)
