@@ -1,5 +1,5 @@
 #!/bin/sh
-# Provide the two IMAP servers that the scenario tests start for themselves. Quick when both are there.
+# Provide the two IMAP servers that the scenario tests start for themselves, and systemd-analyze.
 #
 # Dovecot is installed. Cyrus's package conflicts with it, so Cyrus is only unpacked, outside the
 # checkout, where the unprivileged user that it runs as can read it.
@@ -44,5 +44,14 @@ unpack_cyrus() {
     mv -T "$draft" "$cyrus"
 }
 
+# For systemd-analyze, which checks the unit file.
+install_systemd() {
+    have apt-get && as_root true 2>/dev/null || fail "The tests need systemd-analyze: sudo apt-get install systemd"
+    echo "Installing systemd" >&2
+    as_root apt-get -qq update
+    as_root apt-get -qq install --no-install-recommends systemd >/dev/null
+}
+
+have systemd-analyze || install_systemd
 have dovecot && [ -x /usr/lib/dovecot/imap ] || install_dovecot
 [ -x "$cyrus/usr/lib/cyrus/bin/imapd" ] || unpack_cyrus

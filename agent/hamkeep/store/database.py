@@ -97,7 +97,8 @@ class Database:
     def damaged(self, finding: object) -> StoreFailed:
         return StoreFailed(
             f"{self.path} is damaged ({finding}). Restore it from a backup, or start again with "
-            f"`hamkeep forget --account {shlex.quote(self.path.parent.name)}`; your mail is untouched"
+            f"`hamkeep forget --account {shlex.quote(self.path.parent.name)}` (and then `hamkeep login`, if "
+            "it held your password); your mail is untouched"
         )
 
     def _command(self, sql: str) -> None:
