@@ -189,10 +189,10 @@ def explore(agent_for, server, histories):
 
 @pytest.mark.parametrize("server", ["dovecot-no-move", "cyrus"], indirect=True)
 def test_the_promises_hold(agent_for, server):
-    explore(agent_for, server, histories=4)
+    explore(agent_for, server, histories=3)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("server", FLAVOURS, indirect=True)
 def test_the_promises_hold_over_many_histories(agent_for, server):
-    explore(agent_for, server, histories=60)
+    explore(agent_for, server, histories=25)

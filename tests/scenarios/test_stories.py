@@ -1,51 +1,73 @@
 """Every story plainly and again, and cut at every step."""
 
 import inspect
-import itertools
 
 import pytest
 
 from tests.scenarios.stories import first_run, known_faults, table_of_moves
-from tests.support.cuts import CUTS, drop_at_command, kill_at_commit, kill_at_write
-from tests.support.servers import FLAVOURS, flavours
-from tests.support.story import play, play_cut
+from tests.support.cuts import CUTS, kill_at_commit, kill_at_write
+from tests.support.mail import spam
+from tests.support.servers import FLAVOURS, QUICK_FLAVOURS, flavours
+from tests.support.story import learns, moves, play, play_cut
 
 STORIES = [
     story
     for module in (first_run, table_of_moves, known_faults)
     for _, story in inspect.getmembers(module, inspect.isgeneratorfunction)
 ]
-QUICK_CUTS = {
-    *((table_of_moves.new_mail_is_sorted, flavour, kill_at_write) for flavour in FLAVOURS),
-    (table_of_moves.new_mail_is_sorted, "dovecot-no-move", kill_at_commit),
-    (table_of_moves.a_drag_to_unsure_retracts, "cyrus", kill_at_commit),
-    (known_faults.spam_filed_in_a_new_subfolder_is_one_ham, "dovecot", drop_at_command),
-}
-ALL_CUTS = [
-    pytest.param(*case, marks=() if case in QUICK_CUTS else pytest.mark.slow)
-    for case in itertools.product(STORIES, FLAVOURS, CUTS)
+# Servers of one make differ only in how the agent must move mail, so only these are cut on all of them.
+ABOUT_MOVING = [
+    table_of_moves.new_mail_is_sorted,
+    known_faults.mail_that_another_client_flagged_as_deleted_survives,
+    known_faults.spam_delivered_twice_is_moved_twice_and_teaches_nothing,
 ]
+ALL_CUTS = [
+    (story, flavour)
+    for story in STORIES
+    for flavour in (FLAVOURS if story in ABOUT_MOVING else QUICK_FLAVOURS)
+]
+
+pytestmark = pytest.mark.usefixtures("long_ago", "scripted")
+
+
+def ready_for(story, agent):
+    return agent if inspect.getmodule(story) is first_run else agent.first_run()
 
 
 @pytest.fixture
-def begin(long_ago, scripted, agent_for, servers):
-    def prepare(story, flavour):
-        agent = agent_for(servers(flavour))
-        return agent if inspect.getmodule(story) is first_run else agent.first_run()
+def private_server(servers, flavour):
+    """One that can be rewound without copying the mail of other tests."""
+    shared = servers(flavour)
+    with type(shared)(**vars(shared.knobs)) as server:
+        yield server
 
-    return prepare
 
-
-@pytest.mark.parametrize("flavour", flavours())
+@pytest.mark.parametrize("server", flavours(), indirect=True)
 @pytest.mark.parametrize("story", STORIES)
-def test_plainly_and_again(begin, story, flavour):
-    play(story, begin(story, flavour))
+def test_plainly_and_again(agent, story):
+    play(story, ready_for(story, agent))
 
 
-@pytest.mark.parametrize(("story", "flavour", "cut"), ALL_CUTS)
-def test_cut_at_every_step(begin, story, flavour, cut):
-    for step in itertools.count():
-        with begin(story, flavour) as agent, agent.user:
-            if not play_cut(story, agent, cut, step):
-                break
-    assert step > 0 or cut is kill_at_write  # some stories write nothing to the server
+@pytest.mark.parametrize(
+    ("flavour", "cuts"),
+    [
+        ("dovecot", CUTS),
+        ("dovecot-no-uidplus", [kill_at_write]),
+        ("cyrus", [kill_at_write]),
+        ("cyrus-no-move", [kill_at_write, kill_at_commit]),
+    ],
+)
+def test_a_move_and_a_lesson_are_cut(private_server, agent_for, cuts):
+    def story(user, agent):
+        user.drag(agent.old_ham[0], "Junk")
+        yield moves(user.deliver(spam()), "Junk") + learns(agent.old_ham[0], "spam")
+
+    assert play_cut(story, agent_for(private_server).first_run(), cuts) >= 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("story", "flavour"), ALL_CUTS)
+def test_cut_at_every_step(private_server, agent_for, story, record_property):
+    count = play_cut(story, ready_for(story, agent_for(private_server)), CUTS)
+    record_property("cuts", count)
+    assert count > 10

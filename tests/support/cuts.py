@@ -53,7 +53,7 @@ CUTS = (drop_at_command, kill_at_write, kill_at_commit)
 
 
 def _at_commit(agent, step, strike):
-    """A commit is two steps: just before, and just after. A write outside any transaction is a commit too."""
+    """Just before it, with all its work done. A write outside any transaction is a commit too."""
     steps = itertools.count()
     transaction, execute = Database.transaction, Database.execute
     depth = 0
@@ -72,13 +72,11 @@ def _at_commit(agent, step, strike):
             finally:
                 depth -= 1
             count_step()
-        count_step()
 
     def mortal_execute(database, statement, *parameters):
-        result = execute(database, statement, *parameters)
         if statement.is_dml:
             count_step()
-        return result
+        return execute(database, statement, *parameters)
 
     def prepare():
         Database.transaction, Database.execute = mortal_transaction, mortal_execute

@@ -102,12 +102,24 @@ class Server:
         while not self._greets():
             if time.monotonic() > deadline:
                 raise RuntimeError(f"{type(self).__name__} did not start: {self.log()[-2000:]}")
-            time.sleep(0.02)
+            time.sleep(0.01)
 
     def stop(self, *, wait=True):
         self._process.stdin.close()
         if wait:
             self._process.wait(30)
+
+    def save(self):
+        """Remember all users' mail, UIDs included, for `restore`. Nobody may be logged in."""
+        self._copy_data(self.directory, self.directory / "saved")
+
+    def restore(self):
+        self._copy_data(self.directory / "saved", self.directory)
+
+    def _copy_data(self, source, target):
+        target.mkdir(exist_ok=True)
+        subprocess.run(["rm", "-rf", *self._DATA], cwd=target, check=True)
+        subprocess.run(["cp", "-a", *self._DATA, target], cwd=source, check=True)
 
     def log(self):
         return "".join(path.read_text(errors="replace") for path in self.directory.glob("*.log"))
@@ -142,6 +154,7 @@ class _Ports(ExitStack):
 
 
 class Dovecot(Server):
+    _DATA = ("mail",)
     _CAPABILITIES = (
         "IMAP4rev1 SASL-IR LITERAL+ ID ENABLE IDLE NAMESPACE UNSELECT CHILDREN UIDPLUS LIST-EXTENDED "
         "LIST-STATUS CONDSTORE QRESYNC ESEARCH MOVE SPECIAL-USE"
@@ -262,6 +275,7 @@ def _block(heading, *lines):
 class Cyrus(Server):
     """It takes any password."""
 
+    _DATA = ("conf", "spool")
     _ROOT = Path(os.environ.get("HAMKEEP_TEST_CYRUS", f"/var/tmp/hamkeep-cyrus-{os.geteuid()}"))
     _PROGRAMS = _ROOT / "usr/lib/cyrus/bin"
 
@@ -272,6 +286,11 @@ class Cyrus(Server):
             admin.login("admin", PASSWORD)
             admin.setacl(mailbox, "admin", "lrswipkxtea")
             admin.delete_folder(mailbox)
+
+    def _copy_data(self, source, target):
+        self.stop()  # its processes keep the databases mapped
+        super()._copy_data(source, target)
+        self.start()
 
     def _check_installed(self):
         if not (self._PROGRAMS / "imapd").exists():

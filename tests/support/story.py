@@ -4,11 +4,14 @@ Whatever it does not mention must stay exactly as it was: every message's folder
 and the lesson log.
 """
 
+import itertools
+import shutil
 from collections import Counter
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from tests.support.agent import key_of
+from tests.support.proxy import WRITES
 
 NOTHING = ()
 
@@ -55,15 +58,46 @@ def play(story, agent):
             assert agent.lesson_log() == log
 
 
-def play_cut(story, agent, cut, step):
-    """Cut every pass at that step, and resume. Returns whether any pass was long enough to be cut."""
-    any_cut = False
-    for effects in story(agent.user, agent):
-        with expecting(agent, effects, f"{cut.__name__} {step}"):
-            if cut(agent, step):
-                any_cut = True
-                agent.run()
-    return any_cut
+def play_cut(story, agent, cuts):
+    """Cut each pass at each of its steps in turn, and resume. Returns how many cuts that made."""
+    user, count = agent.user, 0
+    for effects in story(user, agent):
+        mail, log = user.snapshot(), agent.lesson_log()
+        with _saved(agent) as rewind:
+            for cut in cuts:
+                for step in itertools.count():
+                    sent = len(agent.proxy.all_commands)
+                    if was_cut := cut(agent, step):
+                        agent.run()
+                    wrote = any(command.name in WRITES for command in agent.proxy.all_commands[sent:])
+                    note = f"{cut.__name__} {step}"
+                    _check_mail(user, mail, user.snapshot() if wrote else mail, effects, note)
+                    _check_lessons(agent, log, effects, note)
+                    rewind(server_too=wrote)
+                    if not was_cut:
+                        break
+                    count += 1
+        agent.run()
+    return count
+
+
+@contextmanager
+def _saved(agent):
+    user, state = agent.user, agent.database_file.parent
+
+    def rewind(*, server_too):
+        shutil.rmtree(state)
+        shutil.copytree(saved, state)
+        if server_too:
+            with user.away():
+                user.server.restore()
+
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    saved = shutil.copytree(state, state.with_name("saved"))
+    with user.away():
+        user.server.save()
+    yield rewind
+    shutil.rmtree(saved)
 
 
 @contextmanager
@@ -71,7 +105,11 @@ def expecting(agent, effects=NOTHING, note=""):
     """Over the block, the mailbox and the lesson log change by these effects and no others."""
     mail, log = agent.user.snapshot(), agent.lesson_log()
     yield
-    _check_mail(agent.user, mail, [effect for effect in effects if isinstance(effect, Move)], note)
+    _check_mail(agent.user, mail, agent.user.snapshot(), effects, note)
+    _check_lessons(agent, log, effects, note)
+
+
+def _check_lessons(agent, log, effects, note):
     now = agent.lesson_log()
     assert now[: len(log)] == log, note
     learned = Counter(Lesson(key, label, source.weak) for key, label, source in now[len(log) :])
@@ -80,8 +118,8 @@ def expecting(agent, effects=NOTHING, note=""):
     assert learned == Counter(lesson for lesson in lessons if lesson.certain), note
 
 
-def _check_mail(user, before, moved, note):
-    after = user.snapshot()
+def _check_mail(user, before, after, effects, note):
+    moved = [effect for effect in effects if isinstance(effect, Move)]
     expected = Counter(map(_anywhere, before))
     for move in moved:
         copies = (stored for stored in before if stored.live and stored.folder == move.source)

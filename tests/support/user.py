@@ -7,7 +7,7 @@ import re
 import socket
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -60,6 +60,12 @@ class User:
         with suppress(OSError):
             self.imap.shutdown()
 
+    @contextmanager
+    def away(self):
+        self.imap.logout()
+        yield
+        self.connect()
+
     def on_server(self, folder):
         return folder if folder == "INBOX" else self._prefix + folder.replace("/", self._separator)
 
@@ -99,7 +105,8 @@ class User:
         )
 
     def listing(self, folder):
-        self._open(folder)
+        if not self._open(folder)[b"EXISTS"]:
+            return []
         fetched = self.imap.fetch(self.imap.search(), ["FLAGS", "INTERNALDATE", "BODY.PEEK[]"])
         return [
             Stored(folder, uid, item[b"BODY[]"], frozenset(item[b"FLAGS"]) - {RECENT}, item[b"INTERNALDATE"])
@@ -178,15 +185,14 @@ class User:
     def renumber(self):
         """As a restore from backup does: every folder gets a new UIDVALIDITY, and its UIDs in reverse."""
         folders, messages = self.folders(), self.snapshot()
-        self.imap.logout()
-        self.server.wipe(self.name)
-        self.connect()
+        with self.away():
+            self.server.wipe(self.name)
         self.create(*sorted(set(folders) - set(self.folders())))
         for stored in reversed(messages):
             self.imap.append(self.on_server(stored.folder), stored.raw, stored.flags, stored.received)
 
     def _open(self, folder, *, write=False):
-        self.imap.select_folder(self.on_server(folder), readonly=not write)
+        return self.imap.select_folder(self.on_server(folder), readonly=not write)
 
     def _uid(self, command, uid, *arguments):
         # Past imapclient's check, since the server hides these commands from the agent only for show.
