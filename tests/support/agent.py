@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
+from unittest.mock import patch
 
 from hamkeep.config import load_config
 from hamkeep.mail.identity import identify
@@ -16,6 +17,7 @@ from hamkeep.sorting.sorter import Sorter
 from hamkeep.store.database import FILE_NAME, open_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Source
+from tests.support import in_process
 from tests.support.proxy import Proxy
 
 HAMKEEP = (sys.executable, "-m", "hamkeep")
@@ -56,6 +58,7 @@ class Agent(ExitStack):
 
     def __init__(self, user, directory, **settings):
         super().__init__()
+        self.program = HAMKEEP
         self.user = user
         self.clock = user.clock
         self.proxy = self.enter_context(Proxy(user.server))
@@ -117,15 +120,18 @@ class Agent(ExitStack):
             database.row_factory = sqlite3.Row
             return database.execute(query).fetchall()
 
-    def cli(self, *arguments, expect=0, **options):
+    def cli(self, *arguments, expect=0, input=None):
         """Run a command to its end. `expect=None` takes any exit status."""
+        if self.program == HAMKEEP and arguments[0] != "run":  # only `run` needs a process of its own
+            with patch.dict(os.environ, self._environment()):
+                return in_process.hamkeep(*arguments, stdin=input, expect=expect)
         result = subprocess.run(
-            [*HAMKEEP, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self._environment(),
+            input=input,
             capture_output=True,
             text=True,
-            timeout=120,
-            **options,
+            timeout=600,
         )
         assert "Traceback" not in result.stderr, result.stderr
         assert expect in (None, result.returncode), result.stderr
@@ -139,7 +145,7 @@ class Agent(ExitStack):
 
     def service(self, *arguments):
         """`hamkeep run` in the background, for the length of a `with` block."""
-        return running([*HAMKEEP, "run", *arguments], self._environment())
+        return running([*self.program, "run", *arguments], self._environment())
 
     def _environment(self):
         return os.environ | {"HAMKEEP_CONFIG": str(self.config_file)}

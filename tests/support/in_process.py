@@ -29,5 +29,5 @@ def hamkeep(*arguments, stdin=None, expect=0):
         sys.stdout.flush()
         sys.stderr.flush()
         output = Output(*(stream.getvalue().decode() for stream in streams[:2]))
-    assert status == expect, output
+    assert expect in (None, status), output
     return output
