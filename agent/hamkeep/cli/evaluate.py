@@ -35,7 +35,10 @@ def evaluate(
         typer.Option("--spambase", metavar="FILE", help="Measure `gaussian` on a holdout of spambase.data."),
     ] = None,
     seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, help="Chooses the rows that --spambase holds out.")
+        int,
+        typer.Option(
+            min=0, max=2**32 - 1, help="For the rows that --spambase holds out, and the lazy user's whims."
+        ),
     ] = 0,
     classifier: Annotated[
         list[str] | None,
@@ -72,7 +75,7 @@ def evaluate(
         mail, findings = None, _hold_out(spambase, names, setup, seed)
     else:
         mail = measuring.read_corpus(corpus, ham, spam, setup)
-        findings = _measure(mail, names, setup, replay, compare)
+        findings = _measure(mail, names, setup, replay, compare, seed)
 
     if scores:
         log_odds = findings.scored.series[findings.scored.main]
@@ -86,7 +89,9 @@ def evaluate(
         measuring.write_report(report, page)
 
 
-def _measure(mail: "Corpus", names: list[str], setup: Setup, user: str | None, louis: bool) -> "Findings":
+def _measure(
+    mail: "Corpus", names: list[str], setup: Setup, user: str | None, louis: bool, seed: int
+) -> "Findings":
     from hamkeep.lab.compare import compare
     from hamkeep.lab.evaluation import evaluate_online, evaluate_replay
     from hamkeep.lab.evaluation_findings import of_comparison, of_evaluation
@@ -96,7 +101,7 @@ def _measure(mail: "Corpus", names: list[str], setup: Setup, user: str | None, l
     if louis:
         return of_comparison(mail, compare(mail, settings, setup.options, progress))
     if user:
-        return of_evaluation(mail, evaluate_replay(mail, User(user), settings, setup.options, progress))
+        return of_evaluation(mail, evaluate_replay(mail, User(user), settings, setup.options, progress, seed))
     return of_evaluation(mail, evaluate_online(mail, settings, setup.options, progress))
 
 

@@ -7,7 +7,7 @@ import typer
 from hamkeep.cli import measuring
 from hamkeep.cli.measuring import CorpusArgument, HamOption, ReportOption, SpamOption
 from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
-from hamkeep.cli.output import progress
+from hamkeep.cli.output import note, progress
 
 
 def tune(
@@ -45,10 +45,12 @@ def tune(
     mail = measuring.read_corpus(corpus, ham, spam, setup)
 
     current = setup.options.get(name, {})
-    tuner = Tuner(mail, name, current)
-    tuning = tuner.tune(grids, progress)
+    tuner = Tuner(mail, name, current, progress)
+    tuning = tuner.tune(grids)
     findings = of_tuning(mail, tuning, [*setup.options_table, name], current)
     measuring.show(findings, as_json=as_json)
+    if tuning.changes and name not in setup.filter.classifiers:
+        note(f"{name} is not enabled; to use it, add it to `classifiers` under [filter]")
     if report:
         from hamkeep.lab.report import tuning_page
 

@@ -50,7 +50,7 @@ def compare(
     corpus: Corpus, settings: FilterSettings, options: ClassifierOptions, progress: Progress = no_progress
 ) -> Comparison:
     corpus.require(len(_DEAL), "a comparison")
-    deck = Deck(corpus)
+    deck = Deck(corpus, progress)
     training, *runs = deck.deal(_DEAL)
     lessons, tested = deck.lessons(training), np.concatenate(runs)
     series = {}

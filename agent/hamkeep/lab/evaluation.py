@@ -16,7 +16,7 @@ from hamkeep.learning.judgement import Judgement
 from hamkeep.learning.learner import MINIMUM_LESSONS
 from hamkeep.learning.model import Model
 from hamkeep.learning.registry import create_classifiers
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import build_documents
 from hamkeep.terms import Progress, Verdict, no_progress
 
 FUSION = "fusion"
@@ -70,8 +70,9 @@ def evaluate_online(
     lessons: list[tuple[Document, Label]] = []
     learned: Counter[Label] = Counter()
     revised = 0
-    for position, (_, label, extract) in enumerate(progress(corpus.examples, "Scoring and learning")):
-        document = build_document(extract)
+    documents = build_documents(example.extract for example in corpus.examples)
+    for position, document in enumerate(progress(documents, "Scoring and learning", len(corpus.examples))):
+        label = corpus.examples[position].label
         sorting = min(learned[Label.HAM], learned[Label.SPAM]) >= MINIMUM_LESSONS
         for name, model in models.items():
             scores = model.scores(document)
@@ -96,6 +97,7 @@ def evaluate_replay(
     settings: FilterSettings,
     options: ClassifierOptions,
     progress: Progress = no_progress,
+    seed: int = 0,
 ) -> Evaluation:
     """Each line-up has a replay of its own, since what it learns depends on its own verdicts."""
     if len(set(corpus.is_spam[FOUND_AT_FIRST:])) < 2:
@@ -106,7 +108,7 @@ def evaluate_replay(
     mail = [(example.label, example.extract) for example in corpus.examples]
     series, outcomes = {}, {}
     for name, line_up in line_ups(settings).items():
-        delivered = replay(mail, user, line_up, options, _titled(progress, name))
+        delivered = replay(mail, user, line_up, options, _titled(progress, name), seed=seed)
         series[name] = np.full(len(mail), np.nan)
         for outcome in delivered:
             series[name][outcome.position] = measured_score(name, outcome.scores, outcome.judgement)

@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 from hamkeep.api import Document, Label
 from hamkeep.lab.corpus import Corpus
 from hamkeep.lab.metrics import Truths
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import build_documents
+from hamkeep.terms import Progress, no_progress
 
 Positions = NDArray[np.intp]
 
 
 class Deck:
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, progress: Progress = no_progress) -> None:
         self.is_spam: Truths = corpus.is_spam
-        self._lessons = [(build_document(example.extract), example.label) for example in corpus.examples]
+        documents = build_documents(example.extract for example in corpus.examples)
+        labels = [example.label for example in corpus.examples]
+        self._lessons = list(zip(progress(documents, "Tokenising", len(labels)), labels, strict=True))
 
     def deal(self, round_of_hands: Sequence[int]) -> list[Positions]:
         """Deal each class like cards. In each round, the nth card goes to hand `round_of_hands[n]`."""

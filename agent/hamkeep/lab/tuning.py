@@ -126,20 +126,23 @@ def margin(training_cutoff: float) -> float:
 
 
 class Tuner:
-    def __init__(self, corpus: Corpus, classifier: str, current: Table) -> None:
+    def __init__(
+        self, corpus: Corpus, classifier: str, current: Table, progress: Progress = no_progress
+    ) -> None:
         corpus.require(_FEWEST, "tuning")
         self._classifier = classifier
         self._current = current
-        self._deck = Deck(corpus)
+        self._progress = progress
+        self._deck = Deck(corpus, progress)
         self._training, self._choosing, self._confirming = self._deck.deal(_DEAL)
         self._not_confirming = np.union1d(self._training, self._choosing)
 
-    def tune(self, grids: Sequence[Grid], progress: Progress = no_progress) -> Tuning:
+    def tune(self, grids: Sequence[Grid]) -> Tuning:
         """Each grid starts from what the one before it confirmed."""
         changes: dict[str, Any] = {}
         searches = []
         for grid in grids:
-            searches.append(search := self._search(grid, changes, progress))
+            searches.append(search := self._search(grid, changes))
             if search.confirmed:
                 changes = changes | dict(search.best.setting)
         series = {f"best of {search.grid}": search.best_confirmed.scores for search in searches}
@@ -163,10 +166,10 @@ class Tuner:
             for name, setting in settings.items()
         }
 
-    def _search(self, grid: Grid, changes: Table, progress: Progress) -> Search:
+    def _search(self, grid: Grid, changes: Table) -> Search:
         cells = [
             self._try(setting, changes, self._training, self._choosing, grid.cutoff)
-            for setting in progress(grid.settings, f"Trying the {grid} grid")
+            for setting in self._progress(grid.settings, f"Trying the {grid} grid")
         ]
         best = _best(cells)
         before, after = (
