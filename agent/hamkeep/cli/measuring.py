@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 CorpusArgument = Annotated[
     Path | None,
     typer.Argument(
-        metavar="[CORPUS]",
+        metavar="CORPUS",
         show_default=False,
         help="An index of `ham PATH` and `spam PATH` lines, or its folder. "
         "Without it, or --ham and --spam, the account's own lessons.",

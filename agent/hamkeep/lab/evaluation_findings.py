@@ -66,17 +66,17 @@ def of_evaluation(corpus: Corpus, evaluation: Evaluation) -> Findings:
 def of_comparison(corpus: Corpus, comparison: Comparison) -> Findings:
     louis, budget, scored = comparison.louis, comparison.budget, comparison.scored
     is_spam, _ = scored.tested(scored.main)
+    matches = [louis] if louis.false_positives == budget.false_positives else [louis, budget]
     rows = [
         (
             name,
             f"{contestant.fewest_false_positives:,}",
-            with_limits(louis.false_negatives_percent[name], 2),
-            with_limits(budget.false_negatives_percent[name], 2),
+            *(with_limits(match.false_negatives_percent[name], 2) for match in matches),
             percent(contestant.grey_share),
         )
         for name, contestant in comparison.contestants.items()
     ]
-    missed = (f"% missed at {match.false_positives:,} lost" for match in (louis, budget))
+    missed = (f"% missed at {match.false_positives:,} lost" for match in matches)
     section = Section(
         "Louis's comparison: a third of the mail to train on, and three runs",
         ("Classifier", "Fewest ham lost", *missed, "Grey area"),
