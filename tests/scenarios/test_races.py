@@ -120,6 +120,16 @@ def test_renumbering_at_any_point_of_a_move_teaches_nothing_and_doubles_nothing(
     assert step > 0
 
 
+@pytest.mark.parametrize("server", flavours("dovecot", "dovecot-no-move"), indirect=True)
+def test_a_user_who_is_quicker_than_the_move_causes_no_error(trained, user):
+    message = user.deliver(spam())
+    for name in ("MOVE", "COPY"):
+        trained.proxy.on(name, lambda _: user.drag(message, "Archive"))
+    trained.run()
+    assert (user.where(message), labels_of(trained, message)) == (["Archive"], [])
+    assert [entry["target"] for entry in trained.history()] == [None]
+
+
 def test_mail_that_is_moved_away_during_a_fetch_is_not_taken_for_unreadable(trained, user):
     message = user.deliver(spam())
     trained.proxy.on("FETCH", lambda _: user.drag(message, "Archive"))

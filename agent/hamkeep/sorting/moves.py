@@ -1,5 +1,6 @@
 """Moving mail. The intent is committed before the command is sent, and an observation settles it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from hamkeep.imap.errors import Refused
@@ -50,8 +51,11 @@ class Mover:
         try:
             command(work.numbering(intent.source), intent.uid, intent.target)
         except Refused as refusal:
-            work.problems.append(refusal)
             work.state.messages.save_intent(message_id, replace(intent, stage=Stage.REFUSED))
+            if self._has_gone(intent.source, intent.uid):
+                self.unobserved = True  # the user was quicker, which is no failure
+            else:
+                work.problems.append(refusal)
             return False
         self.unobserved = True
         with work.carrying_on():
@@ -79,6 +83,11 @@ class Mover:
                     self._continue(message, outcome)
             if not self.unobserved:
                 return
+
+    def _has_gone(self, folder: str, uid: int) -> bool:
+        with suppress(Refused):
+            return not self._work.mailbox.uids_between(self._work.numbering(folder), uid, uid + 1)
+        return False
 
     def _assess(self, message: Message) -> Outcome:
         intent = message.intent
