@@ -6,9 +6,10 @@ its spam/ham log count ratio, which quiets the features that both classes share.
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +26,12 @@ WEIGHT, SQUARED_STEPS, HAM, SPAM = range(4)
 _ROW = np.complex128
 _SLOT_MASK = np.uint32((1 << SLOT_BITS) - 1)
 
+# These were chosen on both public corpora, in several orders. None is sensitive to a factor of two.
 _PSEUDO_COUNT = 0.3
-_LEAST_INPUT = 0.5
+_LEAST_INPUT = 0.4
+_COUNT_WEIGHT = 0.2  # of the count ratio itself, which steadies features that have seen few errors
 _FIRST_STEP = 1e-5  # added to the squared steps, so that a tiny error moves an unseen feature little
+_VIEW_WEIGHTS = (1.0, 0.65, 1.0)  # the header speaks twice, since its words are among the tokens
 
 
 class LogisticOptions(Options):
@@ -40,13 +44,17 @@ class _Reading(NamedTuple):
     slots: NDArray[np.intp]
     rows: Floats
     inputs: Floats
-    sizes: list[int]  # of the views that have features
-    scales: Floats  # what brings each view's inputs to unit length
-    log_odds: Floats
+    pushes: Floats  # before scaling
+    # For each view:
+    sizes: list[int]
+    scales: list[float]
+    log_odds: list[float]
 
 
 class Logistic(Classifier):
     options_type = LogisticOptions
+    # On both public corpora it makes under half the errors of the best counting classifier.
+    initial_trust = 20.0
 
     def __init__(self, options: LogisticOptions) -> None:
         self._rate = options.rate
@@ -56,30 +64,31 @@ class Logistic(Classifier):
 
     def score(self, document: Document) -> float | None:
         reading = self._read(document)
-        return sum(reading.log_odds.tolist()) if reading.sizes and all(self._messages) else None
+        if not (len(reading.features) and all(self._messages)):
+            return None
+        return sum(map(mul, _VIEW_WEIGHTS, reading.log_odds))
 
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
-        """All of them add up to the score. A feature's push is shared among the fragments that hold it."""
+        """All of them add up to the score. A feature's push goes to the first fragment that holds it."""
         if self.score(document) is None:
             return []
         reading = self._read(document)
-        texts, held = zip(*fragments(document), strict=True)
-        places = reading.features.searchsorted(np.concatenate(held))
-        pushes = reading.rows[:, WEIGHT] * reading.inputs * reading.scales.repeat(reading.sizes)
-        shares = pushes[places] / np.bincount(places)[places]
-        owners = np.arange(len(held)).repeat([len(features) for features in held])
-        totals: dict[str, float] = Counter()
-        for text, push in zip(texts, np.bincount(owners, shares, len(texts)).tolist(), strict=True):
-            totals[text] += push
-        clues = [Clue(text, push) for text, push in totals.items() if push]
-        return sorted(clues, key=lambda clue: -abs(clue.log_odds))[:limit]
+        pushes = reading.pushes * np.repeat(np.multiply(_VIEW_WEIGHTS, reading.scales), reading.sizes)
+        totals: dict[str, float] = defaultdict(float)
+        for features, owners, spell in fragments(document):
+            distinct, first = np.unique(features, return_index=True)
+            by_owner = np.bincount(owners[first], pushes[reading.features.searchsorted(distinct)])
+            for owner in np.argsort(-np.abs(by_owner), kind="stable")[: 3 * limit].tolist():
+                if push := float(by_owner[owner]):
+                    totals[spell(owner)] += push
+        return sorted(map(Clue._make, totals.items()), key=lambda clue: -abs(clue.log_odds))[:limit]
 
     def learn(self, document: Document, label: Label) -> None:
-        _, _, slots, rows, inputs, sizes, scales, log_odds = self._read(document)
+        _, _, slots, rows, inputs, _, sizes, scales, log_odds = self._read(document)
         self._last = None
         spam = label == Label.SPAM
-        errors = (0.5 if spam else -0.5) - 0.5 * np.tanh(log_odds / 2)
-        steps = inputs * (errors * scales).repeat(sizes)
+        errors = [spam - 0.5 - 0.5 * math.tanh(odds / 2) for odds in log_odds]
+        steps = inputs * np.array(list(map(mul, errors, scales)), np.float32).repeat(sizes)
         squared = rows[:, SQUARED_STEPS] + steps * steps
         rows[:, SQUARED_STEPS] = squared
         rows[:, WEIGHT] += self._rate * steps / np.sqrt(squared + _FIRST_STEP)
@@ -103,18 +112,32 @@ class Logistic(Classifier):
         rows = self._table.take(slots).view(np.float32).reshape(-1, 4)
 
         ham, spam = self._messages
-        inputs = np.log((rows[:, SPAM] + _PSEUDO_COUNT) / (rows[:, HAM] + _PSEUDO_COUNT))
-        inputs -= math.log((spam + 1) / (ham + 1))
-        np.abs(inputs, out=inputs)
+        balance = math.log((spam + 1) / (ham + 1))
+        counted = np.log((rows[:, SPAM] + _PSEUDO_COUNT) / (rows[:, HAM] + _PSEUDO_COUNT))
+        ratios = counted - balance
+        inputs = np.abs(ratios)
         inputs += _LEAST_INPUT
+        # Only what the raw and the balanced ratio agree on. Where spam is scarce, the balanced one alone
+        # would take every rare word for spam's.
+        agreed = np.maximum(np.minimum(ratios, counted), np.minimum(np.maximum(ratios, counted), 0))
+        pushes = inputs * rows[:, WEIGHT] + _COUNT_WEIGHT * agreed
 
-        edges = sorted({*features.searchsorted(VIEW_STARTS).tolist(), len(features)})
-        starts = np.array(edges[:-1], np.intp)
-        sizes = [end - start for start, end in pairwise(edges)]
-        scales = np.add.reduceat(inputs * inputs, starts) ** -0.5
-        log_odds = np.add.reduceat(inputs * rows[:, WEIGHT], starts) * scales
-        self._last = _Reading(document, features, slots, rows, inputs, sizes, scales, log_odds)
+        spans = list(pairwise([*features.searchsorted(VIEW_STARTS).tolist(), len(features)]))
+        scales = [_scale(squares) for squares in _sums(inputs * inputs, spans)]
+        log_odds = list(map(mul, scales, _sums(pushes, spans)))
+        sizes = [end - start for start, end in spans]
+        self._last = _Reading(document, features, slots, rows, inputs, pushes, sizes, scales, log_odds)
         return self._last
+
+
+def _sums(values: Floats, spans: list[tuple[int, int]]) -> list[float]:
+    sums = iter(np.add.reduceat(values, [start for start, end in spans if start < end]).tolist())
+    return [next(sums) if start < end else 0.0 for start, end in spans]
+
+
+def _scale(squared_length: float) -> float:
+    """To about unit length. Long messages come out a little shorter, since their features overlap more."""
+    return 0.05 * math.pow(400 / (squared_length + 10), 0.625)
 
 
 @hookimpl

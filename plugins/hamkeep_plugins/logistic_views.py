@@ -1,7 +1,6 @@
 """The three ways in which the logistic classifier looks at a message, each as hashed features."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,8 @@ from hamkeep.api import Document
 
 # A feature's top two bits say which view it belongs to, so sorting features groups them by view.
 Features = NDArray[np.uint32]
-VIEWS = 3
-VIEW_STARTS = np.arange(VIEWS, dtype=np.uint32) << 30
+VIEW_STARTS = np.arange(3, dtype=np.uint32) << 30
+_HEADER, _BODY = 1, 2  # after the tokens
 SLOT_BITS = 20
 GRAM = 4  # bytes
 
@@ -24,16 +23,17 @@ _LINKS, _LINK_BYTES = 10, 60
 _MULTIPLIERS = np.array([0x9E3779B1, 0x85EBCA77], np.uint32)
 _SHIFT = np.uint32(32 - SLOT_BITS)
 _TOKEN_SHIFT = np.uint64(64 - SLOT_BITS)
-# Otherwise the dates in old good mail and in recent spam would teach that recent means spam.
-_NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
-_FRAGMENT = re.compile(rb"\S{1,40}[\x80-\xbf]{0,3}\s*")
+# Case is left to the tokens. Digits go, or the dates in old ham would teach that recent means spam.
+_PLAIN = bytes(range(256)).lower().translate(bytes.maketrans(b"123456789", b"000000000"))
+_FRAGMENT_BYTES = 40
 
 
-class Fragment(NamedTuple):
-    """A piece of a message that a person can read, and the features that lie in it."""
+class Fragments(NamedTuple):
+    """A view cut into pieces that a person can read."""
 
-    text: str
     features: Features
+    owners: NDArray[np.intp]  # the piece in which each feature lies
+    spell: Callable[[int], str]
 
 
 def distinct_features(document: Document) -> Features:
@@ -41,8 +41,8 @@ def distinct_features(document: Document) -> Features:
     features = np.concatenate(
         [
             (document.tokens.distinct >> _TOKEN_SHIFT).astype(np.uint32),
-            _grams(_header(document), view=1),
-            _grams(_body(document), view=2),
+            _grams(_header(document), _HEADER),
+            _grams(_body(document), _BODY),
         ]
     )
     features.sort()  # with a comparison, several times faster than np.unique
@@ -52,19 +52,14 @@ def distinct_features(document: Document) -> Features:
     return features[first]
 
 
-def fragments(document: Document) -> Iterator[Fragment]:
-    """Between them they hold every feature, some more than once."""
+def fragments(document: Document) -> list[Fragments]:
     tokens = document.tokens
-    hashes, positions = np.unique(tokens.hashes, return_index=True)
-    features = (hashes >> _TOKEN_SHIFT).astype(np.uint32).reshape(-1, 1)
-    yield from map(Fragment, map(tokens.spell, positions.tolist()), features)
-
-    header = _header(document)
-    for start, text, grams in _cut(header, view=1):
-        field = header[header.rfind(b"\n", 0, start) + 1 : start].partition(b":")[0].decode(errors="ignore")
-        yield Fragment(f"{field}:{text}" if field else text, grams)
-    for _, text, grams in _cut(_body(document), view=2):
-        yield Fragment(text, grams)
+    features = (tokens.hashes >> _TOKEN_SHIFT).astype(np.uint32)
+    return [
+        Fragments(features, np.arange(len(features)), tokens.spell),
+        _cut(_header(document), _HEADER),
+        _cut(_body(document), _BODY),
+    ]
 
 
 def _header(document: Document) -> bytes:
@@ -86,17 +81,25 @@ def _body(document: Document) -> bytes:
 def _grams(data: bytes, view: int) -> Features:
     """The feature that starts at each byte."""
     count = max(0, len(data) - GRAM + 1)
-    windows: Features = np.ndarray(count, "<u4", data.translate(_NO_DIGITS), strides=(1,))
+    windows: Features = np.ndarray(count, "<u4", data.translate(_PLAIN), strides=(1,))
     grams = windows * _MULTIPLIERS[view - 1]
     grams >>= _SHIFT
     grams |= VIEW_STARTS[view]
     return grams
 
 
-def _cut(data: bytes, view: int) -> Iterator[tuple[int, str, Features]]:
-    """Each word, with where it starts and the grams whose second byte lies in it or in the space after it."""
+def _cut(data: bytes, view: int) -> Fragments:
+    """Into words, and long runs into lengths. A gram belongs to the piece that holds its second byte."""
     grams = _grams(data, view)
-    first = 0
-    for word in _FRAGMENT.finditer(data):
-        yield word.start(), word[0].decode(errors="ignore").strip(), grams[first : word.end() - 1]
-        first = word.end() - 1
+    places = np.arange(len(data))
+    blank = np.frombuffer(b" " + data, np.uint8) <= ord(" ")
+    word_starts = np.maximum.accumulate(places * (blank[:-1] & ~blank[1:]))
+    starts = places - (places - word_starts) % _FRAGMENT_BYTES
+
+    def spell(start: int) -> str:
+        words = data[start : start + _FRAGMENT_BYTES].decode(errors="ignore").split()
+        line = data[data.rfind(b"\n", 0, start) + 1 : start] if view == _HEADER else b""
+        field = line.partition(b":")[0].decode(errors="ignore")
+        return (f"{field}:" if field else "") + (words[0] if words else "(white space)")
+
+    return Fragments(grams, starts[1 : len(grams) + 1], spell)

@@ -9,9 +9,10 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
-from hamkeep.api import Label
+from hamkeep.api import Document, Label
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
 from hamkeep.lab.replay_log import MemoryLog
 from hamkeep.learning import policy
@@ -100,7 +101,9 @@ class _Mailbox:
         self._settling_period = settings.settling_period
         self._watched: dict[int, _Watched] = {}
         self._log = MemoryLog()
-        self._learner = Learner(settings, options, self._log, None, clock=lambda: self.now)
+        self._learner = Learner(settings, options, self._log, None, lambda: self.now, self._decode)
+        # A message is scored on arrival and again when it has settled, and then learned.
+        self._document = lru_cache(maxsize=1024)(lambda position: build_document(mail[position][1]))
 
     def first_run(self, found: int) -> None:
         labels = [label for label, _ in self._mail[:found]]
@@ -110,10 +113,10 @@ class _Mailbox:
     def deliver(self, position: int) -> Outcome:
         copy = Copy(Role.INBOX, position, Role.INBOX, Flags(), received_at=self.now, found_at=self.now)
         watched = self._watched[position] = _Watched(copy)
-        label, extract = self._mail[position]
+        label = self._mail[position][0]
         if not (isinstance(self._plan(position).action, Sort) and self._learner.ready):
             return Outcome(position, label, None, {})
-        scores = self._learner.model.scores(build_document(extract))
+        scores = self._learner.model.scores(self._document(position))
         judgement = self._learner.model.fuse(scores)
         if role := _TARGETS.get(judgement.verdict):
             watched.copy = replace(copy, folder=role, role=role)
@@ -148,12 +151,16 @@ class _Mailbox:
         return step
 
     def _accepts(self, position: int, lesson: Learn) -> bool:
-        judgement = self._learner.judge(self._mail[position][1]) if self._learner.ready else None
+        judgement = self._learner.model.judge(self._document(position)) if self._learner.ready else None
         return policy.accepts(lesson.source, lesson.label, judgement)
+
+    def _decode(self, stored: list[bytes | None]) -> list[Document | None]:
+        """In place of an extract, this log stores the message's position."""
+        return [self._document(int(position)) if position else None for position in stored]
 
     def _end_pass(self, lessons: list[tuple[int, Learn]]) -> None:
         self._log.append(
-            NewLesson(b"%d" % position, lesson.label, lesson.source, self.now, self._mail[position][1].pack())
+            NewLesson(b"%d" % position, lesson.label, lesson.source, self.now, b"%d" % position)
             for position, lesson in lessons
         )
         self._learner.maintain(eager=False)

@@ -34,6 +34,7 @@ class Summary(NamedTuple):
     lessons: int
     digest: str  # of those lessons, in the order learned
     exact: bool
+    revised: bool  # trained to exhaustion, so that one more lesson would make it inexact
 
 
 class Damaged(Exception):

@@ -1,13 +1,35 @@
-"""Where ham ends and where spam begins, from the scores that mail got before it was learned."""
+"""Where ham ends and where spam begins, from the scores that mail got before it was learned.
 
+One in a thousand cannot be measured on a few hundred messages. The spam cutoff therefore starts where
+well-calibrated log-odds would keep the budget, and leaves that place only as far as the account's ham shows.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from hamkeep.config.settings import FilterSettings
 from hamkeep.learning.judgement import to_log_odds
-from hamkeep.learning.track import Floats, Trials
-from hamkeep.terms import Verdict
+from hamkeep.learning.track import Floats, Mask, Trials
+from hamkeep.terms import Source, Verdict
+
+_WINDOW = 6000  # lessons of each class; more for a budget too small to show in so few
+
+# With true log-odds, a cutoff at ln(1 / budget) would keep the budget even if all spam scored right on it.
+_SPAM_NEAR_CUTOFF = 0.085
+# Ham that is lost in a Spam folder which nobody opens never enters the record, so the record flatters.
+# Aiming below the budget, and limiting how far the cutoff can fall, keeps it from ratcheting down.
+_AIM = 0.7
+_MOST_FALL = 1.7
+_LOWEST_SPAM_CUTOFF = 0.5
+_TAIL = 12  # the fewest top scores from which the tail is estimated
+_ODD_ONES = 2  # so many ham may outscore the cutoff without raising it: a rescued newsletter or two
+_GREY = 2.0
+
+_HAM_CUTOFF = -1.75  # a spam left in the inbox counts as much as six good messages in Unsure
+_HAM_IN_UNSURE = 0.02  # the share beyond which the ham cutoff rises
+_HIGHEST_HAM_CUTOFF = 0.5
 
 
 class Cutoffs(NamedTuple):
@@ -23,12 +45,69 @@ class Cutoffs(NamedTuple):
 
 
 def choose_cutoffs(fused: Floats, trials: Trials, settings: FilterSettings) -> Cutoffs:
-    recent = fused[~trials.spam][len(fused[~trials.spam]) // 4 :]
-    spam = max(2.0, float(np.quantile(recent, 1 - settings.false_positive_budget)) if len(recent) else 0)
-    ham = -1.5
+    """`fused` holds the log-odds that today's fusion gives each trial. A fixed cutoff always holds."""
+    budget = settings.false_positive_budget
+    recent = trials.recent(max(_WINDOW, round(3 / budget)))
+    fused, trials = fused[recent], trials.where(recent)
+    possible_ham, sure_ham = _ham_scores(fused, trials)
+
     if settings.spam_cutoff:
         spam = to_log_odds(settings.spam_cutoff)
+    else:
+        presumed = math.log(_SPAM_NEAR_CUTOFF / budget)
+        enough = -math.inf if _is_clear_cut(fused, trials) else _high_estimate(possible_ham, budget * _AIM)
+        needed = _ranked(sure_ham, max(_ODD_ONES, int(len(sure_ham) * budget * _AIM)))
+        spam = max(min(presumed, enough), needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
+
     if settings.ham_cutoff:
         ham = to_log_odds(settings.ham_cutoff)
-        spam = max(spam, ham)
-    return Cutoffs(min(ham, spam), spam)
+        return Cutoffs(ham, max(ham, spam))
+    crowded = _ranked(sure_ham, max(1, int(len(sure_ham) * _HAM_IN_UNSURE)))
+    return Cutoffs(min(max(_HAM_CUTOFF, crowded), _HIGHEST_HAM_CUTOFF, spam), spam)
+
+
+def _ham_scores(fused: Floats, trials: Trials) -> tuple[Floats, Floats]:
+    """Highest first: without what is surely spam under a wrong label, and without what may be.
+
+    Such spam scores like any spam, so what lies above the median spam is about half of it. A label that the
+    user gave by a move is believed.
+    """
+    typical_spam = max(_median(fused[trials.spam]), _median(fused[trials.spam & _reviewed(trials)]), _GREY)
+    ranked = np.flatnonzero(~trials.spam)[np.argsort(-fused[~trials.spam], kind="stable")]
+    ham, fallible = fused[ranked], ~trials.given_by(Source.USER)[ranked]
+    surely_spam = fallible & (ham > typical_spam)
+    maybe_spam = fallible & (ham > 0) & (np.cumsum(fallible) <= 3 * surely_spam.sum())
+    return ham[~surely_spam], ham[~maybe_spam]
+
+
+def _is_clear_cut(fused: Floats, trials: Trials) -> bool:
+    """Whether the two classes are so unlike that nothing falls between them, bar a few corrections."""
+    seen = _reviewed(trials)
+    grey = seen & (np.abs(fused) < _GREY)
+    corrected = (grey & trials.given_by(Source.USER)).sum()
+    right = seen & (np.where(trials.spam, fused, -fused) >= _GREY)
+    fewest_right = min((right & trials.spam).sum(), (right & ~trials.spam).sum())
+    strays = grey.sum() - min(corrected, _ODD_ONES)
+    return bool((strays == 0 and fewest_right >= 4) or (strays == 1 and fewest_right >= 9))
+
+
+def _high_estimate(ham: Floats, share: float) -> float:
+    """The score that this share of ham exceeds if the tail is exponential, plus 1.5 standard errors."""
+    top = max(_TAIL, round(3 * share * len(ham)))
+    if len(ham) <= 2 * top:
+        return math.inf
+    decay = float(ham[:top].mean() - ham[top])
+    reach = math.log(top / len(ham) / share)
+    return float(ham[top]) + decay * (reach + 1.5 * math.sqrt((1 + reach**2) / top))
+
+
+def _reviewed(trials: Trials) -> Mask:
+    return ~trials.given_by(Source.VERDICT, Source.PROVIDER)
+
+
+def _ranked(scores: Floats, rank: int) -> float:
+    return float(scores[rank]) if rank < len(scores) else -math.inf
+
+
+def _median(scores: Floats) -> float:
+    return _ranked(np.sort(scores), len(scores) // 2)

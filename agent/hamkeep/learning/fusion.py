@@ -1,4 +1,9 @@
-"""One score from several classifiers: a logistic regression on their track record."""
+"""One score from several classifiers: a logistic regression on their track record.
+
+Classifiers agree on nearly all mail, so the regression alone would need thousands of lessons to tell them
+apart. It therefore starts from shares that follow how well each has ranked the mail so far. The two classes
+count equally, so the fused log-odds do not depend on how much of each happened to be in the folders.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,32 +11,90 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamkeep.learning.track import Floats, Trials
+from hamkeep.learning.track import Floats, Mask, Trials
+
+_WINDOW = 4000  # lessons of each class
+_TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth
+_PULL_TO_SHARES = 3.0
+_PULL_TO_SIZE = 0.2
+_PULL_TO_NO_BIAS = 0.3
+_WRONG_LABELS = (0.004, 0.1)  # the least and the most that is presumed, as a share of a class
+_STEPS = 10
+_TYPICAL_INPUT = math.asinh(2)
 
 
 class Fusion(NamedTuple):
-    weights: tuple[float, ...]
+    """Each score is measured against the size of a typical one and squashed, since some run to thousands."""
+
+    typical: tuple[float, ...]
+    weights: tuple[float, ...]  # never negative
     bias: float
 
     def fuse(self, scores: Sequence[float | None]) -> float:
-        pairs = zip(self.weights, scores, strict=True)
-        return self.bias + sum(weight * math.asinh(score or 0.0) for weight, score in pairs)
+        terms = zip(self.weights, scores, self.typical, strict=True)
+        total = sum(weight * math.asinh(2 * (score or 0.0) / typical) for weight, score, typical in terms)
+        return self.bias + total / _TYPICAL_INPUT
 
     def fuse_all(self, scores: Floats) -> Floats:
-        return np.arcsinh(scores) @ np.array(self.weights) + self.bias
+        fused: Floats = _inputs(scores, np.array(self.typical)) @ np.array(self.weights) + self.bias
+        return fused
 
 
-def fit_fusion(trials: Trials) -> Fusion:
-    members = trials.scores.shape[1]
-    inputs = np.column_stack([np.arcsinh(trials.scores[-4000:]), np.ones(len(trials.spam[-4000:]))])
-    spam = trials.spam[-4000:]
-    prior = np.array([2 / max(members, 1)] * members + [0.0])
+def fit_fusion(trials: Trials, initial_trust: Sequence[float]) -> Fusion:
+    scores, spam, _ = trials.where(trials.recent(_WINDOW))
+    trust = np.array(initial_trust)
+    rarer = min(spam.sum(), (~spam).sum())
+    if rarer < 2 or not len(trust):
+        return Fusion((20.0,) * len(trust), tuple((trust / trust.sum()).tolist()), 0.0)
+
+    typical = np.sort(np.abs(scores), axis=0)[len(scores) // 2] + 2
+    errors = np.array([_misranked(column, spam) for column in scores.T])
+    trust = trust * (errors + 0.01 / math.sqrt(rarer)) ** -3
+    *weights, bias = _regress(_inputs(scores, typical), spam, trust / trust.sum()).tolist()
+    return Fusion(tuple(typical.tolist()), tuple(weights), bias)
+
+
+def _inputs(scores: Floats, typical: Floats) -> Floats:
+    return np.arcsinh(2 * scores / typical) / _TYPICAL_INPUT
+
+
+def _misranked(scores: Floats, spam: Mask) -> float:
+    """The share of ham and spam pairs that are in the wrong order, a tie counting half."""
+    ham_scores, spam_scores = np.sort(scores[~spam]), np.sort(scores[spam])
+    below = spam_scores.searchsorted(ham_scores, "left") + spam_scores.searchsorted(ham_scores, "right")
+    return float(below.mean()) / (2 * len(spam_scores))
+
+
+def _wrong_labels(scores: Floats, spam: Mask) -> Floats:
+    """For each lesson, the mislabelled share of its class: twice what lies past the other's median."""
+    ham_scores, spam_scores = np.sort(scores[~spam]), np.sort(scores[spam])
+    in_ham = (ham_scores > spam_scores[len(spam_scores) // 2]).mean()
+    in_spam = (spam_scores < ham_scores[len(ham_scores) // 2]).mean()
+    return np.clip(2 * np.where(spam, in_spam, in_ham), *_WRONG_LABELS)
+
+
+def _regress(inputs: Floats, spam: Mask, shares: Floats) -> Floats:
+    """The weights and then the bias, by Newton's method, holding at zero those that would turn negative."""
+    count = len(shares)
+    inputs = np.column_stack([inputs, np.ones(len(inputs))])
+    emphasis = 2 * np.where(spam, 1 - spam.mean(), spam.mean())
+    signs = np.where(spam, 1.0, -1.0)
+
+    off_shares = np.eye(count) - shares[:, None]
+    pull = np.diag([_PULL_TO_SIZE] * count + [_PULL_TO_NO_BIAS])
+    pull[:count, :count] += _PULL_TO_SHARES * off_shares.T @ off_shares
+    prior = np.append(shares * _TYPICAL_LOG_ODDS, 0.0)
+
+    wrong = _wrong_labels(inputs[:, :-1] @ shares, spam)
     weights = prior.copy()
-    for _ in range(8):
-        chance = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        slope = inputs.T @ (chance - spam) + 4 * (weights - prior)
-        curve = (inputs.T * (chance * (1 - chance) + 0.005)) @ inputs + 4 * np.eye(members + 1)
+    for _ in range(_STEPS):
+        right = 0.5 + 0.5 * np.tanh(signs * (inputs @ weights) / 2)
+        # A lesson far on the wrong side more likely has a wrong label, and must not flatten the whole fit.
+        credible = right * (1 - wrong) / (right * (1 - wrong) + (1 - right) * wrong)
+        slope = inputs.T @ (emphasis * signs * (right - credible)) + pull @ (weights - prior)
+        curve = (inputs.T * (emphasis * right * (1 - right))) @ inputs + pull
         free = np.append((weights[:-1] > 0) | (slope[:-1] < 0), True)
-        weights[free] -= np.linalg.solve(curve[np.ix_(free, free)], slope[free])
+        step = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
+        weights[free] -= step / max(1.0, np.abs(step).max() / 2)
         weights[:-1] = np.maximum(weights[:-1], 0)
-    return Fusion(tuple(weights[:-1].tolist()), float(weights[-1]))
+    return weights

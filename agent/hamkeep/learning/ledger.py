@@ -14,7 +14,7 @@ class Held(NamedTuple):
     number: int
     key: bytes
     label: Label
-    learned: bool  # False if it was doubted or unreadable, so that there is nothing to unlearn
+    learned: bool  # False if it was unreadable, so that there is nothing to unlearn
 
 
 def digest(lessons: Iterable[Lesson | Held]) -> str:

@@ -17,6 +17,7 @@ T = TypeVar("T")
 class Member:
     def __init__(self, name: str, classifier: Classifier) -> None:
         self.name = name
+        self.initial_trust = classifier.initial_trust
         self._classifier = classifier
 
     def score(self, document: Document) -> float | None:

@@ -1,7 +1,7 @@
 """The enabled classifiers, their fusion and the cutoffs, in memory."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from hamkeep.api import Classifier, Document, Label, Revision, State
@@ -65,13 +65,22 @@ class Model:
 
     def learn(
         self, document: Document, label: Label, source: Source = Source.USER, scores: Scores | None = None
-    ) -> bool:
-        """Whether the classifiers took the lesson. Pass `scores` if they were asked for just before."""
+    ) -> None:
+        """Pass `scores` if they were asked for just before."""
         scores = self.scores(document) if scores is None else scores
         self._track.add(list(scores.values()), label, source)
         for member in self._members:
             member.learn(document, label)
-        return True
+
+    def learn_all(self, lessons: Sequence[tuple[Document, Label, Source]]) -> None:
+        """As `learn` for each, but quicker: one classifier at a time stays in the processor's cache."""
+        rows: list[list[float | None]] = [[] for _ in lessons]
+        for member in self._members:
+            for row, (document, label, _) in zip(rows, lessons, strict=True):
+                row.append(member.score(document))
+                member.learn(document, label)
+        for row, (_, label, source) in zip(rows, lessons, strict=True):
+            self._track.add(row, label, source)
 
     def unlearn(self, document: Document, label: Label) -> None:
         """Counting classifiers subtract. The rest, and the track record, keep a trace until a rebuild."""
@@ -113,7 +122,7 @@ class Model:
         lessons = len(self._track) // step * step
         if self._fit is None or self._fit.lessons != lessons:
             trials = self._track.first(lessons)
-            fusion = fit_fusion(trials)
+            fusion = fit_fusion(trials, [member.initial_trust for member in self._members])
             self._fit = _Fit(
                 lessons, fusion, choose_cutoffs(fusion.fuse_all(trials.scores), trials, self._settings)
             )

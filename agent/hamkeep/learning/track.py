@@ -14,6 +14,7 @@ from hamkeep.terms import Source
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+_WARM_UP = 10
 _SOURCES = {source: code for code, source in enumerate(Source)}
 
 
@@ -23,7 +24,19 @@ class Trials(NamedTuple):
     sources: Floats
 
     def given_by(self, *sources: Source) -> Mask:
-        return np.isin(self.sources, [_SOURCES[source] for source in sources])
+        given: Mask = np.logical_or.reduce([self.sources == _SOURCES[source] for source in sources])
+        return given
+
+    def where(self, chosen: Mask) -> "Trials":
+        return Trials(self.scores[chosen], self.spam[chosen], self.sources[chosen])
+
+    def recent(self, most: int) -> Mask:
+        """Of each class the last `most`, without the first ones, when the classifiers knew least."""
+        kept = np.zeros(len(self.spam), np.bool_)
+        for places in (np.flatnonzero(self.spam), np.flatnonzero(~self.spam)):
+            early = max(len(places) // 5, min(len(places) // 2, _WARM_UP))
+            kept[places[max(early, len(places) - most) :]] = True
+        return kept
 
 
 class Track:

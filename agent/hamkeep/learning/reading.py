@@ -1,0 +1,67 @@
+"""From lessons to documents. They stream, since a full log of them would not fit in memory."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol
+
+from hamkeep.api import Document, Label
+from hamkeep.learning.ledger import Held
+from hamkeep.mail.document import build_documents
+from hamkeep.mail.extract import Extract
+from hamkeep.store.lessons import batches
+from hamkeep.store.records import Lesson
+
+BATCH = 32
+
+#: The document for each of these packed extracts, or None where one is missing or damaged.
+Decode = Callable[[list[bytes | None]], Sequence[Document | None]]
+
+logger = logging.getLogger(__name__)
+
+
+class Log(Protocol):
+    """What a learner needs of `LessonLog`."""
+
+    def standing(self) -> list[Lesson]: ...
+    def edition(self) -> tuple[int, ...]: ...
+    def extracts(self, keys: Iterable[bytes]) -> Iterator[bytes | None]: ...
+    def trim(self, keys: Iterable[bytes]) -> None: ...
+    def compact(self, before: float) -> None: ...
+
+
+def decode_extracts(packed: list[bytes | None]) -> list[Document | None]:
+    extracts = [_unpack(data) for data in packed]
+    documents = build_documents(extract for extract in extracts if extract)
+    return [next(documents) if extract else None for extract in extracts]
+
+
+def read_documents(log: Log, decode: Decode, lessons: Sequence[Lesson | Held]) -> Iterator[Document | None]:
+    for batch in batches(log.extracts(lesson.key for lesson in lessons), BATCH):
+        yield from decode(batch)
+
+
+class Rereading:
+    """A collection of labelled documents that are read again for each pass over it."""
+
+    def __init__(self, log: Log, decode: Decode, held: Sequence[Held]) -> None:
+        self._log = log
+        self._decode = decode
+        self._held = [entry for entry in held if entry.learned]
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def __iter__(self) -> Iterator[tuple[Document, Label]]:
+        pairs = zip(read_documents(self._log, self._decode, self._held), self._held, strict=True)
+        return ((document, entry.label) for document, entry in pairs if document)
+
+    def __contains__(self, lesson: object) -> bool:
+        return any(lesson == other for other in self)
+
+
+def _unpack(data: bytes | None) -> Extract | None:
+    try:
+        return None if data is None else Extract.unpack(data)
+    except ValueError:
+        logger.warning("A stored lesson is damaged, and is left out")
+        return None
