@@ -104,6 +104,13 @@ def test_what_filters_and_mailboxes_add_is_left_out(name):
     assert spelt(marked.tokens) == spelt(plain.tokens)
 
 
+@pytest.mark.parametrize("mark", ["[SPAM] ", "*****SPAM***** ", "{Spam?}", "*** JUNK *** "])
+def test_another_filters_mark_on_the_subject_is_left_out(mark):
+    assert spelt(document(Subject=f"{mark}Spam recipes").tokens) == spelt(
+        document(Subject="Spam recipes").tokens
+    )
+
+
 def test_nothing_in_the_header_tells_the_time():
     def sent(date, year, seconds, queue, cipher):
         return document(

@@ -3,6 +3,7 @@
 import base64
 import zlib
 from email.message import EmailMessage
+from encodings.aliases import aliases
 
 import pytest
 
@@ -59,6 +60,13 @@ def test_bodies_and_headers_decode_in_every_script(charset, text):
 def test_text_without_a_usable_charset_is_read_all_the_same(charset, actual):
     raw = f'Content-Type: text/plain; charset="{charset}"\n\ncafé 5 €'.encode(actual)
     assert document(raw).text == "café 5 €"
+
+
+def test_no_charset_fails_on_bad_bytes():
+    body = b"\x1b.J\x1bNx +2AA- \x1b$(\x0e~{" + bytes(range(256))
+    for charset in aliases:
+        extract = read_message(b"Content-Type: text/plain; charset=%s\n\n%s" % (charset.encode(), body))
+        assert Extract.unpack(extract.pack()).parts[0].text
 
 
 @pytest.mark.parametrize(
@@ -156,6 +164,12 @@ def test_a_forwarded_message_is_read():
 )
 def test_of_alternatives_the_one_that_a_client_shows_is_read(html, text):
     assert document(multipart(b"alternative", b"\nplain", b"Content-Type: text/html\n\n" + html)).text == text
+
+
+@pytest.mark.parametrize("last", [b"text/calendar", b"text/x-unknown", b"text/plain"])
+def test_no_later_alternative_displaces_html(last):
+    raw = multipart(b"alternative", b"Content-Type: text/html\n\n<p>shown", b"Content-Type: %s\n\nno" % last)
+    assert document(raw).text == "shown"
 
 
 def test_a_boundary_that_begins_another_is_not_taken_for_it():

@@ -15,6 +15,7 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "euc_kr": "cp949",
     "iso2022_jp": "iso2022_jp_ext",
+    "iso2022_jp_2": "iso2022_jp_ext",  # no superset, but Python's own raises RuntimeError on some escapes
 }
 _MAIL_NAMES = {
     "koi8_u": "koi8_u",

@@ -8,9 +8,9 @@ from operator import attrgetter
 from hamkeep.api import Attachment, Document
 from hamkeep.mail.body import Body, read_body
 from hamkeep.mail.extract import Extract
-from hamkeep.mail.headers import informative_headers, without_years
+from hamkeep.mail.headers import informative_headers, plain_subject, without_years
 from hamkeep.mail.limits import WORDS_LENGTH
-from hamkeep.mail.scripts import fold, space_out
+from hamkeep.mail.scripts import space_out
 from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whole_tokens, word_tokens
 from hamkeep.mail.traits import find_traits
 
@@ -49,7 +49,7 @@ class _Document:
 
     @cached_property
     def subject(self) -> str:
-        return fold(self._extract.subject).text
+        return plain_subject(self._extract.subject)
 
     @property
     def text(self) -> str:

@@ -20,6 +20,7 @@ _ADDED = re.compile(
     r"|(?:x-)?(?:status|keywords|uidl?|tuid|label|lines|content-length|delivery-date|authentication-results.*)"
     r"|arc-.*|received-spf|x-received|bimi-.*|x-incoming.*|ui-(?:in|out)bound.*"
     r"|x-(?:bogo\w*|rspamd?|crm114|dspam|hamkeep|amavis|assp|barracuda|proofpoint|mimecast|ironport|cmae|cm|tm"
+    r"|sa-exim|greylist|dcc|razor|pyzor|text-classification|popfile|av|kse|eset\w*|notmuch"
     r"|brightmail|sophos|getmail|fetchmail|offlineimap|mozilla|evolution|imap|imapbase|account-key|sieve"
     r"|gm|gmail|google|forwarded-encrypted|ms-exchange|ms-office365|ms-\w*traffic\w*|ms-user\w*|microsoft"
     r"|forefront|eop\w*|message-delivery|message-info|sid|ymail\w*|yahoofilteredbulk|sonic|apple-action"
@@ -42,6 +43,7 @@ _BOUNDARY = re.compile(r'boundary=("[^"]*+|[^;]*+)')
 # Two patterns, because one that starts with fixed characters is found several times faster.
 _YEAR_19XX = re.compile(r"19(?<![\d$]..)[89]\d(?!\d)")
 _YEAR_20XX = re.compile(r"20(?<![\d$]..)[0-6]\d(?!\d)")
+_SPAM_MARK = re.compile(r"\A[\[{*]++ ?(?:spam|junk)\?? ?[\]}*]++ ?", re.IGNORECASE)
 _SIGNER = re.compile(r"d=(?<!\wd=)([\w.-]++)")
 
 
@@ -58,6 +60,11 @@ def informative_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[str, s
         else:
             trimmed.append((name, value))
     return trimmed
+
+
+def plain_subject(subject: str) -> str:
+    """Folded, and without the mark that another filter has put before it."""
+    return fold(_SPAM_MARK.sub("", subject, 1)).text
 
 
 def without_years(text: str) -> str:
@@ -86,7 +93,7 @@ def _nothing(_value: str) -> str:
 
 
 def _subject(value: str) -> str:
-    return without_years(fold(value[:_VALUE_LENGTH]).text)
+    return without_years(plain_subject(value[:_VALUE_LENGTH]))
 
 
 def _general(value: str) -> str:

@@ -15,7 +15,8 @@ from hamkeep.mail.fields import Fields, decode_base64, decode_value, split_field
 from hamkeep.mail.limits import FIELD_LENGTH, MIME_DEPTH, MIME_PARTS
 
 _ENCLOSED_MESSAGES = ("message/rfc822", "message/global")
-_META_CHARSET = re.compile(rb"charset\s{0,9}=[\s\"']{0,9}([\w-]{1,40})", re.IGNORECASE)
+_DATA_AS_TEXT = ("text/calendar", "text/vcard", "text/x-vcard", "text/rfc822-headers")
+_META_CHARSET = re.compile(rb"charset\s{0,9}=[\s\"']{0,9}+(?!utf-?(?:16|32))([\w-]{1,40})", re.IGNORECASE)
 _DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
 
 
@@ -28,7 +29,7 @@ class Part(NamedTuple):
     name: str = ""
     text: str = ""
     attached: bool = False
-    fallback: bool = False  # a client shows a later alternative instead
+    fallback: bool = False  # a client shows another alternative instead
 
 
 def read_parts(fields: Fields, body: bytes) -> list[Part]:
@@ -60,9 +61,9 @@ class _Walk:
         children = [self.parts(*split_fields(section), depth, default_type) for section in sections]
         if content_type != "multipart/alternative":
             return [part for child in children for part in child]
-        shown = max((n for n, child in enumerate(children) if any(part.text for part in child)), default=0)
+        shown = max(range(len(children)), key=lambda n: (_appeal(children[n]), n))
         return [
-            part._replace(fallback=True) if n < shown else part
+            part._replace(fallback=True) if n != shown else part
             for n, child in enumerate(children)
             for part in child
         ]
@@ -73,6 +74,12 @@ class _Walk:
         shown = (decode_value(first.get(name, b"")[:FIELD_LENGTH]) for name in (b"from", b"subject"))
         heading = Part(content_type, text="\n".join(shown).strip())
         return [heading, *self.parts(fields, body, depth, "text/plain")]
+
+
+def _appeal(alternative: list[Part]) -> tuple[bool, bool]:
+    """Clients show HTML if there is any, and else plain text, whatever other types are on offer."""
+    types = {part.content_type for part in alternative if part.text}
+    return "text/html" in types, "text/plain" in types
 
 
 def _sections(body: bytes, boundary: bytes) -> Iterator[bytes]:
@@ -104,7 +111,7 @@ def _leaf(
     name = decode_value(raw_name, charset)[-200:] if raw_name else ""
     # A multipart whose delimiters never come is shown as text.
     readable = content_type.startswith(("text/", "multipart/", "message/delivery-status"))
-    if placement == "attachment" or not readable:
+    if placement == "attachment" or not readable or content_type in _DATA_AS_TEXT:
         return Part(content_type, charset, encoding.decode("latin-1"), name, attached=True)
     data = _transfer_decode(body, encoding)
     if not charset and content_type == "text/html" and (meta := _META_CHARSET.search(data, 0, 2048)):
