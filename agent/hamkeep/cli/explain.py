@@ -44,8 +44,8 @@ def explain(
 
     loaded = load_config(config)
     subject: int | bytes
-    if number := re.fullmatch(r"#?(\d{1,15})", what):
-        chosen, subject = loaded.select_one(account), int(number[1])
+    if re.fullmatch(r"\d{1,15}", what):
+        chosen, subject = loaded.select_one(account), int(what)
     elif what == "-" or os.path.isfile(what):  # noqa: PTH113 (Path's raises on text too long for a name)
         chosen, subject = loaded.select_one(account), _only_message(Path(what))
     else:
@@ -130,7 +130,7 @@ def _print(reasons: "Reasons") -> None:
         ("Cutoffs", f"ham below {computation['ham_cutoff']:.4f}, spam from {computation['spam_cutoff']:.4f}"),
     ]
     rows += [
-        (f"#{entry.id}", f"{local(entry.at)}  {describe(entry)}" + " (undone)" * entry.undone)
+        (f"Entry {entry.id}", f"{local(entry.at)}  {describe(entry)}" + " (undone)" * entry.undone)
         for entry in reasons.entries
     ]
     print_table((), rows)

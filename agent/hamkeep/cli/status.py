@@ -90,7 +90,7 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if found.may_be_good:
         yield "May be good", f"{len(found.may_be_good):,} that your provider put in the spam folder"
         for entry in found.may_be_good[-_MOST_LISTED:]:
-            yield "", "  ".join([f"#{entry.id}", *who_and_what(entry)])
+            yield "", "  ".join([f"entry {entry.id}", *who_and_what(entry)])
 
 
 def _counts(verdicts: Mapping[Verdict, int]) -> str:

@@ -77,9 +77,10 @@ def _undo(account: "Account", choice: "Choice", *, ask: bool, quiet: bool) -> "R
         done = carry_out(sorter, proposal, progress)
         if not quiet:
             messages, lessons = _some(len(done.returning), "message"), _some(len(done.lessons), "lesson")
-            say(f"Returned {messages} and took back {lessons}.")
+            say(f"Undone: {messages} returned to the inbox, {lessons} taken back.")
         if needs := lacking(sorter.state.lessons.counts()):
             note(f"{account.name} is now learning again, and moves nothing until it has {needs}.")
+            note("To have it learn from your folders afresh, stop it and run `hamkeep forget`.")
         return done
 
 

@@ -55,7 +55,7 @@ class Journal:
         return replace(entry, id=self._history.add(entry, explanation))
 
     def announce(self, entry: Entry) -> None:
-        number = "" if self._dry_run else f"#{entry.id} "
+        number = "" if self._dry_run else f"entry {entry.id}: "
         what = describe(entry, dry_run=self._dry_run)
         if entry.event == Event.UNREADABLE:
             logger.warning("%s: %s%s", self._name, number, printable(what))

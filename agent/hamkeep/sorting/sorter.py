@@ -174,7 +174,10 @@ class Sorter:
         learn_what_is_there(work, health.first_run_at or work.started)
         self.state.health.update(first_run_done=True)
         counts = self.state.lessons.counts()
-        self._journal.say(f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam")
+        outlook = "" if lacking(counts) else "; new mail is sorted from now on"
+        self._journal.say(
+            f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{outlook}"
+        )
         self.learner.maintain(eager=True, progress=work.progress)
 
     def _finish(self, work: Work) -> None:
