@@ -1,5 +1,7 @@
 """What classifiers get: words, header words and traits."""
 
+import pickle
+
 import pytest
 
 from hamkeep.mail.document import build_document, build_documents
@@ -199,6 +201,16 @@ def test_years_in_the_text_are_all_one_word():
     found = document("© 1999, 12/03/2026: $2000 or 120260", Subject="FY2019")
     assert " ".join(spelt(found.words)) == "FYyyyy © yyyy 12 03 yyyy $2000 or 120260"
     assert spelt(found.header_words) == ["subject:FYyyyy"]
+
+
+def test_a_document_from_a_worker_process_is_the_same_document():
+    sent = document("see https://a.example/offer now", Subject="Big news", From="ann@a.example")
+    received = pickle.loads(pickle.dumps(sent))
+    for view in ("headers", "subject", "text", "links", "attachments"):
+        assert getattr(received, view) == getattr(sent, view)
+    for view in ("header_words", "words", "traits", "tokens"):
+        ours, theirs = getattr(received, view), getattr(sent, view)
+        assert (ours.hashes.tolist(), spelt(ours)) == (theirs.hashes.tolist(), spelt(theirs))
 
 
 def test_documents_built_together_are_those_built_alone():

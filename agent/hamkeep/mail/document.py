@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import islice
 from operator import attrgetter
 
+import numpy as np
+
 from hamkeep.api import Attachment, Document
 from hamkeep.mail.body import Body, read_body
 from hamkeep.mail.extract import Extract
@@ -15,6 +17,8 @@ from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whol
 from hamkeep.mail.traits import find_traits
 
 _BATCH = 32
+
+_Views = tuple[Extract, Sequence[tuple[str, str]], str, str, Sequence[str], bytes, tuple[int, int]]
 
 
 def build_document(extract: Extract) -> Document:
@@ -39,6 +43,20 @@ class _Document:
     def __init__(self, extract: Extract) -> None:
         self._extract = extract
 
+    def __getstate__(self) -> _Views:
+        """What a worker process hands back: the finished views, and none of the steps that led to them."""
+        sizes = len(self.header_words.hashes), len(self.words.hashes)
+        hashes = self.tokens.hashes.tobytes()
+        return self._extract, self.headers, self.subject, self.text, self.links, hashes, sizes
+
+    def __setstate__(self, views: _Views) -> None:
+        self._extract, self.headers, self.subject, self.text, self.links, data, (first, second) = views
+        hashes = np.frombuffer(data, np.uint64)
+        again = _Document(self._extract)
+        self.header_words = HashedTokens(hashes[:first], lambda: again.header_words.spellings)
+        self.words = HashedTokens(hashes[first : first + second], lambda: again.words.spellings)
+        self.traits = HashedTokens(hashes[first + second :], lambda: again.traits.spellings)
+
     @cached_property
     def _body(self) -> Body:
         return read_body(self._extract.parts)
@@ -51,11 +69,11 @@ class _Document:
     def subject(self) -> str:
         return plain_subject(self._extract.subject)
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self._body.text
 
-    @property
+    @cached_property
     def links(self) -> Sequence[str]:
         return self._body.links
 

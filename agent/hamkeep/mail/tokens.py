@@ -5,7 +5,7 @@ follows from one weighted sum over the buffer, and that of `tag + word` from tho
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate
 
 import numpy as np
@@ -31,11 +31,15 @@ Edges = NDArray[np.intp]  # the start and the end of each token in turn
 
 
 class HashedTokens:
-    """Implements `hamkeep.api.Tokens`."""
+    """Implements `hamkeep.api.Tokens`. Scoring needs no spellings, so they are worked out on demand."""
 
-    def __init__(self, hashes: Hashes, spell: Callable[[int], str]) -> None:
+    def __init__(self, hashes: Hashes, spell_all: Callable[[], Sequence[str]]) -> None:
         self.hashes = hashes
-        self._spell = spell
+        self._spell_all = spell_all
+
+    @cached_property
+    def spellings(self) -> Sequence[str]:
+        return self._spell_all()
 
     @cached_property
     def distinct(self) -> Hashes:
@@ -46,7 +50,7 @@ class HashedTokens:
         return ordered[first]
 
     def spell(self, position: int) -> str:
-        return self._spell(position)
+        return self.spellings[position]
 
     def hash_spellings(self, spellings: Sequence[str]) -> Hashes:
         return whole_tokens(spellings).hashes
@@ -59,53 +63,58 @@ def whole_tokens(spellings: Sequence[str]) -> HashedTokens:
     ends = (np.frombuffer(data, np.uint8) == 0xFF).nonzero()[0]
     starts = np.zeros(len(ends), np.intp)
     starts[1:] = ends[:-1] + 1
-    return HashedTokens(_mixed(_polynomials(data.replace(b"\xff", b"\0"), starts)), spellings.__getitem__)
+    return HashedTokens(_mixed(_polynomials(data.replace(b"\xff", b"\0"), starts)), partial(list, spellings))
 
 
 def word_tokens(text: str) -> HashedTokens:
     data = f" {text} ".encode()
-    edges = _word_edges(data)
-    return HashedTokens(_mixed(_polynomials(data, edges, 2)), lambda position: _word(data, edges, position))
+    return HashedTokens(_mixed(_polynomials(data, _word_edges(data), 2)), partial(_spell_words, data))
 
 
 def tagged_tokens(fields: Sequence[tuple[str, str]]) -> HashedTokens:
     """The words of each value, spelt `name:word`."""
+    data, edges, owners = _cut_fields(fields)
+    tags = np.frombuffer(b"".join([_tag(name) for name, _ in fields]), np.uint64).reshape(-1, 2)
+    heads, shifts = tags.take(owners, axis=0).T
+    return HashedTokens(_mixed(_polynomials(data, edges, 2) * shifts + heads), partial(_spell_fields, fields))
+
+
+def joined_tokens(groups: Sequence[HashedTokens]) -> HashedTokens:
+    return HashedTokens(np.concatenate([group.hashes for group in groups]), partial(_spell_groups, groups))
+
+
+def _cut_fields(fields: Sequence[tuple[str, str]]) -> tuple[bytes, Edges, NDArray[np.intp]]:
+    """All the values together, the edges of their words, and the field that each word belongs to."""
     values = [value.encode() for _, value in fields]
     data = b" ".join([b"", *values, b""])
     edges = _word_edges(data)
     ends = np.array(list(accumulate([len(value) + 1 for value in values])), np.intp)
-    owners = ends.searchsorted(edges[::2])
-    tags = np.frombuffer(b"".join([_tag(name) for name, _ in fields]), np.uint64).reshape(-1, 2)
-    heads, shifts = tags.take(owners, axis=0).T
-    return HashedTokens(
-        _mixed(_polynomials(data, edges, 2) * shifts + heads),
-        lambda position: f"{fields[owners[position]][0]}:{_word(data, edges, position)}",
-    )
+    return data, edges, ends.searchsorted(edges[::2])
 
 
-def joined_tokens(groups: Sequence[HashedTokens]) -> HashedTokens:
-    def spell(position: int) -> str:
-        for group in groups:
-            if position < len(group.hashes):
-                return group.spell(position)
-            position -= len(group.hashes)
-        raise IndexError("no token has this position")
+def _spell_words(data: bytes) -> list[str]:
+    return [data[start:end].decode() for start, end in _word_edges(data).reshape(-1, 2).tolist()]
 
-    return HashedTokens(np.concatenate([group.hashes for group in groups]), spell)
+
+def _spell_fields(fields: Sequence[tuple[str, str]]) -> list[str]:
+    data, _edges, owners = _cut_fields(fields)
+    return [
+        f"{fields[owner][0]}:{word}" for owner, word in zip(owners.tolist(), _spell_words(data), strict=True)
+    ]
+
+
+def _spell_groups(groups: Sequence[HashedTokens]) -> list[str]:
+    return [spelling for group in groups for spelling in group.spellings]
 
 
 def _word_edges(data: bytes) -> Edges:
     """Runs of letters and digits, joined by single `'-._`, with one `!` or `?`. Spaces enclose `data`."""
     kinds = np.frombuffer(data.translate(_KINDS), np.uint8)
     inside = kinds == _LETTER
-    middle = kinds[1:-1]
-    inside[1:-1] |= inside[:-2] & np.where(inside[2:], middle == _JOINER, middle == _ENDING)
+    # A joiner with a letter after it adds up to _ENDING, and so does an ending with none.
+    inside[1:-1] |= inside[:-2] & (kinds[1:-1] + inside[2:].view(np.uint8) == _ENDING)
     edges: Edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
     return edges
-
-
-def _word(data: bytes, edges: Edges, position: int) -> str:
-    return data[edges[2 * position] : edges[2 * position + 1]].decode()
 
 
 def _polynomials(data: bytes, cuts: Edges, step: int = 1) -> Hashes:
