@@ -75,6 +75,13 @@ def test_disguised_words_match_the_plain_ones_and_are_flagged(disguised, plain, 
     assert {f"text:{trait}", f"subject:({trait})"} <= set(spelt(found.traits))
 
 
+@pytest.mark.parametrize("padding", ["\n", " \u200c\xa0"])
+def test_padding_is_closed_up_and_flagged(padding):
+    found = document(f"Hello{padding * 3000}buy now")
+    assert found.text == "Hello buy now"
+    assert "text:padding" in spelt(found.traits)
+
+
 @pytest.mark.parametrize("text", ["сор и роса", "και το PDF", "Zürich"])
 def test_honest_text_in_other_alphabets_is_left_alone(text):
     found = document(text)

@@ -27,7 +27,7 @@ def _candidates(value: str) -> Iterator[str]:
     """For each mailbox what stands in angle brackets, or the whole of it if there are none."""
     pending: list[str] = []
     bracketed = False
-    for lexeme in [*_outside_quotes_and_comments(value), ","]:
+    for lexeme in [*outside_quotes_and_comments(value), ","]:
         if lexeme not in ",:;<>":
             pending.append(lexeme)
             continue
@@ -37,7 +37,8 @@ def _candidates(value: str) -> Iterator[str]:
         pending = []
 
 
-def _outside_quotes_and_comments(value: str) -> Iterator[str]:
+def outside_quotes_and_comments(value: str) -> Iterator[str]:
+    """The pieces of a structured field, with each of `,:;<>` a piece of its own."""
     quoted, depth = False, 0
     for lexeme in _LEXEME.findall(value):
         if quoted:

@@ -10,6 +10,7 @@ from hamkeep.mail.markup import Page, render
 from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
 
+_OPENING = 1_000  # characters
 _LOOKS_LIKE_HTML = re.compile(r"<(?:html|body|!doctype html)", re.IGNORECASE)
 
 
@@ -31,6 +32,9 @@ def read_body(parts: Sequence[Part]) -> Body:
         return link[1]
 
     text, disguises = fold(text)
+    if sum(text.count(blank, 0, _OPENING) for blank in " \t\n") > _OPENING // 2:
+        # Otherwise a classifier that reads only the opening would see nothing.
+        text, disguises = " ".join(text.split()), (*disguises, "padding")
     text = LINK_IN_TEXT.sub(shorten, text)[:TEXT_LENGTH]
     return Body(text, list(dict.fromkeys(filter(None, links)))[:LINK_COUNT], disguises, page)
 

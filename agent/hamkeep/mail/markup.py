@@ -1,12 +1,13 @@
 """HTML as a reader sees it: visible text, link targets, and what was hidden."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from hamkeep.mail.limits import HTML_TAGS, LINK_COUNT, TAG_LENGTH
-from hamkeep.mail.slimming import HIDES_ALL, HIDES_TEXT
+from hamkeep.mail.slimming import Hiding, hiding
 
 # The HTML standard has a parser copy or merge these elements, and a few kilobytes of them can take gigabytes.
 # Frames are here because mail clients show what stands in for them. All become plain elements named `x-...`.
@@ -71,19 +72,14 @@ def _prepared(html: str) -> str:
 
 def _take_hidden(tree: LexborHTMLParser) -> str:
     hidden = []
+    hides = cache(hiding)
     # Innermost first, so that no node is visited after its parent has gone.
     for node in reversed(tree.css(":is([style], [hidden])")):
         attributes = node.attributes
-        style = (attributes.get("style") or "").lower()
-        if "hidden" in attributes or HIDES_ALL.search(style):
-            unseen = [node]
-        elif HIDES_TEXT.search(style):
-            unseen = _own_text(node)
-        else:
-            continue
-        for piece in unseen:
-            hidden.append(piece.text())
-            piece.decompose()
+        if how := Hiding.ALL if "hidden" in attributes else hides(attributes.get("style") or ""):
+            for piece in [node] if how == Hiding.ALL else _own_text(node):
+                hidden.append(piece.text())
+                piece.decompose()
     return " ".join(reversed(hidden))
 
 
