@@ -93,9 +93,11 @@ class RatingClassifier(CountingClassifier):
         """The places of the ratings that count."""
         # In doubles 0.7 - 0.5 < 0.5 - 0.3, which would drop a rating on the limit and give ties to one class.
         deviations = np.abs(ratings - 0.5).astype(np.float32)
-        (chosen,) = (deviations >= np.float32(self._options.min_dev)).nonzero()
-        most = self._options.most_tokens
-        if 0 < most < len(chosen):
+        least, most = np.float32(self._options.min_dev), self._options.most_tokens
+        if 0 < most < len(deviations):
+            least = max(least, np.partition(deviations, -most)[-most])
+        (chosen,) = (deviations >= least).nonzero()
+        if 0 < most < len(chosen):  # a tie for the last places; hash order favours neither class
             return chosen[np.argsort(-deviations[chosen], kind="stable")[:most]]
         return chosen
 

@@ -276,7 +276,10 @@ def test_the_agent_takes_a_lesson_back_exactly_under_each_regime(regime, tmp_pat
     options = {name: {"training": regime} for name in COUNTING}
     with open_database(tmp_path) as database:
         log = LessonLog(database)
-        learner = Learner(FilterSettings(classifiers=COUNTING), options, log, tmp_path / "models")
+        settings = FilterSettings(classifiers=COUNTING)
+        learner = Learner(
+            settings, options, log, tmp_path / "models", clock=lambda: 120
+        )  # within undo's reach
 
         def judged():
             learner.maintain(eager=True)

@@ -136,7 +136,7 @@ def test_exhaustion_says_when_labels_contradict():
     Path("corpus/spam/0001").write_bytes(Path("corpus/ham/0000").read_bytes())
     Path("config.toml").write_text('[classifiers.fisher]\ntraining = "exhaustion"')
     result = hamkeep("evaluate", "corpus", *FISHER, "--config", "config.toml")
-    assert "contradict" in result.stderr
+    assert result.stderr.count("contradict") == 1
 
 
 def test_each_class_is_dealt_like_cards():

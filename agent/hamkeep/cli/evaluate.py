@@ -1,5 +1,7 @@
 """`hamkeep evaluate`."""
 
+import logging
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -71,6 +73,7 @@ def evaluate(
     names = list(dict.fromkeys(name.lower() for name in classifier or usual))
     measuring.require_classifiers(names, setup)
 
+    _warn_once()
     if spambase:
         mail, findings = None, _hold_out(spambase, names, setup, seed)
     else:
@@ -87,6 +90,20 @@ def evaluate(
         examples = mail.examples if mail else ()
         page = evaluation_page(findings, examples, learns_as_it_goes=not (compare or spambase))
         measuring.write_report(report, page)
+
+
+def _warn_once() -> None:
+    """A measurement builds its models many times over, and each would repeat the last one's warnings."""
+    given: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        gist = re.sub(r"\d+", "", record.getMessage())
+        new = gist not in given
+        given.add(gist)
+        return new
+
+    for handler in logging.getLogger("hamkeep").handlers:
+        handler.addFilter(is_new)
 
 
 def _measure(
