@@ -51,6 +51,14 @@ class Listing(NamedTuple):
     foreign_prefixes: tuple[str, ...] = ()  # other users' and shared folders
 
 
+class Selection(NamedTuple):
+    """The folder that is open."""
+
+    name: str
+    uidvalidity: int
+    writable: bool
+
+
 class Connection:
     """For one thread at a time."""
 
@@ -62,7 +70,7 @@ class Connection:
         self.capabilities: frozenset[str] = frozenset()
         self.refused_credential: Credential | None = None
         self.interrupted = False  # set from any thread, to end the work before its next command
-        self.selected: tuple[str, bool] | None = None  # a folder, and whether it is writable
+        self.selected: Selection | None = None
 
     def __enter__(self) -> Self:
         self.connect()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from imapclient.datetime_util import parse_to_datetime
 from imapclient.imap_utf7 import encode as encode_folder_name
 
-from hamkeep.imap.connection import Connection
+from hamkeep.imap.connection import Connection, Selection
 from hamkeep.imap.errors import ConnectionLost, Refused
 
 # A SEARCH reply over a megabyte breaks imaplib.
@@ -61,7 +61,7 @@ class Mailbox:
         return "UIDPLUS" in self.connection.capabilities
 
     def status(self, name: str) -> Status:
-        if self.connection.selected and self.connection.selected[0] == name:
+        if self.connection.selected and self.connection.selected.name == name:
             self.leave()  # STATUS on the selected folder can be stale (RFC 3501 §6.3.10)
         with self.connection.command(f"checking {name}") as client:
             return _status(client.folder_status(name, _STATUS_ITEMS.split()))
@@ -113,13 +113,13 @@ class Mailbox:
         if end - first > self._search_window():
             found = self.uids(folder)
         else:
-            self._select(folder)
+            self._catch_up(folder)
             found = self._search(f"UID {first}:{end - 1}") if first < end else []
         return sorted(uid for uid in found if first <= uid < end)
 
     def flags(self, folder: Numbering, uids: Sequence[int]) -> dict[int, frozenset[str]]:
         """Messages that have gone are left out."""
-        self._select(folder)
+        self._catch_up(folder)
         flags: dict[int, frozenset[str]] = {}
         for start in range(0, len(uids), _FETCH_UIDS):
             with self.connection.command(f"reading flags in {folder.name}") as client:
@@ -169,12 +169,21 @@ class Mailbox:
                 client.uid_expunge([uid])
 
     def open_for_writing(self, folder: Numbering) -> None:
-        if self.connection.selected != (folder.name, True):
+        if self.connection.selected != Selection(*folder, writable=True):
             self._select(folder, writable=True)
 
     def _subscribe(self, name: str) -> None:
         with self.connection.command(f"subscribing to {name}") as client:
             client.subscribe_folder(name)
+
+    def _catch_up(self, folder: Numbering) -> None:
+        """Opening a large Maildir again can take a second, and NOOP brings the view up to date as well."""
+        if self.connection.selected and self.connection.selected[:2] == folder:
+            with self.connection.command(f"checking {folder.name}") as client:
+                client.noop()
+                client.drop_notices()
+        else:
+            self._select(folder)
 
     def _select(self, folder: Numbering, *, writable: bool = False) -> int:
         """Always afresh, since Dovecot's view of a selected folder lags by a command. Returns the count."""
@@ -182,9 +191,9 @@ class Mailbox:
         with self.connection.command(f"opening {folder.name}") as client:
             reply = client.select_folder(folder.name, readonly=not writable)
             count: int = reply[b"EXISTS"]
-            renumbered = reply[b"UIDVALIDITY"] != folder.uidvalidity
-        self.connection.selected = (folder.name, writable and not renumbered)
-        if renumbered:
+            uidvalidity = reply[b"UIDVALIDITY"]
+        self.connection.selected = Selection(folder.name, uidvalidity, writable)
+        if uidvalidity != folder.uidvalidity:
             raise Refused(f"{folder.name} was renumbered just now; the next pass will catch up")
         return count
 
@@ -201,7 +210,7 @@ class Mailbox:
 
     def _try_fetch(self, folder: Numbering, uids: Sequence[int], limit: int) -> dict[int, Fetched]:
         self.connection.connect()
-        self._select(folder)
+        self._catch_up(folder)
         items = f"FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[]<0.{limit}>"
         with suppress(Refused, ConnectionLost), self.connection.command(f"reading {folder.name}") as client:
             replies = (_fetched(reply, limit) for reply in client.fetch_by_uid(uids, items))
