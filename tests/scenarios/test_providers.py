@@ -241,7 +241,7 @@ def test_a_stopped_first_run_resumes_without_downloading_it_all_again(agent_for,
     unbroken.run()
     stopped, mail = prepared()
     stops = 0
-    while kill_at_commit(stopped, 15):
+    while kill_at_commit(stopped, 8):
         stops += 1
         assert stops < 30, "it makes no progress"
     assert stops > 2

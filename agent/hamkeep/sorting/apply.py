@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from typing import Any, NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.imap.mailbox import Fetched
@@ -20,6 +21,13 @@ Planned = tuple[Message, Step]
 _BATCH = 30  # messages held in memory, and so the longest that their flags can be out of date
 
 
+class _Decision(NamedTuple):
+    message: Message
+    step: Step
+    entry: Entry
+    explanation: dict[str, Any]
+
+
 def apply_plan(work: Work, mover: Mover, rules: Rules, *, sort: bool = True) -> None:
     """The user's own lessons come first, so that the verdicts of the same pass profit from them."""
     planned = _plan_all(work, rules)
@@ -34,8 +42,8 @@ def apply_plan(work: Work, mover: Mover, rules: Rules, *, sort: bool = True) -> 
     work.learner.catch_up(work.progress)
     ready = work.learner.ready
     if ready:
-        for message, step, fetched, extract in _read(work, sortings, "Sorting"):
-            _sort(work, mover, message, step, fetched, extract)
+        for batch in batches(_read(work, sortings, "Sorting"), _BATCH):
+            _sort(work, mover, batch)
     else:
         _leave_unjudged(work, sortings)
     for message, step, _, extract in _read(work, weak, "Learning"):
@@ -88,33 +96,49 @@ def _leave_unjudged(work: Work, sortings: list[Planned]) -> None:
             work.state.messages.place(message, replace(step.placement, by=Placer.UNKNOWN), step.review_at)
 
 
-def _sort(work: Work, mover: Mover, message: Message, step: Step, fetched: Fetched, extract: Extract) -> None:
-    state, copy = work.state, step.copy
-    assert copy
-    if any(flags_of(fetched.flags)):  # the user has got to it first
-        state.messages.place(message, step.placement, step.review_at)
-        return
+def _sort(work: Work, mover: Mover, batch: list[tuple[Message, Step, Fetched, Extract]]) -> None:
+    staying = []
+    for message, step, fetched, extract in batch:
+        if any(flags_of(fetched.flags)):  # the user has got to it first
+            work.state.messages.place(message, step.placement, step.review_at)
+            continue
+        decision = _decide(work, message, step, fetched.raw, extract)
+        if not decision.entry.target or work.dry_run:
+            staying.append(decision)
+            continue
+        assert step.copy
+        intent = mover.prepare(step.copy, decision.entry.target, Role(str(decision.entry.verdict)))
+        with work.state.database.transaction():
+            entry = _record(work, decision)
+            assert entry.id
+            intent = replace(intent, entry=entry.id)
+            work.state.messages.save_intent(message.id, intent)
+        if mover.send(message.id, intent):
+            work.journal.announce(entry)
+    # Only a move needs a commit of its own, and each commit waits for the disk.
+    with work.state.database.transaction():
+        entries = [_record(work, decision) for decision in staying]
+    for entry in entries:
+        work.journal.announce(entry)
+
+
+def _decide(work: Work, message: Message, step: Step, raw: bytes, extract: Extract) -> _Decision:
     explanation = work.learner.explain(extract)
-    rule = overruling(work.account, state.contacts, fetched.raw)
+    rule = overruling(work.account, work.state.contacts, raw)
     verdict = rule.verdict if rule else explanation.judgement.verdict
-    target = None if verdict == Verdict.HAM else work.layout.target(Role(verdict))
     entry = replace(
         _entry(work, Event.SORTED, message, step, extract),
         verdict=verdict,
         score=explanation.judgement.score,
         reason=rule.name if rule else None,
-        target=target,
+        target=None if verdict == Verdict.HAM else work.layout.target(Role(verdict)),
     )
-    intent = mover.prepare(copy, target, Role(verdict)) if target and not work.dry_run else None
-    with state.database.transaction():
-        entry = work.journal.record(entry, asdict(explanation))
-        state.messages.place(message, step.placement, step.review_at)
-        if intent:
-            assert entry.id
-            intent = replace(intent, entry=entry.id)
-            state.messages.save_intent(message.id, intent)
-    if not intent or mover.send(message.id, intent):
-        work.journal.announce(entry)
+    return _Decision(message, step, entry, asdict(explanation))
+
+
+def _record(work: Work, decision: _Decision) -> Entry:
+    work.state.messages.place(decision.message, decision.step.placement, decision.step.review_at)
+    return work.journal.record(decision.entry, decision.explanation)
 
 
 def _learn(
