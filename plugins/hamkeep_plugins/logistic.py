@@ -19,7 +19,7 @@ from pydantic import Field
 from hamkeep.api import Classifier, Clue, Document, Label, Options, State, hookimpl
 from hamkeep_plugins.logistic_views import SLOT_BITS, VIEW_STARTS, Features, distinct_features, fragments
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 
 WEIGHT, SQUARED_STEPS, HAM, SPAM = range(4)
 # A slot's four numbers lie together and move as one 16-byte item: one cache miss a feature.
@@ -29,13 +29,13 @@ _SLOT_MASK = np.uint32((1 << SLOT_BITS) - 1)
 # These were chosen on both public corpora, in several orders. None is sensitive to a factor of two.
 _PSEUDO_COUNT = 0.3
 _LEAST_INPUT = 0.4
-_COUNT_WEIGHT = 0.2  # of the count ratio itself, which steadies features that have seen few errors
+_COUNT_WEIGHT = 0.35  # of the count ratio itself, which steadies features that have seen few errors
 _FIRST_STEP = 1e-5  # added to the squared steps, so that a tiny error moves an unseen feature little
-_VIEW_WEIGHTS = (1.0, 0.65, 1.0)  # the header speaks twice, since its words are among the tokens
+_VIEW_WEIGHTS = (1.0, 0.55, 1.0)  # the header speaks twice, since its words are among the tokens
 
 
 class LogisticOptions(Options):
-    rate: float = Field(default=0.7, gt=0, le=10)
+    rate: float = Field(default=1.2, gt=0, le=10)
 
 
 class _Reading(NamedTuple):
@@ -66,10 +66,14 @@ class Logistic(Classifier):
         reading = self._read(document)
         if not (len(reading.features) and all(self._messages)):
             return None
-        return sum(map(mul, _VIEW_WEIGHTS, reading.log_odds))
+        # Each view has learned how common spam is. Left in, that would count thrice, and drift with the mix.
+        return sum(map(mul, _VIEW_WEIGHTS, reading.log_odds)) - sum(_VIEW_WEIGHTS) * self._balance
 
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
-        """All of them add up to the score. A feature's push goes to the first fragment that holds it."""
+        """All of them add up to the score, but for the correction for the mix of lessons.
+
+        A feature's push goes to the first fragment that holds it.
+        """
         if self.score(document) is None:
             return []
         reading = self._read(document)
@@ -104,6 +108,11 @@ class Logistic(Classifier):
         self._messages = state["messages"].tolist()
         self._last = None
 
+    @property
+    def _balance(self) -> float:
+        ham, spam = self._messages
+        return math.log((spam + 1) / (ham + 1))
+
     def _read(self, document: Document) -> _Reading:
         if self._last and self._last.document is document:
             return self._last
@@ -111,10 +120,8 @@ class Logistic(Classifier):
         slots = (features & _SLOT_MASK).astype(np.intp)
         rows = self._table.take(slots).view(np.float32).reshape(-1, 4)
 
-        ham, spam = self._messages
-        balance = math.log((spam + 1) / (ham + 1))
         counted = np.log((rows[:, SPAM] + _PSEUDO_COUNT) / (rows[:, HAM] + _PSEUDO_COUNT))
-        ratios = counted - balance
+        ratios = counted - self._balance
         inputs = np.abs(ratios)
         inputs += _LEAST_INPUT
         # Only what the raw and the balanced ratio agree on. Where spam is scarce, the balanced one alone

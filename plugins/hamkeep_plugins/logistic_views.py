@@ -82,7 +82,7 @@ def _grams(data: bytes, view: int) -> Features:
     """The feature that starts at each byte."""
     count = max(0, len(data) - GRAM + 1)
     windows: Features = np.ndarray(count, "<u4", data.translate(_PLAIN), strides=(1,))
-    grams = windows * _MULTIPLIERS[view - 1]
+    grams: Features = windows * _MULTIPLIERS[view - 1]
     grams >>= _SHIFT
     grams |= VIEW_STARTS[view]
     return grams

@@ -29,7 +29,8 @@ _GREY = 2.0
 
 _HAM_CUTOFF = -1.75  # a spam left in the inbox counts as much as six good messages in Unsure
 _HAM_IN_UNSURE = 0.02  # the share beyond which the ham cutoff rises
-_HIGHEST_HAM_CUTOFF = 0.5
+_HAM_WINDOW = 300
+_HIGHEST_HAM_CUTOFF = 0.0
 
 
 class Cutoffs(NamedTuple):
@@ -56,13 +57,15 @@ def choose_cutoffs(fused: Floats, trials: Trials, settings: FilterSettings) -> C
     else:
         presumed = math.log(_SPAM_NEAR_CUTOFF / budget)
         enough = -math.inf if _is_clear_cut(fused, trials) else _high_estimate(possible_ham, budget * _AIM)
-        needed = _ranked(sure_ham, max(_ODD_ONES, int(len(sure_ham) * budget * _AIM)))
+        needed = _ranked(sure_ham, max(_ODD_ONES, round(len(sure_ham) * budget)))
         spam = max(min(presumed, enough), needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
 
     if settings.ham_cutoff:
         ham = to_log_odds(settings.ham_cutoff)
         return Cutoffs(ham, max(ham, spam))
-    crowded = _ranked(sure_ham, max(1, int(len(sure_ham) * _HAM_IN_UNSURE)))
+    later = trials.recent(max(_HAM_WINDOW, len(sure_ham) // 2))
+    _, later_ham = _ham_scores(fused[later], trials.where(later))
+    crowded = _ranked(later_ham, max(1, int(len(later_ham) * _HAM_IN_UNSURE)))
     return Cutoffs(min(max(_HAM_CUTOFF, crowded), _HIGHEST_HAM_CUTOFF, spam), spam)
 
 
@@ -83,7 +86,7 @@ def _ham_scores(fused: Floats, trials: Trials) -> tuple[Floats, Floats]:
 def _is_clear_cut(fused: Floats, trials: Trials) -> bool:
     """Whether the two classes are so unlike that nothing falls between them, bar a few corrections."""
     seen = _reviewed(trials)
-    grey = seen & (np.abs(fused) < _GREY)
+    grey = seen & (np.abs(fused) < 0.4 * _median(np.abs(fused)))
     corrected = (grey & trials.given_by(Source.USER)).sum()
     right = seen & (np.where(trials.spam, fused, -fused) >= _GREY)
     fewest_right = min((right & trials.spam).sum(), (right & ~trials.spam).sum())

@@ -17,9 +17,10 @@ from hamkeep.learning.judgement import Explanation, Judgement, Opinion
 from hamkeep.learning.ledger import Held
 from hamkeep.learning.model import Model
 from hamkeep.learning.order import bulk_end, order, surplus
-from hamkeep.learning.reading import BATCH, Decode, Log, Rereading, decode_extracts, read_documents
+from hamkeep.learning.reading import Decode, Log, Reader, Rereading, decode_extracts
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Extract
+from hamkeep.parallel import BATCH
 from hamkeep.store.lessons import batches
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, Verdict, no_progress
@@ -46,12 +47,13 @@ class Learner:
         cache_dir: Path | None,
         clock: Callable[[], float] = time.time,
         decode: Decode = decode_extracts,
+        workers: int = 1,  # more fork, which only a command may do
     ) -> None:
         self._log = log
         self._cache = Cache(settings, options, cache_dir)
         self._clock = clock
-        self._decode = decode
-        self._counts: Counter[Label] = Counter()
+        self._reader = Reader(log, decode, workers)
+        self._enough = False
         self._counted: Edition | None = None
         # The model of the edition `_followed`: in memory, or at the end of a trail.
         self._followed: Edition | None = None
@@ -66,7 +68,7 @@ class Learner:
         """Whether enough of each class has been taught to move mail."""
         if self._log.edition() != self._counted:
             self._read_log()
-        return self._has_enough()
+        return self._enough
 
     @property
     def model(self) -> Model:
@@ -78,7 +80,7 @@ class Learner:
         if self._log.edition() == self._followed:
             return
         edition, standing = self._read_log()
-        if self._taught or self._has_enough():
+        if self._taught or self._enough:
             self._follow(edition, standing, progress)
         else:
             self._followed, self._trail = edition, None  # built only if a score is asked for
@@ -100,7 +102,7 @@ class Learner:
         if excess := surplus(standing):
             self._log.trim(lesson.key for lesson in excess)
             edition, standing = self._read_log()
-        if self._taught or (self._has_enough() and not self._find_short_trail(edition, standing)):
+        if self._taught or (self._enough and not self._find_short_trail(edition, standing)):
             self._follow(edition, standing, progress, exactly=may_rebuild or bool(excess))
         self._rebuild_owed = bool(self._taught and not self._taught.exact)
         self._maintained = edition
@@ -111,18 +113,15 @@ class Learner:
         """Drop the tables. They come back from the checkpoint when they are next needed."""
         self._save_if_due()
         if self._taught:
-            self._taught, self._trail = None, self._taught.trail
-
-    def _has_enough(self) -> bool:
-        return min(self._counts[label] for label in Label) >= MINIMUM_LESSONS
+            self._trail, self._taught = self._taught.trail, None
 
     def _tempered(self, judgement: Judgement) -> Judgement:
-        return judgement if self._has_enough() else replace(judgement, verdict=Verdict.UNSURE)
+        return judgement if self._enough else replace(judgement, verdict=Verdict.UNSURE)
 
     def _read_log(self) -> tuple[Edition, list[Lesson]]:
         # In this order, a lesson that another process adds in between only causes a second look.
         edition, standing = self._log.edition(), self._log.standing()
-        self._counts, self._counted = Counter(lesson.label for lesson in standing), edition
+        self._enough, self._counted = _is_enough(standing), edition
         return edition, standing
 
     def _find_short_trail(self, edition: Edition, standing: Sequence[Lesson]) -> bool:
@@ -174,7 +173,7 @@ class Learner:
     def _teach(self, taught: Taught, lessons: Sequence[Lesson], progress: Progress) -> None:
         if not lessons:
             return
-        pairs = zip(lessons, read_documents(self._log, self._decode, lessons), strict=True)
+        pairs = zip(lessons, self._reader.documents(lessons), strict=True)
         for batch in batches(progress(pairs, "Learning", len(lessons)), BATCH):
             taught.model.learn_all([(found, lesson.label, lesson.source) for lesson, found in batch if found])
             taught.held += [Held(*lesson[:3], learned=bool(found)) for lesson, found in batch]
@@ -189,11 +188,12 @@ class Learner:
         held = {entry[:3] for entry in taught.held}
         gone = [entry for entry in taught.held if entry[:3] not in standing and entry.learned]
         new_in_bulk = sum(lesson[:3] not in held for lesson in wanted[:bulk])
-        if len(gone) > len(wanted) // 10 or new_in_bulk > MOST_UNSAVED:
+        one_sided = not _is_enough(taught.held)
+        if len(gone) > len(wanted) // 10 or new_in_bulk > MOST_UNSAVED or one_sided:
             return None
         if taught.exact or held - standing:
             taught.exact, taught.trail = False, None
-        for entry, document in zip(gone, read_documents(self._log, self._decode, gone), strict=True):
+        for entry, document in zip(gone, self._reader.documents(gone), strict=True):
             if document is None:
                 return None
             taught.model.unlearn(document, entry.label)
@@ -204,7 +204,7 @@ class Learner:
     def _rebuild(self, wanted: Sequence[Lesson], progress: Progress) -> Taught:
         taught = self._cache.empty()
         self._teach(taught, wanted, progress)
-        revisions = taught.model.revise(Rereading(self._log, self._decode, taught.held))
+        revisions = taught.model.revise(Rereading(self._reader, taught.held))
         taught.exact = True
         work = len(wanted) * (1 + sum(revision.passes for revision in revisions.values()))
         self._rest_until = self._clock() + work * _REST_PER_LESSON if work > QUICK_REBUILD else 0.0
@@ -214,4 +214,9 @@ class Learner:
         taught = self._taught
         if taught is None or (taught.trail and len(taught.trail.lessons) < MOST_UNSAVED):
             return False
-        return self._has_enough() and self._cache.save(taught)
+        return self._enough and self._cache.save(taught)
+
+
+def _is_enough(lessons: Sequence[Lesson | Held]) -> bool:
+    counts = Counter(lesson.label for lesson in lessons)
+    return all(counts[label] >= MINIMUM_LESSONS for label in Label)

@@ -12,6 +12,7 @@ from hamkeep.errors import HamkeepError
 from hamkeep.learning.faults import describe, report
 
 T = TypeVar("T")
+_LOUDEST = 1e100  # so that arithmetic on scores cannot overflow
 
 
 class Member:
@@ -27,7 +28,7 @@ class Member:
 
         score = self._attempt("score", ask, None)
         if score is None or math.isfinite(score):
-            return score
+            return score and max(-_LOUDEST, min(score, _LOUDEST))
         report(self.name, "score", f"it returned {score}")
         return None
 

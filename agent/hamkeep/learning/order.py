@@ -1,6 +1,7 @@
 """Which lessons are learned, and in what order. Both depend on the standing lessons alone."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from hamkeep.api import Label
 from hamkeep.store.records import Lesson
@@ -9,6 +10,7 @@ from hamkeep.terms import Source
 LOG_LIMIT = 20_000
 LOG_SLACK = 1_000  # trimming costs a rebuild, so it waits until there is this much to trim
 BULK = 100
+_GIVEN = frozenset(source for source in Source if not source.weak)
 _TOGETHER = 0.2  # seconds between lessons of one load; less than it takes to start another command
 
 
@@ -29,23 +31,29 @@ def order(standing: Sequence[Lesson]) -> list[Lesson]:
 def bulk_end(standing: Sequence[Lesson]) -> int:
     """How many lessons there were when the last bulk load ended.
 
-    A load is bulk if it is the first run's, or holds `BULK` lessons or a tenth of the log. So is a run of as
-    many lessons with one label that the user gave one by one.
+    A load is bulk if it is the first run's, or brings `BULK` lessons of one class or a tenth of that class.
+    So is a run of as many with one label that the user gave one by one.
     """
-    end = load = run = 0
-    for count, lesson in enumerate(standing, 1):
-        following = standing[count] if count < len(standing) else None
-        load += 1
-        run += not lesson.source.weak
-        if following is None or abs(following.at - lesson.at) > _TOGETHER:
-            if max(load, run) >= min(BULK, count / 10):
-                end, run = count, 0
-            load = 0
+    totals, load = [0, 0], [0, 0]
+    end = run = 0
+    for count, (lesson, following) in enumerate(zip_longest(standing, standing[1:]), 1):
+        side = lesson.label == Label.SPAM
+        totals[side] += 1
+        load[side] += 1
+        run += lesson.source in _GIVEN
         if lesson.source == Source.FOUND:
-            end, load = count, 0
+            end, load, run = count, [0, 0], 0
+        elif following is None or abs(following.at - lesson.at) > _TOGETHER:
+            if _is_bulk(run, totals[side]) or any(map(_is_bulk, load, totals)):
+                end, run = count, 0
+            load = [0, 0]
         if following and following.label != lesson.label:
             run = 0
     return end
+
+
+def _is_bulk(count: int, total: int) -> bool:
+    return count >= BULK or 10 * count >= total > 0
 
 
 def surplus(standing: Sequence[Lesson]) -> list[Lesson]:

@@ -2,16 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from hamkeep.api import Document, Label
 from hamkeep.learning.ledger import Held
 from hamkeep.mail.document import build_documents
 from hamkeep.mail.extract import Extract
-from hamkeep.store.lessons import batches
+from hamkeep.parallel import map_batches
 from hamkeep.store.records import Lesson
-
-BATCH = 32
 
 #: The document for each of these packed extracts, or None where one is missing or damaged.
 Decode = Callable[[list[bytes | None]], Sequence[Document | None]]
@@ -35,24 +33,27 @@ def decode_extracts(packed: list[bytes | None]) -> list[Document | None]:
     return [next(documents) if extract else None for extract in extracts]
 
 
-def read_documents(log: Log, decode: Decode, lessons: Sequence[Lesson | Held]) -> Iterator[Document | None]:
-    for batch in batches(log.extracts(lesson.key for lesson in lessons), BATCH):
-        yield from decode(batch)
+class Reader(NamedTuple):
+    log: Log
+    decode: Decode
+    workers: int
+
+    def documents(self, lessons: Sequence[Lesson | Held]) -> Iterator[Document | None]:
+        return map_batches(self.decode, self.log.extracts(lesson.key for lesson in lessons), self.workers)
 
 
 class Rereading:
     """A collection of labelled documents that are read again for each pass over it."""
 
-    def __init__(self, log: Log, decode: Decode, held: Sequence[Held]) -> None:
-        self._log = log
-        self._decode = decode
+    def __init__(self, reader: Reader, held: Sequence[Held]) -> None:
+        self._reader = reader
         self._held = [entry for entry in held if entry.learned]
 
     def __len__(self) -> int:
         return len(self._held)
 
     def __iter__(self) -> Iterator[tuple[Document, Label]]:
-        pairs = zip(read_documents(self._log, self._decode, self._held), self._held, strict=True)
+        pairs = zip(self._reader.documents(self._held), self._held, strict=True)
         return ((document, entry.label) for document, entry in pairs if document)
 
     def __contains__(self, lesson: object) -> bool:
