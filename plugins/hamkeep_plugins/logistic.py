@@ -54,7 +54,7 @@ class _Reading(NamedTuple):
 class Logistic(Classifier):
     options_type = LogisticOptions
     # On both public corpora it makes under half the errors of the best counting classifier.
-    initial_trust = 20.0
+    initial_trust = 10.0
 
     def __init__(self, options: LogisticOptions) -> None:
         self._rate = options.rate

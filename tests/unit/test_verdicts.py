@@ -177,7 +177,7 @@ def test_fixed_cutoffs_hold_and_the_other_gives_way():
         (Source.PROVIDER, SPAM, Verdict.HAM, 0.1, True),
         (Source.PROVIDER, SPAM, Verdict.HAM, 0.001, False),
         (Source.VERDICT, SPAM, Verdict.SPAM, 0.999, True),
-        (Source.VERDICT, SPAM, Verdict.UNSURE, 0.9, False),
+        (Source.VERDICT, SPAM, Verdict.UNSURE, 0.4, False),
     ],
 )
 def test_policy(source, label, verdict, score, accepted):

@@ -17,15 +17,20 @@ from hamkeep.terms import Source, Verdict
 _WINDOW = 6000  # lessons of each class; more for a budget too small to show in so few
 
 # With true log-odds, a cutoff at ln(1 / budget) would keep the budget even if all spam scored right on it.
-_SPAM_NEAR_CUTOFF = 0.085
+# The constants here were set on both public corpora, in several orders.
+_SPAM_NEAR_CUTOFF = 0.075
+_SPAM_SPARED = 0.06  # the share of spam that may go to Unsure for caution's sake
+_SPAM_WINDOW = 1000
+_MOST_RISE = 0.9
 # Ham that is lost in a Spam folder which nobody opens never enters the record, so the record flatters.
 # Aiming below the budget, and limiting how far the cutoff can fall, keeps it from ratcheting down.
 _AIM = 0.7
-_MOST_FALL = 1.7
+_MOST_FALL = 1.6
 _LOWEST_SPAM_CUTOFF = 0.5
 _TAIL = 12  # the fewest top scores from which the tail is estimated
 _ODD_ONES = 2  # so many ham may outscore the cutoff without raising it: a rescued newsletter or two
-_GREY = 2.0
+_SURE = 2.0
+_GREY = 0.4  # of a typical score
 
 _HAM_CUTOFF = -1.75  # a spam left in the inbox counts as much as six good messages in Unsure
 _HAM_IN_UNSURE = 0.02  # the share beyond which the ham cutoff rises
@@ -50,23 +55,30 @@ def choose_cutoffs(fused: Floats, trials: Trials, settings: FilterSettings) -> C
     budget = settings.false_positive_budget
     recent = trials.recent(max(_WINDOW, round(3 / budget)))
     fused, trials = fused[recent], trials.where(recent)
-    possible_ham, sure_ham = _ham_scores(fused, trials)
-
-    if settings.spam_cutoff:
-        spam = to_log_odds(settings.spam_cutoff)
-    else:
-        presumed = math.log(_SPAM_NEAR_CUTOFF / budget)
-        enough = -math.inf if _is_clear_cut(fused, trials) else _high_estimate(possible_ham, budget * _AIM)
-        needed = _ranked(sure_ham, max(_ODD_ONES, round(len(sure_ham) * budget)))
-        spam = max(min(presumed, enough), needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
-
+    spam = to_log_odds(settings.spam_cutoff) if settings.spam_cutoff else _spam_cutoff(fused, trials, budget)
     if settings.ham_cutoff:
         ham = to_log_odds(settings.ham_cutoff)
         return Cutoffs(ham, max(ham, spam))
-    later = trials.recent(max(_HAM_WINDOW, len(sure_ham) // 2))
-    _, later_ham = _ham_scores(fused[later], trials.where(later))
-    crowded = _ranked(later_ham, max(1, int(len(later_ham) * _HAM_IN_UNSURE)))
-    return Cutoffs(min(max(_HAM_CUTOFF, crowded), _HIGHEST_HAM_CUTOFF, spam), spam)
+    return Cutoffs(min(_ham_cutoff(fused, trials), spam), spam)
+
+
+def _spam_cutoff(fused: Floats, trials: Trials, budget: float) -> float:
+    possible_ham, sure_ham = _ham_scores(fused, trials)
+    presumed = math.log(_SPAM_NEAR_CUTOFF / budget)
+    # The budget is a ceiling: where little spam scores near the cutoff, more caution is nearly free.
+    later = trials.recent(_SPAM_WINDOW)
+    free = _spam_quantile(fused[later], trials.where(later), _SPAM_SPARED)
+    wanted = max(presumed, min(free, presumed + _MOST_RISE))
+    enough = -math.inf if _is_clear_cut(fused, trials) else _high_estimate(possible_ham, budget * _AIM)
+    needed = _ranked(sure_ham, max(_ODD_ONES, round(len(sure_ham) * budget)))
+    return max(min(wanted, enough), needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
+
+
+def _ham_cutoff(fused: Floats, trials: Trials) -> float:
+    later = trials.recent(max(_HAM_WINDOW, int((~trials.spam).sum()) // 2))
+    _, ham = _ham_scores(fused[later], trials.where(later))
+    crowded = _ranked(ham, max(1, int(len(ham) * _HAM_IN_UNSURE)))
+    return min(max(_HAM_CUTOFF, crowded), _HIGHEST_HAM_CUTOFF)
 
 
 def _ham_scores(fused: Floats, trials: Trials) -> tuple[Floats, Floats]:
@@ -75,7 +87,7 @@ def _ham_scores(fused: Floats, trials: Trials) -> tuple[Floats, Floats]:
     Such spam scores like any spam, so what lies above the median spam is about half of it. A label that the
     user gave by a move is believed.
     """
-    typical_spam = max(_median(fused[trials.spam]), _median(fused[trials.spam & _reviewed(trials)]), _GREY)
+    typical_spam = max(_spam_quantile(fused, trials, 0.5), _SURE)
     ranked = np.flatnonzero(~trials.spam)[np.argsort(-fused[~trials.spam], kind="stable")]
     ham, fallible = fused[ranked], ~trials.given_by(Source.USER)[ranked]
     surely_spam = fallible & (ham > typical_spam)
@@ -86,9 +98,9 @@ def _ham_scores(fused: Floats, trials: Trials) -> tuple[Floats, Floats]:
 def _is_clear_cut(fused: Floats, trials: Trials) -> bool:
     """Whether the two classes are so unlike that nothing falls between them, bar a few corrections."""
     seen = _reviewed(trials)
-    grey = seen & (np.abs(fused) < 0.4 * _median(np.abs(fused)))
+    grey = seen & (np.abs(fused) < _GREY * _quantile(np.abs(fused), 0.5))
     corrected = (grey & trials.given_by(Source.USER)).sum()
-    right = seen & (np.where(trials.spam, fused, -fused) >= _GREY)
+    right = seen & (np.where(trials.spam, fused, -fused) >= _SURE)
     fewest_right = min((right & trials.spam).sum(), (right & ~trials.spam).sum())
     strays = grey.sum() - min(corrected, _ODD_ONES)
     return bool((strays == 0 and fewest_right >= 4) or (strays == 1 and fewest_right >= 9))
@@ -112,5 +124,10 @@ def _ranked(scores: Floats, rank: int) -> float:
     return float(scores[rank]) if rank < len(scores) else -math.inf
 
 
-def _median(scores: Floats) -> float:
-    return _ranked(np.sort(scores), len(scores) // 2)
+def _quantile(scores: Floats, share: float) -> float:
+    return _ranked(np.sort(scores), int(len(scores) * share))
+
+
+def _spam_quantile(fused: Floats, trials: Trials, share: float) -> float:
+    """Higher means more caution wherever this is used, so spam that nobody reviewed may only raise it."""
+    return max(_quantile(fused[spam], share) for spam in (trials.spam, trials.spam & _reviewed(trials)))

@@ -16,7 +16,7 @@ from hamkeep.terms import Source
 
 _WINDOW = 4000  # lessons of each class
 _TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth
-_PULL_TO_SHARES = 3.0
+_PULL_TO_SHARES = 1.5
 _PULL_TO_SIZE = 0.2
 _PULL_TO_NO_BIAS = 0.3
 _WRONG_LABELS = (0.004, 0.25)  # the least and the most that is presumed, as a share of a class

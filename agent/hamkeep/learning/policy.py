@@ -12,7 +12,7 @@ def accepts(source: Source, label: Label, judgement: Judgement | None) -> bool:
     if judgement is None or not source.weak:
         return True
     if source == Source.VERDICT:
-        return judgement.verdict == Verdict.SPAM
+        return judgement.log_odds > 0  # a verdict that later lessons have turned is not entrenched
     if label == Label.HAM:
         return judgement.verdict != Verdict.SPAM  # people read spam and leave it where it is
     return not may_be_good(judgement)
