@@ -1,0 +1,47 @@
+"""The running agent against Dovecot on loopback. docs/reliability.md gives the method.
+
+python -m tests.benchmarks.service [--corpus CORPUS] [--hamkeep PROGRAM] [BENCHMARK ...]
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from tests.benchmarks import service_endurance, service_real_mail, service_speed
+from tests.benchmarks.service_rig import Rig
+from tests.support.agent import HAMKEEP
+
+BENCHMARKS = {
+    "real-mail": [service_real_mail.real_mail],
+    "backlog": [service_speed.backlog],
+    "large-inbox": [service_speed.small_inbox, service_speed.large_inbox],
+    "huge-inbox": [service_speed.small_inbox, service_speed.huge_inbox],
+    "many-accounts": [service_endurance.many_accounts],
+    "many-polls": [service_endurance.many_polls],
+    "full-log": [service_endurance.full_log],
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument(
+        "names", nargs="*", metavar="BENCHMARK", help=f"{', '.join(BENCHMARKS)} (default: all)"
+    )
+    parser.add_argument("--corpus", type=Path, help="a TREC-style index; without one, all mail is generated")
+    parser.add_argument("--hamkeep", help="an installed hamkeep, in place of this checkout's")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is named {unknown.pop()}")
+
+    all_met, poll_costs = True, {}
+    for benchmark in dict.fromkeys(job for name in options.names or BENCHMARKS for job in BENCHMARKS[name]):
+        with Rig([options.hamkeep] if options.hamkeep else HAMKEEP, options.corpus, poll_costs) as rig:
+            for what, value, target, met in benchmark(rig):
+                verdict = f"  [{target}: {'met' if met else 'MISSED'}]" if target else ""
+                print(f"{what:<52} {value}{verdict}", flush=True)
+                all_met &= met
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
