@@ -20,6 +20,7 @@ T = TypeVar("T")
 _COLUMNS = (lessons.c.number, lessons.c.key, lessons.c.label, lessons.c.source, lessons.c.at)
 _LAST_WORDS = select(func.max(lessons.c.number)).where(~lessons.c.undone).group_by(lessons.c.key)
 STANDING = lessons.c.number.in_(_LAST_WORDS) & lessons.c.label.is_not(None)
+_EDITION = select(func.count(), func.max(lessons.c.number)).where(~lessons.c.undone)
 _FOR_KEYS = (
     select(*_COLUMNS)
     .where(lessons.c.key.in_(bindparam("keys", expanding=True)), ~lessons.c.undone)
@@ -57,8 +58,7 @@ class LessonLog:
 
     def edition(self) -> tuple[int, ...]:
         """A cheap value that differs whenever `standing` might."""
-        query = select(func.count(), func.max(lessons.c.number)).where(~lessons.c.undone)
-        return tuple(self._database.rows(query)[0])
+        return tuple(self._database.rows(_EDITION)[0])
 
     def extracts(self, keys: Iterable[bytes]) -> Iterator[bytes | None]:
         """The packed extract for each key, or None where another process has just trimmed it."""
