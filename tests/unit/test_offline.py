@@ -121,6 +121,17 @@ def test_many_messages_are_judged_as_few_are_and_a_bar_takes_none_of_the_output(
     assert list(map(json.loads, done.stdout.splitlines())) == few * 12
 
 
+def test_workers_build_the_same_model_as_one_process(monkeypatch):
+    fill("more", [ham() for _ in range(5 * BATCH)])
+    results = []
+    for workers in (1, 2):
+        monkeypatch.setattr("hamkeep.learning.offline.processors", lambda workers=workers: workers)
+        Path("config.toml").write_text(f'state_dir = "state{workers}"\n{ACCOUNT}')
+        train("--ham", "more", "--spam", "spam")
+        results.append(classify("ham", "spam"))
+    assert results[0] == results[1]
+
+
 def test_workers_keep_the_order_and_read_only_a_little_ahead():
     numbers = count()
     results = map_batches(lambda batch: [(number, os.getpid()) for number in batch], numbers, workers=2)

@@ -99,4 +99,4 @@ def _pack(batch: list[Mail]) -> list[tuple[str, bytes, bytes]]:
 def _open(account: Account) -> Iterator[tuple[LessonLog, Learner]]:
     with open_database(account.directory) as database:
         log = LessonLog(database)
-        yield log, Learner(account.filter, account.classifiers, log, account.models)
+        yield log, Learner(account.filter, account.classifiers, log, account.models, workers=processors())
