@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ BATCH = 64
 _FEWEST_BATCHES = 5  # less is done sooner than workers can be started
 _MOST_WORKERS = 8
 
-_work: Callable[[list[Any]], list[Any]]  # set in each worker
+_work: Callable[[list[Any]], Sequence[Any]]  # set in each worker
 
 
 def processors() -> int:
@@ -26,7 +26,7 @@ def processors() -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
 
 
-def map_batches(work: Callable[[list[T]], list[R]], items: Iterable[T], workers: int) -> Iterator[R]:
+def map_batches(work: Callable[[list[T]], Sequence[R]], items: Iterable[T], workers: int) -> Iterator[R]:
     """The results of `work` on each batch, in order. Workers inherit `work`, so it needs no pickling."""
     remaining = iter(items)
     batches = iter(lambda: list(islice(remaining, BATCH)), [])
@@ -36,11 +36,13 @@ def map_batches(work: Callable[[list[T]], list[R]], items: Iterable[T], workers:
     return _in_workers(work, chain(first, batches), workers)
 
 
-def _in_workers(work: Callable[[list[T]], list[R]], batches: Iterable[list[T]], workers: int) -> Iterator[R]:
+def _in_workers(
+    work: Callable[[list[T]], Sequence[R]], batches: Iterable[list[T]], workers: int
+) -> Iterator[R]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    pending: deque[Future[list[R]]] = deque()
+    pending: deque[Future[Sequence[R]]] = deque()
     pool = ProcessPoolExecutor(workers, get_context("fork"), initializer=_start, initargs=(work,))
     try:
         for batch in batches:
@@ -55,7 +57,7 @@ def _in_workers(work: Callable[[list[T]], list[R]], batches: Iterable[list[T]], 
         pool.shutdown(cancel_futures=True)
 
 
-def _start(work: Callable[[list[Any]], list[Any]]) -> None:
+def _start(work: Callable[[list[Any]], Sequence[Any]]) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and stops the workers
@@ -70,5 +72,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _do(batch: list[Any]) -> list[Any]:
+def _do(batch: list[Any]) -> Sequence[Any]:
     return _work(batch)
