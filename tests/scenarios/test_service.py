@@ -205,3 +205,15 @@ def test_kill_9_at_random_moments(agent, user, kills):
                 assert service.stop(signal.SIGKILL) == -signal.SIGKILL
             time.sleep(0.3)  # the wait for a move still under way, which the test clock skips
             agent.run()
+
+
+def test_a_dry_run_that_is_stopped_leaves_no_copy_of_the_mail(trained, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    trained.proxy.commands.clear()
+    trained.proxy.on("STATUS", stall)
+    with trained.service("--once", "--dry-run") as service:
+        wait_for(lambda: trained.proxy.sent("STATUS"))
+        assert list(temporary.iterdir())
+        service.stop()
+    assert not list(temporary.iterdir())

@@ -9,6 +9,11 @@ FRIEND = "pat@offers.example"
 VOUCHING = b"Authentication-Results: mail.example.org; dmarc=pass header.from=offers.example\r\n"
 
 
+def kept_entry(agent):
+    (entry,) = agent.json("log", "--verdict", "ham")["entries"]
+    return entry["id"]
+
+
 @pytest.fixture
 def wrote_to_friend(trained, user):
     sent = ham(sender="me@offers.example", to=f"Pat <{FRIEND}>, me@offers.example", message_id="<mine@home>")
@@ -31,7 +36,7 @@ def test_a_correspondent_is_trusted_only_on_the_providers_word(trained, user):
     trained.run()
     assert user.where(vouched) == ["INBOX"]
     assert [user.where(raw) for raw in others] == [["Junk"]] * len(others)
-    assert "you have written to" in trained.json("explain", 1)["rule"]
+    assert "you have written to" in trained.json("explain", kept_entry(trained))["rule"]
 
 
 @pytest.mark.usefixtures("wrote_to_friend")
@@ -39,7 +44,7 @@ def test_a_reply_to_the_user_stays(trained, user):
     reply, other = user.deliver(spam(in_reply_to="<mine@home>")), user.deliver(spam(in_reply_to="<x@home>"))
     trained.run()
     assert (user.where(reply), user.where(other)) == (["INBOX"], ["Junk"])
-    assert "reply to a message that you sent" in trained.cli("explain", 1).stdout
+    assert "reply to a message that you sent" in trained.cli("explain", kept_entry(trained)).stdout
 
 
 @pytest.mark.usefixtures("wrote_to_friend")

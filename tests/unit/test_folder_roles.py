@@ -33,6 +33,9 @@ def layout(*entries, separator="/", prefix="", foreign=(), gmail=False, **settin
         ("Projects/Notes", "kept"),
         ("2019/Junk", "ignored"),
         ("Outbox", "ignored"),
+        ("Important", "kept"),
+        ("Tasks", "kept"),
+        ("Bulk", "spam"),
     ],
 )
 def test_names(name, role):
@@ -65,6 +68,11 @@ def test_missing_folders_are_placed_where_the_server_allows():
     assert layout(separator=".", prefix="INBOX.").missing == ["INBOX.Spam", "INBOX.Unsure"]
     proton = layout("Folders \\noselect", "Labels \\noselect", "Labels/Work", "Spam \\junk")
     assert (proton.missing, proton.roles["Labels/Work"]) == (["Folders/Unsure"], "view")
+
+
+def test_some_names_depend_on_their_neighbours():
+    assert layout("Calendar", "Contacts", "Tasks").roles["Tasks"] == "ignored"
+    assert layout("Bulk", "Junk").roles["Bulk"] == layout("Bulk", "Odd \\junk").roles["Bulk"] == "ignored"
 
 
 def test_all_mail_is_a_place_only_on_gmail():

@@ -31,7 +31,9 @@ def log(
     subject: Annotated[str, typer.Option(metavar="TEXT", help="Part of the subject.")] = "",
     limit: Annotated[
         int | None,
-        typer.Option("--limit", "-n", min=1, help="The newest N. Default: 50, or all with --since."),
+        typer.Option(
+            "--limit", "-n", min=1, max=1_000_000, help="The newest N. Default: 50, or all with --since."
+        ),
     ] = None,
     config: ConfigOption = None,
     account: AccountOption = None,

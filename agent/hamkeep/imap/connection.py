@@ -142,7 +142,9 @@ class Connection:
         except imaplib.IMAP4.error as error:
             if type(error) is imaplib.IMAP4.error or "command error: BAD" in str(error):
                 reason = _said(error)
-                raise _throttled(host, reason) or Refused(f"{host} refused {doing}: {reason}") from None
+                unsure = bool(_PASSING_TROUBLE.search(reason))
+                refusal = Refused(f"{host} refused {doing}: {reason}", may_have_acted=unsure)
+                raise _throttled(host, reason) or refusal from None
             raise self._garbled(doing) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._garbled(doing) from None

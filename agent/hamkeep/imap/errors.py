@@ -26,6 +26,10 @@ class Throttled(HamkeepError):
 class Refused(HamkeepError):
     """The server said no to one command. The connection is still good."""
 
+    def __init__(self, message: str, *, may_have_acted: bool = False) -> None:
+        super().__init__(message)
+        self.may_have_acted = may_have_acted  # it reported trouble of its own, perhaps half-way through
+
 
 class Interrupted(BaseException):
     """hamkeep is stopping. Like KeyboardInterrupt, this is no failure and is not to be recorded as one."""

@@ -38,14 +38,21 @@ _NAMES = {
         kladd, luonnokset, robocze, kopie robocze, wersje robocze, koncepty, piszkozatok, taslaklar,
         πρόχειρα, черновики, чернетки, 下書き, 草稿, 草稿箱, 임시 보관함, 임시보관함
     """,
-    # "labels" is Proton Bridge's tree of views.
-    Role.VIEW: "all mail, starred, flagged, important, virtual, labels",
+    Role.VIEW: "all mail, virtual",
     # Not received mail, or mail that is on its way somewhere else.
-    Role.IGNORED: """
-        outbox, templates, scheduled, snoozed, notes, calendar, contacts, tasks, journal, sync issues,
-        conversation history, rss feeds, rss subscriptions, recovered messages, quarantine, postausgang
-    """,
+    Role.IGNORED: "outbox, postausgang, templates, scheduled, snoozed, quarantine, recovered messages",
 }
 
 WELL_KNOWN = {role: [name.strip() for name in names.split(",")] for role, names in _NAMES.items()}
 ROLE_OF_NAME = {name: role for role, names in WELL_KNOWN.items() for name in names}
+
+# Exchange shows these over IMAP, though they hold no mail. Elsewhere they are someone's own folders.
+EXCHANGE_FOLDERS = {
+    "calendar",
+    "contacts",
+    "tasks",
+    "journal",
+    "notes",
+    "sync issues",
+    "conversation history",
+}

@@ -163,7 +163,7 @@ class Mailbox:
     def remove(self, folder: Numbering, uid: int) -> None:
         """Without UIDPLUS it stays, flagged: a plain EXPUNGE would take other clients' messages with it."""
         self.open_for_writing(folder)
-        with self.connection.command(f"removing a copy's original from {folder.name}") as client:
+        with self.connection.command(f"removing a duplicate from {folder.name}") as client:
             client.add_flags([uid], [b"\\Deleted"], silent=True)
             if self.can_expunge_one:
                 client.uid_expunge([uid])

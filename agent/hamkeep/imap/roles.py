@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
 from hamkeep.imap.connection import ListedFolder, Listing
-from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN
+from hamkeep.imap.folder_names import EXCHANGE_FOLDERS, ROLE_OF_NAME, WELL_KNOWN
 from hamkeep.terms import Role
 
 # Special-use attributes (RFC 6154, RFC 8457), and those that some providers add.
@@ -52,6 +52,8 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
             raise UsageError(f"folders.inbox: the server has no folder {name}; {remedy}")
         configured[found or _place(name, listing)] = Role(key)
 
+    role_of_name = _names_on(listing)
+
     def role_of(name: str, separator: str | None) -> Role:
         folder = folders.get(name, ListedFolder(name, separator=separator))
         if name in configured:
@@ -66,7 +68,7 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
             return marked[0]
         parent, leaf = _split(folder)
         inherited = role_of(parent, separator) if parent else Role.KEPT
-        named = ROLE_OF_NAME.get(_folded(leaf), Role.KEPT)
+        named = role_of_name.get(_folded(leaf), Role.KEPT)
         if inherited not in (Role.INBOX, Role.KEPT, Role.ALL_MAIL):
             return Role.UNSURE if (inherited, named) == (Role.SPAM, Role.UNSURE) else inherited
         if _is_top_level(parent, folders):
@@ -87,6 +89,25 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
 
     spam, unsure = target(Role.SPAM, "Spam"), target(Role.UNSURE, "Unsure")
     return Layout(roles, spam, unsure, [name for name in (spam, unsure) if name not in roles])
+
+
+def _names_on(listing: Listing) -> dict[str, Role]:
+    """The well-known names, with those whose meaning depends on the server."""
+    names = dict(ROLE_OF_NAME)
+    present = {_folded(folder.name) for folder in listing.folders}
+    if present >= {"calendar", "contacts"}:
+        names |= dict.fromkeys(EXCHANGE_FOLDERS, Role.IGNORED)
+    if _is_proton(listing):
+        names |= {"labels": Role.VIEW, "starred": Role.VIEW}
+    junk_named = (name for name in present - {"bulk"} if names.get(name) == Role.SPAM)
+    if any(junk_named) or any("\\junk" in folder.attributes for folder in listing.folders):
+        names["bulk"] = Role.IGNORED  # beside a real junk folder, it may well hold newsletters
+    return names
+
+
+def _is_proton(listing: Listing) -> bool:
+    containers = {folder.name for folder in listing.folders if folder.attributes & _UNSELECTABLE}
+    return containers >= {_PROTON_FOLDERS, "Labels"}
 
 
 def _folded(name: str) -> str:
@@ -116,8 +137,7 @@ def _place(name: str, listing: Listing) -> str:
     """The full name that a new folder gets, from one written with slashes and no prefix."""
     separator = next((folder.separator for folder in listing.folders if folder.separator), "/")
     prefix = listing.personal_prefix
-    containers = {folder.name for folder in listing.folders if folder.attributes & _UNSELECTABLE}
-    if containers >= {_PROTON_FOLDERS, "Labels"}:
+    if _is_proton(listing):
         prefix = _PROTON_FOLDERS + separator
     name = name.replace("/", separator)
     return name if _folded(name).startswith(_folded(prefix)) else prefix + name

@@ -1,7 +1,9 @@
 """Running every account: once, or on a schedule until a signal comes."""
 
+import ctypes
 import logging
 import os
+import platform
 import signal
 import sys
 import threading
@@ -18,6 +20,7 @@ from hamkeep.sorting.locks import AlreadyRunning
 logger = logging.getLogger(__name__)
 
 _STOP_SECONDS = 1.5
+_M_MMAP_THRESHOLD = -3  # mallopt(3)
 
 
 def run(accounts: Sequence[Account], mode: Mode) -> int:
@@ -35,6 +38,8 @@ def run(accounts: Sequence[Account], mode: Mode) -> int:
         thread.join(max(0, deadline - time.monotonic()))
     if any(thread.is_alive() for thread in closing):
         # A silent server or a long rebuild would hold up the exit. Every step is safe to cut short.
+        for agent in agents:
+            agent.abandon()
         sys.stdout.flush()
         os._exit(status)
     return status
@@ -56,6 +61,7 @@ def _serve(agents: list[Agent], stop: threading.Event) -> int:
     from apscheduler.schedulers.background import BackgroundScheduler
 
     _refuse_if_all_are_taken(agents)
+    _let_freed_tables_go()
     scheduler = BackgroundScheduler(
         timezone=UTC,  # it cannot read a POSIX-style TZ
         # A thread for each, so that no hanging account keeps another waiting, and one for wake-ups.
@@ -81,6 +87,12 @@ def _serve(agents: list[Agent], stop: threading.Event) -> int:
     logger.info("stopping")
     scheduler.shutdown(wait=False)
     return 0
+
+
+def _let_freed_tables_go() -> None:
+    """Left to adapt, glibc keeps a released model's memory in its thread's heap: 10 MB for each account."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 256 * 1024)
 
 
 def _refuse_if_all_are_taken(agents: list[Agent]) -> None:

@@ -98,8 +98,13 @@ def _leave_unjudged(work: Work, sortings: list[Planned]) -> None:
 
 def _sort(work: Work, mover: Mover, batch: list[tuple[Message, Step, Fetched, Extract]]) -> None:
     staying = []
+    lessons = work.state.lessons.standing_for([message.key for message, *_ in batch])
+    # An imported lesson can be all that remains of a rescue.
+    rescued = {
+        key for key, lesson in lessons.items() if (lesson.label, lesson.source) == (Label.HAM, Source.USER)
+    }
     for message, step, fetched, extract in batch:
-        if any(flags_of(fetched.flags)):  # the user has got to it first
+        if message.key in rescued or any(flags_of(fetched.flags)):  # the user has got to it first
             work.state.messages.place(message, step.placement, step.review_at)
             continue
         decision = _decide(work, message, step, fetched.raw, extract)

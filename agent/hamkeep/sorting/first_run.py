@@ -15,12 +15,13 @@ from hamkeep.terms import Role, Source
 _MOST_LESSONS = 2000
 _MOST_BYTES = 250_000_000
 _BATCH = 50
-_ROLES = {Label.SPAM: [Role.SPAM], Label.HAM: [Role.INBOX, Role.KEPT, Role.ALL_MAIL]}
+LABEL_OF_ROLE = {Role.SPAM: Label.SPAM, Role.INBOX: Label.HAM, Role.KEPT: Label.HAM, Role.ALL_MAIL: Label.HAM}
 
 
-def learn_what_is_there(work: Work, at: float, *, sparing: Collection[bytes] = ()) -> None:
-    """Safe to stop and repeat: the same messages are chosen, and those already learned are not fetched."""
-    lessons = work.state.lessons
+def learn_what_is_there(work: Work, at: float, *, sparing: Collection[bytes] = ()) -> bool:
+    """Returns whether it is complete. It is safe to repeat: what is already learned is not fetched again."""
+    lessons, problems = work.state.lessons, len(work.problems)
+    to_retry = False
     for label in Label:
         chosen = [(key, copy) for key, copy in candidates(work, label) if key not in sparing]
         for batch in work.progress(list(batches(reversed(chosen), _BATCH)), f"Reading {label}"):
@@ -33,17 +34,20 @@ def learn_what_is_there(work: Work, at: float, *, sparing: Collection[bytes] = (
                     if isinstance(content := contents.get(copy), Fetched)
                 ]
             )
+            to_retry |= any(isinstance(content, float) for content in contents.values())
+    return not to_retry and len(work.problems) == problems
 
 
 def candidates(work: Work, label: Label) -> list[tuple[bytes, Copy]]:
     """The newest messages that can teach this label, newest first."""
+    roles = [role for role, taught in LABEL_OF_ROLE.items() if taught == label]
     telling_copies = {}
-    for ids in batches(work.state.messages.found(_ROLES[label])):
+    for ids in batches(work.state.messages.found(roles)):
         for message in work.state.messages.load(ids):
             for copy in message.copies:
                 # Unread mail is no evidence: nobody has looked at it.
                 telling = label == Label.SPAM or copy.flags.seen
-                if telling and copy.role in _ROLES[label] and not copy.flags.deleted:
+                if telling and copy.role in roles and not copy.flags.deleted:
                     telling_copies[message.key] = copy
     newest = sorted(telling_copies.items(), key=lambda pair: (-pair[1].received_at, -pair[1].uid))[
         :_MOST_LESSONS

@@ -1,5 +1,6 @@
 """Keeping processes out of each other's way. The system drops a lock when its holder dies."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,10 @@ from filelock import FileLock, Timeout
 
 from hamkeep.errors import HamkeepError
 from hamkeep.private_file import make_private_folders
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 3
 
 
 class AlreadyRunning(HamkeepError):
@@ -31,7 +36,13 @@ def sole_agent(directory: Path) -> Iterator[None]:
 @contextmanager
 def sole_writer(directory: Path) -> Iterator[None]:
     """Held for one pass, so that `undo` can take its turn at the server while the agent runs."""
-    with _lock(directory, "pass.lock"):
+    lock = _lock(directory, "pass.lock")
+    try:
+        held = lock.acquire(timeout=_PATIENCE_SECONDS)
+    except Timeout:
+        logger.warning("%s: waiting for another hamkeep process to finish its pass", directory.name)
+        held = lock.acquire()
+    with held:
         yield
 
 

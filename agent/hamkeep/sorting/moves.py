@@ -4,15 +4,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hamkeep.imap.errors import Refused
-from hamkeep.sorting.intents import Outcome, assess, original, twin
+from hamkeep.sorting.intents import Outcome, Target, arrival, assess, original, twin
 from hamkeep.sorting.observe import observe
 from hamkeep.sorting.work import Work
 from hamkeep.store.lessons import batches
 from hamkeep.store.records import Copy, Intent, Message, Placement, Placer, Stage
 from hamkeep.terms import Role
 
-# Over quota, every retry fails alike. A few are enough to find that out.
+# Retries go smallest first, so over quota a few are enough to find that the rest will fail too.
 _MOST_REFUSED_RETRIES = 5
+_REMOVALS = (Outcome.COPIED, Outcome.WITHDRAW)
 
 
 class Mover:
@@ -20,6 +21,7 @@ class Mover:
         self._work = work
         self._uidnext: dict[str, int] = {}
         self._tried: set[tuple[int, int | None, Outcome]] = set()  # so that a pass always ends
+        self._refused_retries = 0
         self.unobserved = False  # the server was written to since it was last observed
 
     def prepare(self, copy: Copy, target: str, role: Role, *, undoing: bool = False) -> Intent:
@@ -51,7 +53,8 @@ class Mover:
         try:
             command(work.numbering(intent.source), intent.uid, intent.target)
         except Refused as refusal:
-            work.state.messages.save_intent(message_id, replace(intent, stage=Stage.REFUSED))
+            if not refusal.may_have_acted:
+                work.state.messages.save_intent(message_id, replace(intent, stage=Stage.REFUSED))
             if self._has_gone(intent.source, intent.uid):
                 self.unobserved = True  # the user was quicker, which is no failure
             else:
@@ -74,13 +77,13 @@ class Mover:
                 self._uidnext.clear()
             if work.blind:
                 return
+            unfinished = []
             for ids in batches(work.state.messages.moving()):
-                messages = work.load(ids)
-                outcomes = [(message, self._assess(message)) for message in messages]
+                outcomes = [(message, self._assess(message)) for message in work.load(ids)]
                 with work.state.database.transaction():
-                    unfinished = [pair for pair in outcomes if not self._close(*pair)]
-                for message, outcome in unfinished:
-                    self._continue(message, outcome)
+                    unfinished += [pair for pair in outcomes if not self._close(*pair)]
+            for message, outcome in sorted(unfinished, key=lambda pair: _urgency(*pair)):
+                self._continue(message, outcome)
             if not self.unobserved:
                 return
 
@@ -90,56 +93,65 @@ class Mover:
         return False
 
     def _assess(self, message: Message) -> Outcome:
-        intent = message.intent
+        work, intent = self._work, message.intent
         assert intent
-        status = self._work.statuses.get(intent.target)
-        return assess(
-            intent,
-            message.copies,
-            target_uidnext=status.uidnext if status else 0,
-            can_expunge=self._work.mailbox.can_expunge_one,
-        )
+        status = work.statuses.get(intent.target)
+        hides_arrivals = work.has_unidentified(intent.target, intent.target_uidnext)
+        target = Target(status.uidnext if status else 0, hides_arrivals)
+        return assess(intent, message.copies, target, work.clock(), can_expunge=work.mailbox.can_expunge_one)
 
     def _close(self, message: Message, outcome: Outcome) -> bool:
+        """Returns whether there is nothing more to do for now."""
         state, intent = self._work.state, message.intent
         assert intent
         if outcome == Outcome.ABANDON:
-            state.history.amend(intent.entry, **({"undone": False} if intent.undoing else {"target": None}))
+            if not (message.placement and message.placement.role == intent.target_role):  # no twin went
+                state.history.amend(
+                    intent.entry, **({"undone": False} if intent.undoing else {"target": None})
+                )
             state.messages.close_intent(message.id, None)
-            return True
-        if outcome == Outcome.MOVED and not twin(intent, message.copies):
+        elif outcome == Outcome.MOVED:
             by = Placer.USER if intent.undoing else Placer.HAMKEEP
-            state.messages.close_intent(
-                message.id, Placement(intent.target_role, intent.at, by, intent.undoing)
-            )
-            return True
-        return False
+            placement = Placement(intent.target_role, intent.at, by, settled=intent.undoing)
+            if twin(intent, message.copies):
+                state.messages.place(message, placement, 0)
+                return False
+            state.messages.close_intent(message.id, placement)
+        return outcome in (Outcome.ABANDON, Outcome.MOVED, Outcome.WAIT)
 
     def _continue(self, message: Message, outcome: Outcome) -> None:
         work, intent = self._work, message.intent
         assert intent
-        copy = (twin if outcome == Outcome.MOVED else original)(intent, message.copies)
+        choose = {Outcome.MOVED: twin, Outcome.WITHDRAW: arrival}.get(outcome, original)
+        copy = choose(intent, message.copies)
         assert copy
-        attempt = (message.id, copy.uid, Outcome.COPIED if outcome == Outcome.COPIED else Outcome.RETRY)
-        if attempt in self._tried or len(work.problems) >= _MOST_REFUSED_RETRIES:
+        attempt = (message.id, copy.uid, outcome if outcome in _REMOVALS else Outcome.RETRY)
+        if attempt in self._tried:
             return
         self._tried.add(attempt)
-        if outcome == Outcome.COPIED:
+        if outcome in _REMOVALS:
             with work.carrying_on():
                 work.mailbox.remove(work.numbering(copy.folder), copy.uid)
                 self.unobserved = True
-            return
+        elif self._refused_retries < _MOST_REFUSED_RETRIES:
+            self._refused_retries += not self._send_again(message.id, intent, copy)
+
+    def _send_again(self, message_id: int, intent: Intent, copy: Copy) -> bool:
+        work = self._work
         # The folder for this role may have been renamed or made anew since.
         target = intent.target if intent.undoing else work.layout.target(intent.target_role)
         again = self.prepare(copy, target, intent.target_role, undoing=intent.undoing)
         again = replace(again, at=intent.at, entry=intent.entry)
         with work.state.database.transaction():
-            work.state.messages.save_intent(message.id, again)
+            work.state.messages.save_intent(message_id, again)
             if not intent.undoing:
                 work.state.history.amend(intent.entry, target=target)
-        if (
-            self.send(message.id, again)
-            and not intent.undoing
-            and (entry := work.state.history.get(intent.entry))
-        ):
+        sent = self.send(message_id, again)
+        if sent and not intent.undoing and (entry := work.state.history.get(intent.entry)):
             work.journal.announce(entry)
+        return sent
+
+
+def _urgency(message: Message, outcome: Outcome) -> tuple[bool, int]:
+    """Removals first, while the sight of the other copy is fresh."""
+    return outcome not in _REMOVALS, max(copy.size for copy in message.copies)

@@ -8,6 +8,7 @@ from hamkeep.imap.errors import Refused
 from hamkeep.imap.mailbox import Fetched, Status, Unreadable
 from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.mail.identity import Identity, identifiable, identify
+from hamkeep.sorting.first_run import LABEL_OF_ROLE
 from hamkeep.sorting.trust import remember_sent
 from hamkeep.sorting.work import Work, flags_of
 from hamkeep.store.folders import Uids
@@ -50,11 +51,12 @@ def observe(work: Work) -> None:
     for name, uids in arrivals.items():
         folder, status = work.folders[name], work.statuses[name]
         try:
-            identify_messages(work, folder, _worth_identifying(work, folder, uids))
+            identify_messages(work, folder, _worth_identifying(work, folder, uids), folder.highest_uid)
         except Refused as refusal:
             _skip(work, folder.role, refusal)
         else:
-            work.state.folders.mark_observed(folder, status.uidnext, status.messages)
+            highest = int(uids.max(initial=folder.highest_uid))
+            work.state.folders.mark_observed(folder, status.uidnext, status.messages, highest)
     _retry_unreadable(work)
 
 
@@ -69,16 +71,16 @@ def identify_backlog(work: Work) -> None:
             )
 
 
-def identify_messages(work: Work, folder: Folder, uids: Sequence[int]) -> None:
+def identify_messages(work: Work, folder: Folder, uids: Sequence[int], highest_before: int = 0) -> None:
     """In batches, each committed, so that a stopped first run resumes where it was."""
     numbering = work.numbering(folder.name)
     chunks = list(batches(uids, _BATCH))
     for chunk in work.progress(chunks, f"Reading {folder.name}") if len(chunks) > 1 else chunks:
         for batch in work.mailbox.read(numbering, chunk, _GLANCE):
             too_short = [reply.uid for reply in batch if _too_short(reply)]
-            _record(work, folder, [reply for reply in batch if reply.uid not in too_short])
+            _record(work, folder, [reply for reply in batch if reply.uid not in too_short], highest_before)
             for longer in work.mailbox.read(numbering, too_short, READ_LIMIT):
-                _record(work, folder, longer)
+                _record(work, folder, longer, highest_before)
 
 
 def _survey(work: Work) -> None:
@@ -106,14 +108,16 @@ def _survey(work: Work) -> None:
     }
     if not vanished and not unknown:
         return
-    first_run = not work.state.health.read().first_run_done
     with work.state.database.transaction():
+        first_run = not work.state.health.read().first_run_done
+        miscast = {folder.name for folder in vanished if _unlearn_if_miscast(work, folder)}
         for folder in vanished:
             table.drop(work.folders.pop(folder.name), Displacement.VANISHED)
         for name, status in unknown.items():
-            if old := work.folders.get(name):
+            old = work.folders.get(name)
+            origin = Origin.FIRST_RUN if first_run or name in miscast else _origin(work, old, status)
+            if old:
                 table.drop(old, Displacement.RENUMBERED)
-            origin = Origin.FIRST_RUN if first_run else Origin.RENUMBERED if old else Origin.CREATED
             table.add(name, watched[name], status.uidvalidity, status.uidnext, origin)
     work.folders = table.all()
 
@@ -121,6 +125,27 @@ def _survey(work: Work) -> None:
 def _renumbered(folder: Folder, status: Status) -> bool:
     # A server restored from a backup may hand out UIDs again without saying so.
     return folder.uidvalidity != status.uidvalidity or status.uidnext < (folder.uidnext or 0)
+
+
+def _origin(work: Work, old: Folder | None, status: Status) -> Origin:
+    if old is None:
+        return Origin.CREATED
+    if old.uidvalidity == status.uidvalidity:
+        return Origin.RESTORED
+    table = work.state.folders
+    return Origin.RELISTED if len(table.uids(old)) > len(table.identified(old)) else Origin.RENUMBERED
+
+
+def _unlearn_if_miscast(work: Work, folder: Folder) -> bool:
+    """If the user has corrected a folder's role, what it taught by merely holding mail was wrong."""
+    role = work.layout.roles.get(folder.name)
+    if role is None or LABEL_OF_ROLE.get(role) == LABEL_OF_ROLE.get(folder.role):
+        return False
+    lessons = work.state.lessons
+    for keys in batches(work.state.messages.keys_in(folder)):
+        lessons.undo([lesson.number for lesson in lessons.standing_for(keys).values() if lesson.source.weak])
+    work.state.health.update(first_run_done=False)
+    return True
 
 
 def _skip(work: Work, role: Role, refusal: Refused) -> None:
@@ -185,21 +210,24 @@ def _allowance(work: Work, folder: Folder) -> int:
 
 
 def _retry_unreadable(work: Work) -> None:
-    due = work.state.folders.retries(before=work.started)
+    table = work.state.folders
+    work.unidentified = table.retries()
+    due = [retry for retry in work.unidentified if retry.due < work.started]
     for folder in work.folders.values():
-        if uids := [uid for folder_id, uid in due if folder_id == folder.id]:
+        if uids := sorted(retry.uid for retry in due if retry.folder_id == folder.id):
             with work.carrying_on():
-                identify_messages(
-                    work, folder, np.setdiff1d(uids, work.state.folders.identified(folder)).tolist()
-                )
+                identify_messages(work, folder, uids)
+            work.unidentified = table.retries()
+            if folder.origin == Origin.FIRST_RUN and uids[0] < folder.origin_uidnext:
+                work.state.health.update(first_run_done=False)  # it may have more to learn from now
 
 
 def _too_short(reply: Fetched | Unreadable) -> bool:
     return isinstance(reply, Fetched) and len(reply.raw) >= _GLANCE and not identifiable(reply.raw)
 
 
-def _record(work: Work, folder: Folder, replies: list[Fetched | Unreadable]) -> None:
-    state, now = work.state, work.clock()
+def _record(work: Work, folder: Folder, replies: list[Fetched | Unreadable], highest_before: int) -> None:
+    state, now = work.state, work.observed_at
     with state.database.transaction():
         for reply in replies:
             if isinstance(reply, Unreadable):
@@ -212,7 +240,11 @@ def _record(work: Work, folder: Folder, replies: list[Fetched | Unreadable]) -> 
             else:
                 message_id = state.messages.add(identity.key, identity.header_hash, identity.body_hash, now)
             flags = flags_of(reply.flags)
-            copy = Copy(folder.name, reply.uid, folder.role, flags, reply.received_at, now, reply.size)
+            found = folder.origin if reply.uid < folder.origin_uidnext else None
+            origin = Origin.RESTORED if reply.uid <= highest_before else found
+            copy = Copy(
+                folder.name, reply.uid, folder.role, flags, reply.received_at, now, reply.size, origin
+            )
             state.messages.add_copy(message_id, folder, copy)
             if folder.role == Role.SENT:
                 remember_sent(state.contacts, reply.raw, reply.received_at)

@@ -18,6 +18,7 @@ UNREAD_PATIENCE = 30 * DAY
 _DOUBTED = (Role.SPAM, Role.UNSURE)
 _WANTED = (Role.INBOX, Role.KEPT, Role.ALL_MAIL)
 _MEANINGLESS = (Role.TRASH, Role.SENT, Role.DRAFTS)
+_AGAIN = (Origin.RENUMBERED, Origin.RELISTED, Origin.RESTORED)
 _PRECEDENCE = (Role.SPAM, Role.INBOX, Role.UNSURE, Role.KEPT, *_MEANINGLESS)
 _GMAIL_PRECEDENCE = (Role.TRASH, Role.SPAM, Role.INBOX, Role.UNSURE, *_MEANINGLESS, Role.KEPT, Role.ALL_MAIL)
 
@@ -29,6 +30,7 @@ class Rules:
     new_after: float  # mail received before this is not new
     gmail: bool = False
     backlog: bool = False  # also sort unread mail that was there before hamkeep could judge it
+    inbox_in_view: bool = True  # every message in it has been identified
 
 
 @dataclass(frozen=True)
@@ -61,17 +63,17 @@ class Step:
 
 
 def plan(message: Message, rules: Rules) -> Step:
-    was = message.placement
+    was = message.placement or _left_behind(message)
     live = [copy for copy in message.copies if not copy.flags.deleted]
     if not live:
         # Gone: no lesson. The placement stays, because mbsync may delete first and APPEND later.
         return Step(was and replace(was, torn_since=None))
     if not rules.gmail and _torn(live):
-        return _wait_for_one(message, [copy for copy in live if copy.role not in _MEANINGLESS], rules)
+        return _wait_for_one(message, was, [copy for copy in live if copy.role not in _MEANINGLESS], rules)
 
     order = _GMAIL_PRECEDENCE if rules.gmail else _PRECEDENCE
     copy = min(live, key=lambda copy: (order.index(copy.role), -copy.found_at))
-    step = _compare(message, replace(was, torn_since=None), copy, rules) if was else _first_sight(copy, rules)
+    step = _compare(message, was, copy, rules) if was else _first_sight(copy, rules)
     if rules.backlog and step.placement and step.placement.by == Placer.UNKNOWN and _sortable(copy):
         return _sort(copy, rules)
     return step
@@ -81,10 +83,18 @@ def is_untouched(copy: Copy) -> bool:
     return not any(copy.flags)
 
 
+def _left_behind(message: Message) -> Placement | None:
+    """A move by COPY that was over before the first sight still shows where it began."""
+    deleted = (copy for copy in message.copies if copy.flags.deleted and not copy.origin)
+    return next((Placement(copy.role, 0.0, Placer.PROVIDER, settled=True) for copy in deleted), None)
+
+
 def _first_sight(copy: Copy, rules: Rules) -> Step:
-    new = copy.origin != Origin.FIRST_RUN and copy.received_at > rules.new_after
+    new = copy.origin not in (Origin.FIRST_RUN, Origin.RELISTED) and copy.received_at > rules.new_after
     if new and _sortable(copy):
         return _sort(copy, rules)
+    if new and rules.gmail and copy.role in (Role.KEPT, Role.ALL_MAIL) and not rules.inbox_in_view:
+        return Step(None, review_at=rules.now)  # it may be in the inbox too
     if copy.origin and not new:
         # Found by the first run, which does its own learning, or after a rename or renumbering.
         unread = copy.origin == Origin.FIRST_RUN and copy.role in _WANTED and not copy.flags.seen
@@ -104,28 +114,36 @@ def _sort(copy: Copy, rules: Rules) -> Step:
     return Step(placement, Sort(), copy, review_at=rules.now + rules.settling_period)
 
 
-def _wait_for_one(message: Message, rivals: list[Copy], rules: Rules) -> Step:
+def _wait_for_one(message: Message, was: Placement | None, rivals: list[Copy], rules: Rules) -> Step:
     """Live in two roles, so probably in mid-move: mutt COPYs at once and expunges when it quits."""
     # Of copies first seen together, presume that the move starts where most moves do.
-    start = min((copy.role for copy in rivals), key=(*_WANTED, Role.UNSURE, Role.SPAM).index)
-    was = message.placement or Placement(start, min(copy.found_at for copy in rivals), Placer.USER)
+    first = min(rivals, key=lambda copy: (copy.found_at, (*_WANTED, Role.UNSURE, Role.SPAM).index(copy.role)))
+    was = was or Placement(first.role, first.found_at, Placer.USER)
     since = was.torn_since or rules.now
     if rules.now < since + DAY:
         return Step(replace(was, torn_since=since), review_at=rules.now)
-    newest = max(rivals, key=lambda copy: (copy.found_at, copy.role == was.role))
+    # Being listed again makes a copy no newer.
+    newest = max(
+        rivals, key=lambda copy: (copy.found_at * (copy.origin not in _AGAIN), copy.role == was.role)
+    )
     step = _compare(message, was, newest, rules)
     return replace(step, placement=step.placement and replace(step.placement, torn_since=since))
 
 
 def _compare(message: Message, was: Placement, copy: Copy, rules: Rules) -> Step:
+    long_torn = was.torn_since is not None and rules.now >= was.torn_since + DAY
+    was = replace(was, torn_since=None)
     if copy.role == was.role:
         return _stay(was, copy, rules)
-    if _renamed(message, copy):
-        # "Junk" renamed to "Old junk" holds no more ham than it did.
-        return Step(replace(was, role=copy.role, settled=True, may_be_good=False))
-    if copy.found_at < was.since and {was.role, copy.role} & {*_DOUBTED}:
-        # This copy was there all along, and emptying Spam has merely uncovered it.
-        return Step(Placement(copy.role, rules.now, Placer.USER, settled=True))
+    if message.displaced and copy.origin == Origin.FIRST_RUN and was.by != Placer.USER:
+        return _first_sight(copy, rules)  # the user has corrected its folder's role
+    if _renamed(message, copy) or copy.origin == Origin.RESTORED:
+        # "Junk" renamed to "Old junk" holds no more ham than it did, and a backup rescues nothing.
+        by = Placer.USER if was.by == Placer.HAMKEEP else was.by
+        return Step(replace(was, role=copy.role, by=by, settled=True, may_be_good=False))
+    there_all_along = copy.found_at < was.since or (long_torn and copy.origin in _AGAIN)
+    if there_all_along and {was.role, copy.role} & {*_DOUBTED}:
+        return Step(Placement(copy.role, rules.now, Placer.USER, settled=True))  # emptying Spam uncovered it
     return _moved(was, copy, rules)
 
 
@@ -140,8 +158,9 @@ def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
         return Step(placement)  # on Gmail, deleting looks the same
     if copy.role in _WANTED and was.role not in _DOUBTED:
         # Filed or restored: no lesson by itself, but it goes on settling.
-        since = rules.now if was.role in _MEANINGLESS else was.since
-        return _stay(replace(placement, since=since, settled=was.settled), copy, rules)
+        if was.role == Role.TRASH:
+            return _stay(replace(placement, settled=False), copy, rules)
+        return _stay(replace(placement, since=was.since, settled=was.settled), copy, rules)
 
     reversals = was.reversals + 1 if rules.now < was.since + DAY else 0
     placement = replace(placement, reversals=reversals)
@@ -180,8 +199,7 @@ def _torn(live: list[Copy]) -> bool:
 
 def _renamed(message: Message, copy: Copy) -> bool:
     """Its folder is no more, and it turns up in one that is new, at least under that name."""
-    return (message.displaced, copy.origin) in {
-        (Displacement.VANISHED, Origin.CREATED),
-        (Displacement.VANISHED, Origin.RENUMBERED),
-        (Displacement.RENUMBERED, Origin.CREATED),  # the server made a new Junk in place of the renamed one
-    }
+    if message.displaced == Displacement.VANISHED:
+        return copy.origin is not None
+    # The server may have made a new Junk in place of the renamed one.
+    return message.displaced == Displacement.RENUMBERED and copy.origin == Origin.CREATED

@@ -31,7 +31,7 @@ from hamkeep.sorting.work import Work
 from hamkeep.store.database import StoreFailed, has_database, open_database
 from hamkeep.store.records import Health, Stage
 from hamkeep.store.state import State
-from hamkeep.terms import Progress, no_progress
+from hamkeep.terms import Progress, Role, no_progress
 
 # A server finishes a MOVE after its client has died, and an immediate retry would duplicate the message.
 _GRACE_SECONDS = 3.0
@@ -78,6 +78,11 @@ class Sorter:
     def close(self) -> None:
         self._resources.close()
 
+    def abandon(self) -> None:
+        """The process is about to end in mid-pass. A dry run must not leave its copy of the mail behind."""
+        if self._dry_run:
+            shutil.rmtree(self._directory, ignore_errors=True)
+
     @property
     def cut_off_in_mid_move(self) -> bool:
         return Stage.SENT in self.state.messages.moving().values()
@@ -121,7 +126,9 @@ class Sorter:
             # An unknown message from before then may be one that the first run passed over.
             new_after = max(new_after, first_run_at - 2)
         settling = self.account.filter.settling_period
-        return Rules(work.started, settling, new_after, self.connection.is_gmail, backlog)
+        inboxes = (name for name, folder in work.folders.items() if folder.role == Role.INBOX)
+        inbox_in_view = not any(map(work.has_unidentified, inboxes))
+        return Rules(work.started, settling, new_after, self.connection.is_gmail, backlog, inbox_in_view)
 
     def rest(self) -> None:
         """Give back the memory that only a busy account needs."""
@@ -171,7 +178,8 @@ class Sorter:
 
     def _first_run(self, work: Work, mover: Mover, health: Health) -> None:
         apply_plan(work, mover, self.rules(work), sort=False)
-        learn_what_is_there(work, health.first_run_at or work.started)
+        if not learn_what_is_there(work, health.first_run_at or work.started):
+            return
         self.state.health.update(first_run_done=True)
         counts = self.state.lessons.counts()
         outlook = "" if lacking(counts) else "; new mail is sorted from now on"
@@ -182,7 +190,8 @@ class Sorter:
 
     def _finish(self, work: Work) -> None:
         work.mailbox.leave()
-        seen = {} if work.blind else {"observed_at": work.started}
+        # Mail that could not be seen or fetched must still be new when it can.
+        seen = {} if work.blind or work.unidentified else {"observed_at": work.started}
         if work.problems:
             self.state.health.update(**seen)
             raise work.problems[0]
@@ -220,17 +229,14 @@ class Sorter:
             raise
 
     def _record_failure(self, error: Exception) -> None:
-        now, health = self._clock(), self.state.health.read()
-        failures = health.failures + 1 if health.blocked_until else 1
-        block = backoff.block_for(error, failures)
-        refused = self.connection.refused_credential if isinstance(error, LoginRefused) else None
-        self.state.health.update(
-            error=describe_error(error),
-            error_at=now,
-            failures=failures,
-            blocked_until=block and now + block,
-            refused_credential=refused and backoff.fingerprint(refused),
-        )
+        now, record = self._clock(), self.state.health
+        failures = record.read().failures + 1
+        with self.state.database.transaction():
+            record.update(error=describe_error(error), error_at=now)
+            if block := backoff.block_for(error, failures):
+                refused = self.connection.refused_credential if isinstance(error, LoginRefused) else None
+                fingerprint = refused and backoff.fingerprint(refused)
+                record.update(failures=failures, blocked_until=now + block, refused_credential=fingerprint)
 
 
 @contextmanager

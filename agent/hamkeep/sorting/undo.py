@@ -92,7 +92,9 @@ def _still_ours(work: Work, entry: Entry) -> tuple[Message, Copy | None] | None:
         placement = message.placement
         if placement and placement.by == Placer.HAMKEEP and not _being_moved(message):
             for copy in message.copies:
-                if copy.role == placement.role and not copy.flags.deleted:
+                # Not in a subfolder where the user has filed it, but perhaps in a renamed folder.
+                there = copy.folder == entry.target or entry.target not in work.folders or copy.origin
+                if there and copy.role == placement.role and not copy.flags.deleted:
                     return message, copy
     return None
 

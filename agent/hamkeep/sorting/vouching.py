@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
+from hamkeep.mail.addresses import outside_quotes_and_comments
 from hamkeep.mail.fields import normalise, split_fields
 
-_LEXEME = re.compile(r'\\.|["();]|[^\\"();]+', re.DOTALL)
 _PROTOCOL = re.compile(r"\swith\s+(\w+)")
 _IDENTITY_OF = {"dmarc": ("header.from",), "dkim": ("header.d", "header.i"), "spf": ("smtp.mailfrom",)}
 
@@ -71,16 +71,10 @@ def _is_local(received: str) -> bool:
 
 def _clauses(value: str) -> list[str]:
     """Split at semicolons, without comments and quoted strings: a sender can choose what those hold."""
-    clauses, quoted, depth = [""], False, 0
-    for lexeme in _LEXEME.findall(value):
-        if quoted:
-            quoted = lexeme != '"'
-        elif lexeme in "()":
-            depth = depth + 1 if lexeme == "(" else max(depth - 1, 0)
-        elif not depth:
-            quoted = lexeme == '"'
-            if lexeme == ";":
-                clauses.append("")
-            else:
-                clauses[-1] += lexeme
+    clauses = [""]
+    for piece in outside_quotes_and_comments(value):
+        if piece == ";":
+            clauses.append("")
+        else:
+            clauses[-1] += piece
     return clauses

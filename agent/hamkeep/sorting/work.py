@@ -12,6 +12,7 @@ from hamkeep.imap.roles import Layout
 from hamkeep.learning.learner import Learner
 from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.sorting.journal import Journal
+from hamkeep.store.folders import Retry
 from hamkeep.store.records import Copy, Entry, Event, Flags, Folder, Message
 from hamkeep.store.state import State
 from hamkeep.terms import Progress
@@ -39,6 +40,7 @@ class Work:
     folders: dict[str, Folder] = field(default_factory=dict)
     statuses: dict[str, Status] = field(default_factory=dict)
     observed_at: float = 0.0
+    unidentified: list[Retry] = field(default_factory=list)
     # Refusals that did not stop the pass, but make it a failure.
     problems: list[Refused] = field(default_factory=list)
     blind: bool = False  # an inbox, spam or unsure folder could not be seen
@@ -53,6 +55,13 @@ class Work:
 
     def numbering(self, folder: str) -> Numbering:
         return Numbering(folder, self.folders[folder].uidvalidity)
+
+    def has_unidentified(self, folder: str, from_uid: int = 0) -> bool:
+        """Whether it holds a message that could not be fetched yet, and so might be any."""
+        known = self.folders.get(folder)
+        return any(
+            known and retry.folder_id == known.id and retry.uid >= from_uid for retry in self.unidentified
+        )
 
     def load(self, ids: list[int]) -> list[Message]:
         """With today's flags. Flags are read only when needed: all those of a large folder take seconds."""

@@ -3,23 +3,35 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import fields
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from hamkeep.store.database import Database
 from hamkeep.store.lessons import batches
-from hamkeep.store.records import Displacement, Folder, Origin
+from hamkeep.store.records import Displacement, Folder, Origin, Placement, Placer
 from hamkeep.store.schema import copies, folders, intents, messages, unreadable
 from hamkeep.terms import Role
 
 Uids = NDArray[np.int64]
 
 _ALL = select(*(folders.c[field.name] for field in fields(Folder)))
-_RETRIES = select(unreadable.c.folder_id, unreadable.c.uid, unreadable.c.retry_at).where(
-    unreadable.c.retry_at.is_not(None)
+_IDENTIFIED = select(copies.c.uid).where(
+    copies.c.folder_id == unreadable.c.folder_id, copies.c.uid == unreadable.c.uid
 )
+_RETRIES = select(unreadable.c.folder_id, unreadable.c.uid, unreadable.c.retry_at).where(
+    unreadable.c.retry_at.is_not(None), ~_IDENTIFIED.exists()
+)
+
+
+class Retry(NamedTuple):
+    """A message that could not be fetched even to identify it, and will be tried again."""
+
+    folder_id: int
+    uid: int
+    due: float
 
 
 def _pack(uids: Uids) -> bytes:
@@ -34,7 +46,7 @@ class Folders:
         return {row.name: Folder(*row) for row in self._database.rows(_ALL)}
 
     def add(self, name: str, role: Role, uidvalidity: int, uidnext: int, origin: Origin) -> None:
-        row = {"name": name, "role": role, "uidvalidity": uidvalidity, "origin": origin}
+        row = {"name": name, "role": role, "uidvalidity": uidvalidity, "origin": origin, "highest_uid": 0}
         self._database.execute(
             insert(folders), row | {"origin_uidnext": uidnext, "uids": _pack(np.array([], np.int64))}
         )
@@ -50,6 +62,8 @@ class Folders:
             self._database.execute(
                 update(intents).where(intents.c.target == folder.name).values(target_uidnext=0)
             )
+            if folder.role in (Role.SPAM, Role.UNSURE):
+                self._remember_role(folder, copies.c.folder_id == folder.id)
             self._database.execute(delete(folders).where(folders.c.id == folder.id))
 
     def uids(self, folder: Folder) -> Uids:
@@ -64,10 +78,6 @@ class Folders:
         rows = self._database.rows(select(copies.c.uid).where(copies.c.folder_id == folder.id))
         return np.array([uid for (uid,) in rows], np.int64)
 
-    def count_identified(self, folder: Folder) -> int:
-        count: int = self._database.scalar(select(func.count()).where(copies.c.folder_id == folder.id))
-        return count
-
     def add_uids(self, folder: Folder, uids: Sequence[int] | Uids) -> None:
         with self._database.transaction():
             known = self.uids(folder)
@@ -81,13 +91,13 @@ class Folders:
                 here = (copies.c.folder_id == folder.id) & copies.c.uid.in_(batch)
                 affected = messages.c.id.in_(select(copies.c.message_id).where(here))
                 self._database.execute(update(messages).where(affected).values(review_at=0, changed_at=now))
+                self._remember_role(folder, here)
                 self._database.execute(delete(copies).where(here))
                 self.clear_failures(folder, batch)
 
-    def mark_observed(self, folder: Folder, uidnext: int, count: int) -> None:
-        self._database.execute(
-            update(folders).where(folders.c.id == folder.id).values(uidnext=uidnext, messages=count)
-        )
+    def mark_observed(self, folder: Folder, uidnext: int, count: int, highest_uid: int) -> None:
+        changes = {"uidnext": uidnext, "messages": count, "highest_uid": highest_uid}
+        self._database.execute(update(folders).where(folders.c.id == folder.id).values(changes))
 
     def failures(self, folder: Folder, uid: int) -> int:
         here = (unreadable.c.folder_id == folder.id) & (unreadable.c.uid == uid)
@@ -101,9 +111,14 @@ class Folders:
         here = (unreadable.c.folder_id == folder.id) & unreadable.c.uid.in_(uids)
         self._database.execute(delete(unreadable).where(here))
 
-    def retries(self, before: float) -> list[tuple[int, int]]:
-        """The folder ids and UIDs of unreadable messages that are due another try."""
-        return [(folder, uid) for folder, uid, due in self._database.rows(_RETRIES) if due < before]
+    def retries(self) -> list[Retry]:
+        return [Retry(*row) for row in self._database.rows(_RETRIES)]
+
+    def _remember_role(self, folder: Folder, leaving: ColumnElement[bool]) -> None:
+        """A message that leaves before it was ever planned has still been here."""
+        unplanned = messages.c.role.is_(None) & messages.c.id.in_(select(copies.c.message_id).where(leaving))
+        placement = Placement(folder.role, 0.0, Placer.PROVIDER, settled=True)
+        self._database.execute(update(messages).where(unplanned).values(vars(placement)))
 
     def _save(self, folder: Folder, uids: Uids) -> None:
         self._database.execute(update(folders).where(folders.c.id == folder.id).values(uids=_pack(uids)))

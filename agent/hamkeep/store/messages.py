@@ -22,7 +22,7 @@ _HAS_COPY = select(copies.c.uid).where(copies.c.message_id == messages.c.id, ~co
 _LOAD = select(messages).where(messages.c.id.in_(_IDS)).order_by(messages.c.id)
 _LOAD_INTENTS = select(intents).where(intents.c.message_id.in_(_IDS))
 _LOAD_COPIES = (
-    select(copies, folders.c.name, folders.c.role, folders.c.origin, folders.c.origin_uidnext)
+    select(copies, folders.c.name, folders.c.role)
     .join(folders)
     .where(copies.c.message_id.in_(_IDS))
     .order_by(copies.c.folder_id, copies.c.uid)
@@ -71,7 +71,12 @@ class Messages:
 
     def add_copy(self, message_id: int, folder: Folder, copy: Copy) -> None:
         where = {"message_id": message_id, "folder_id": folder.id, "uid": copy.uid}
-        facts = {"received_at": copy.received_at, "found_at": copy.found_at, "size": copy.size}
+        facts = {
+            "received_at": copy.received_at,
+            "found_at": copy.found_at,
+            "size": copy.size,
+            "origin": copy.origin,
+        }
         self._database.execute(_ADD_COPY, where | facts | copy.flags._asdict())
 
     def set_flags(self, folder: Folder, flags: Mapping[int, Flags]) -> None:
@@ -85,9 +90,8 @@ class Messages:
         located: dict[int, list[Copy]] = defaultdict(list)
         for row in self._database.rows(_LOAD_COPIES, wanted):
             flags = Flags(row.seen, row.handled, row.deleted)
-            origin = row.origin if row.uid < row.origin_uidnext else None
             located[row.message_id].append(
-                Copy(row.name, row.uid, row.role, flags, row.received_at, row.found_at, row.size, origin)
+                Copy(row.name, row.uid, row.role, flags, row.received_at, row.found_at, row.size, row.origin)
             )
         moves = {
             row.message_id: Intent(*_values(row, _INTENT))
@@ -114,6 +118,10 @@ class Messages:
 
     def with_key(self, key: bytes) -> list[int]:
         return self._ids(messages.c.key == key)
+
+    def keys_in(self, folder: Folder) -> list[bytes]:
+        query = select(messages.c.key).join(copies).where(copies.c.folder_id == folder.id)
+        return [key for (key,) in self._database.rows(query)]
 
     def found(self, roles: Sequence[Role]) -> list[int]:
         """Those that are still where they were before hamkeep could judge them."""

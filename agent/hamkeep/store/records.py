@@ -27,11 +27,13 @@ class NewLesson(NamedTuple):
 
 
 class Origin(StrEnum):
-    """Why a folder was listed from scratch."""
+    """How a copy came into view, if not by arriving in a folder that was being watched."""
 
-    FIRST_RUN = "first_run"
-    CREATED = "created"  # or renamed, or given another role
+    FIRST_RUN = "first_run"  # or its folder was given a role that teaches another label
+    CREATED = "created"  # its folder is new, or renamed
     RENUMBERED = "renumbered"
+    RELISTED = "relisted"  # renumbered, among mail that had been known by UID alone
+    RESTORED = "restored"  # back under an old UID, which no move can cause
 
 
 class Displacement(StrEnum):
@@ -80,7 +82,7 @@ class Copy:
     received_at: float  # INTERNALDATE
     found_at: float
     size: int = 0
-    origin: Origin | None = None  # set if it was in the folder when that was listed from scratch
+    origin: Origin | None = None
 
 
 class Stage(StrEnum):
@@ -122,8 +124,9 @@ class Folder:
     name: str
     role: Role
     uidvalidity: int
-    origin: Origin
+    origin: Origin  # of the copies whose UIDs are below `origin_uidnext`
     origin_uidnext: int
+    highest_uid: int  # ever seen
     # The server's STATUS when the folder was last observed in full.
     uidnext: int | None
     messages: int | None

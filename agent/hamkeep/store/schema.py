@@ -73,6 +73,7 @@ folders = Table(
     Column("uidvalidity", Integer, nullable=False),
     Column("origin", _word(Origin), nullable=False),
     Column("origin_uidnext", Integer, nullable=False),
+    Column("highest_uid", Integer, nullable=False),
     Column("uidnext", Integer),
     Column("messages", Integer),
     Column("uids", LargeBinary, nullable=False),  # every UID dealt with, identified or not
@@ -106,6 +107,7 @@ copies = Table(
     Column("received_at", Float, nullable=False),
     Column("found_at", Float, nullable=False),
     Column("size", Integer, nullable=False),
+    Column("origin", _word(Origin)),
     Column("seen", Boolean, nullable=False),
     Column("handled", Boolean, nullable=False),
     Column("deleted", Boolean, nullable=False),
