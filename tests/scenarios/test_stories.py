@@ -71,3 +71,9 @@ def test_cut_at_every_step(private_server, agent_for, story, record_property):
     count = play_cut(story, ready_for(story, agent_for(private_server)), CUTS)
     record_property("cuts", count)
     assert count > 10
+
+
+@pytest.mark.parametrize("flavour", ["dovecot"])
+def test_a_kill_between_the_moves_of_a_message_delivered_twice(private_server, agent_for):
+    story = known_faults.spam_delivered_twice_is_moved_twice_and_teaches_nothing
+    assert play_cut(story, agent_for(private_server).first_run(), [kill_at_write]) == 4
