@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hamkeep.config.settings import ClassifierOptions, FilterSettings
 from hamkeep.learning import ledger, registry
-from hamkeep.learning.allocator import map_large_blocks
 from hamkeep.learning.checkpoint import Damaged, Summary, read_checkpoint, read_summary, write_checkpoint
 from hamkeep.learning.fingerprint import fingerprint
 from hamkeep.learning.ledger import Held
@@ -48,7 +47,6 @@ class Cache:
         self._directory = directory
 
     def empty(self) -> Taught:
-        map_large_blocks()
         return Taught(Model(registry.create(self._recipes), self._settings))
 
     def summary(self) -> Summary | None:
