@@ -242,8 +242,10 @@ def _record(work: Work, folder: Folder, replies: list[Fetched | Unreadable], hig
             flags = flags_of(reply.flags)
             found = folder.origin if reply.uid < folder.origin_uidnext else None
             origin = Origin.RESTORED if reply.uid <= highest_before else found
+            # After its last placing even if the clock has been set back, or a drag would teach nothing.
+            found_at = max(now, known.since) if known and known.since else now
             copy = Copy(
-                folder.name, reply.uid, folder.role, flags, reply.received_at, now, reply.size, origin
+                folder.name, reply.uid, folder.role, flags, reply.received_at, found_at, reply.size, origin
             )
             state.messages.add_copy(message_id, folder, copy)
             if folder.role == Role.SENT:

@@ -28,7 +28,13 @@ _LOAD_COPIES = (
     .order_by(copies.c.folder_id, copies.c.uid)
 )
 _NAMESAKES = select(
-    messages.c.id, messages.c.key, messages.c.body_hash, messages.c.role, _HAS_COPY, _HAS_INTENT
+    messages.c.id,
+    messages.c.key,
+    messages.c.body_hash,
+    messages.c.role,
+    messages.c.since,
+    _HAS_COPY,
+    _HAS_INTENT,
 ).where(messages.c.header_hash == bindparam("header_hash"))
 _DUE = select(messages.c.id).where(messages.c.review_at <= bindparam("now"), ~_HAS_INTENT)
 _MOVING = select(intents.c.message_id, intents.c.stage).order_by(intents.c.message_id)
@@ -49,6 +55,7 @@ class Namesake(NamedTuple):
     key: bytes
     body_hash: bytes
     role: Role | None
+    since: float | None
     live: bool
     moving: bool
 

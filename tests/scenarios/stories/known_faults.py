@@ -2,7 +2,7 @@
 
 from imapclient import DELETED, SEEN
 
-from tests.support.clock import DAY
+from tests.support.clock import DAY, HOUR
 from tests.support.mail import doubtful, ham, spam
 from tests.support.story import NOTHING, learns, moves
 
@@ -67,3 +67,12 @@ def odd_folder_names_work(user, agent):
     user.drag(agent.old_ham[1], "Junk Email", source="INBOX")
     rescues = sum((learns(message, "ham") for message in agent.old_spam[: len(names)]), NOTHING)
     yield rescues + learns(agent.old_ham[0], "spam") + learns(agent.old_ham[1], "spam")
+
+
+def a_clock_that_is_set_back_loses_no_lesson(user, agent):
+    junk, kept = user.deliver(spam()), user.deliver(ham(), "Archive")
+    yield moves(junk, "Junk")
+    user.clock.advance(-HOUR)
+    user.drag(junk, "INBOX", source="Junk")
+    user.drag(kept, "Junk", source="Archive")
+    yield learns(junk, "ham") + learns(kept, "spam")
