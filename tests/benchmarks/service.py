@@ -12,13 +12,14 @@ from tests.benchmarks.service_rig import Rig
 from tests.support.agent import HAMKEEP
 
 BENCHMARKS = {
-    "real-mail": [service_real_mail.real_mail],
-    "backlog": [service_speed.backlog],
-    "large-inbox": [service_speed.small_inbox, service_speed.large_inbox],
-    "huge-inbox": [service_speed.small_inbox, service_speed.huge_inbox],
-    "many-accounts": [service_endurance.many_accounts],
-    "many-polls": [service_endurance.many_polls],
-    "full-log": [service_endurance.full_log],
+    "real-mail": service_real_mail.real_mail,
+    "backlog": service_speed.backlog,
+    "small-inbox": service_speed.small_inbox,
+    "large-inbox": service_speed.large_inbox,
+    "huge-inbox": service_speed.huge_inbox,
+    "many-accounts": service_endurance.many_accounts,
+    "many-polls": service_endurance.many_polls,
+    "full-log": service_endurance.full_log,
 }
 
 
@@ -33,10 +34,10 @@ def main():
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is named {unknown.pop()}")
 
-    all_met, poll_costs = True, {}
-    for benchmark in dict.fromkeys(job for name in options.names or BENCHMARKS for job in BENCHMARKS[name]):
-        with Rig([options.hamkeep] if options.hamkeep else HAMKEEP, options.corpus, poll_costs) as rig:
-            for what, value, target, met in benchmark(rig):
+    all_met = True
+    for name in options.names or BENCHMARKS:
+        with Rig([options.hamkeep] if options.hamkeep else HAMKEEP, options.corpus) as rig:
+            for what, value, target, met in BENCHMARKS[name](rig):
                 verdict = f"  [{target}: {'met' if met else 'MISSED'}]" if target else ""
                 print(f"{what:<52} {value}{verdict}", flush=True)
                 all_met &= met

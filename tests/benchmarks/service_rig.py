@@ -29,13 +29,12 @@ class Figure(NamedTuple):
 class Rig(ExitStack):
     """Mail and state are on disk, and the agent connects by TLS with the default settings."""
 
-    def __init__(self, program, corpus, poll_costs):
+    def __init__(self, program, corpus):
         super().__init__()
         self.program = program
         self.corpus = [(label, mail.raw) for label, mail in read_index(corpus)] if corpus else None
         self.generator = MailGenerator()
         self.server = self.enter_context(Dovecot(on_disk=True))
-        self.poll_costs = poll_costs  # by the size of the inbox, for later benchmarks to compare with
         self._mail = self._endless_mail()
 
     def mail(self, count):

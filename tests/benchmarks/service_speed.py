@@ -2,7 +2,9 @@
 
 import threading
 import time
+from contextlib import ExitStack
 from statistics import median
+from typing import NamedTuple
 
 from tests.benchmarks.service_rig import Figure, count, reading, through_proxy, timed, wait_until_quiet
 from tests.support.user import User
@@ -43,13 +45,12 @@ def _inbox_of(rig, size, first_run_limit=None):
     )
     yield Figure(f"{size:,} in the inbox: peak memory", f"{peak:.0f} MB")
 
-    rig.poll_costs[size] = commands, fetches, octets, seconds = _poll_cost(agent)
-    least = rig.poll_costs[min(rig.poll_costs)]
+    cost, least = _poll_costs(agent, rig.account(inbox=900))
     yield Figure(
         f"{size:,} in the inbox: idle poll",
-        f"{commands} commands, {fetches} fetches, {octets} bytes, {seconds * 1000:.1f} ms of processor",
-        "no fetch; as at 1,000",
-        fetches == 0 and commands == least[0] and seconds < 1.5 * least[3],
+        f"{cost}; at 1,000: {least}",
+        "no fetch, and the same",
+        cost.fetches == 0 and cost.commands == least.commands and cost.seconds < 1.5 * least.seconds,
     )
 
 
@@ -79,22 +80,36 @@ def _latency_of_a_bare_client(rig, user):
     return latency
 
 
-def _poll_cost(agent):
-    through_proxy(agent)
-    proxy = agent.proxy
-    with agent.sorter() as sorter:
+class _PollCost(NamedTuple):
+    commands: int
+    fetches: int
+    seconds: float
 
-        def poll():
-            start = time.thread_time()
-            sorter.run_pass(eager=False)
-            sorter.rest()
-            return time.thread_time() - start
+    def __str__(self):
+        return f"{self.commands} commands, {self.fetches} fetches, {self.seconds * 1000:.1f} ms of processor"
 
-        poll()
-        proxy.commands.clear()
-        proxy.bytes_to_agent = 0
-        seconds = median(poll() for _ in range(POLLS))
-        return len(proxy.commands) // POLLS, len(proxy.sent("FETCH")), proxy.bytes_to_agent // POLLS, seconds
+
+def _poll_costs(*agents):
+    """They take turns, so that whatever else the machine is doing weighs on each alike."""
+
+    def poll(sorter):
+        start = time.thread_time()
+        sorter.run_pass(eager=False)
+        sorter.rest()
+        return time.thread_time() - start
+
+    with ExitStack() as stack:
+        sorters = []
+        for agent in agents:
+            through_proxy(agent)
+            sorters.append(stack.enter_context(agent.sorter()))
+            poll(sorters[-1])
+            agent.proxy.commands.clear()
+        rounds = [[poll(sorter) for sorter in sorters] for _ in range(POLLS)]
+        return [
+            _PollCost(len(agent.proxy.commands) // POLLS, len(agent.proxy.sent("FETCH")), median(times))
+            for agent, times in zip(agents, zip(*rounds, strict=True), strict=True)
+        ]
 
 
 def backlog(rig):

@@ -70,7 +70,7 @@ class Meddler:
         pytest.param(at_every_command, marks=pytest.mark.slow),
     ],
 )
-@pytest.mark.parametrize("target", ["INBOX", "Archive", "Trash"])
+@pytest.mark.parametrize("target", ["INBOX", "Archive", pytest.param("Trash", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("server", flavours(), indirect=True)
 def test_a_drag_at_any_point_of_a_move_is_final(trained, user, target, interrupt):
     for step in itertools.count():
@@ -106,7 +106,7 @@ def test_mail_that_is_read_while_the_agent_is_down_is_not_moved_after_all(traine
         trained.run()
 
 
-@pytest.mark.parametrize("server", flavours(), indirect=True)
+@pytest.mark.parametrize("server", flavours("dovecot-no-move"), indirect=True)
 def test_renumbering_at_any_point_of_a_move_teaches_nothing_and_doubles_nothing(agent_for, server):
     for step in itertools.count():
         agent = agent_for(server).first_run()

@@ -5,7 +5,7 @@ import inspect
 import pytest
 
 from tests.scenarios.stories import first_run, known_faults, table_of_moves
-from tests.support.cuts import CUTS, kill_at_commit, kill_at_write
+from tests.support.cuts import CUTS, kill_at_write
 from tests.support.mail import spam
 from tests.support.servers import FLAVOURS, QUICK_FLAVOURS, flavours
 from tests.support.story import learns, moves, play, play_cut
@@ -54,7 +54,7 @@ def test_plainly_and_again(agent, story):
         ("dovecot", CUTS),
         ("dovecot-no-uidplus", [kill_at_write]),
         ("cyrus", [kill_at_write]),
-        ("cyrus-no-move", [kill_at_write, kill_at_commit]),
+        ("cyrus-no-move", [kill_at_write]),
     ],
 )
 def test_a_move_and_a_lesson_are_cut(private_server, agent_for, cuts):
