@@ -19,9 +19,6 @@ _WINDOW = 6000  # lessons of each class; more for a budget too small to show in 
 # With true log-odds, a cutoff at ln(1 / budget) would keep the budget even if all spam scored right on it.
 # The constants here were set on both public corpora, in several orders.
 _SPAM_NEAR_CUTOFF = 0.075
-_SPAM_SPARED = 0.06  # the share of spam that may go to Unsure for caution's sake
-_SPAM_WINDOW = 1000
-_MOST_RISE = 0.9
 # Ham that is lost in a Spam folder which nobody opens never enters the record, so the record flatters.
 # Aiming below the budget, and limiting how far the cutoff can fall, keeps it from ratcheting down.
 _AIM = 0.7
@@ -29,6 +26,10 @@ _MOST_FALL = 1.6
 _LOWEST_SPAM_CUTOFF = 0.5
 _TAIL = 12  # the fewest top scores from which the tail is estimated
 _ODD_ONES = 2  # so many ham may outscore the cutoff without raising it: a rescued newsletter or two
+_SPARED, _SPARED_AT_FIRST = 0.045, 0.19  # shares of spam that may go to Unsure for caution's sake
+_SOME_HAM = 300
+_SPAM_WINDOW = 1000
+_MOST_RISE = 1.1
 _SURE = 2.0
 _GREY = 0.4  # of a typical score
 
@@ -52,10 +53,12 @@ class Cutoffs(NamedTuple):
 
 def choose_cutoffs(fused: Floats, trials: Trials, settings: FilterSettings) -> Cutoffs:
     """`fused` holds the log-odds that today's fusion gives each trial. A fixed cutoff always holds."""
-    budget = settings.false_positive_budget
-    recent = trials.recent(max(_WINDOW, round(3 / budget)))
-    fused, trials = fused[recent], trials.where(recent)
-    spam = to_log_odds(settings.spam_cutoff) if settings.spam_cutoff else _spam_cutoff(fused, trials, budget)
+    if settings.spam_cutoff:
+        spam = to_log_odds(settings.spam_cutoff)
+    else:
+        # With and without the spam that nobody reviewed, so that it can only raise the cutoff.
+        budget, seen = settings.false_positive_budget, _reviewed(trials)
+        spam = max(_spam_cutoff(fused, trials, budget), _spam_cutoff(fused[seen], trials.where(seen), budget))
     if settings.ham_cutoff:
         ham = to_log_odds(settings.ham_cutoff)
         return Cutoffs(ham, max(ham, spam))
@@ -63,18 +66,23 @@ def choose_cutoffs(fused: Floats, trials: Trials, settings: FilterSettings) -> C
 
 
 def _spam_cutoff(fused: Floats, trials: Trials, budget: float) -> float:
+    recent = trials.recent(max(_WINDOW, round(3 / budget)))
+    fused, trials = fused[recent], trials.where(recent)
     possible_ham, sure_ham = _ham_scores(fused, trials)
     presumed = math.log(_SPAM_NEAR_CUTOFF / budget)
-    # The budget is a ceiling: where little spam scores near the cutoff, more caution is nearly free.
-    later = trials.recent(_SPAM_WINDOW)
-    free = _spam_quantile(fused[later], trials.where(later), _SPAM_SPARED)
-    wanted = max(presumed, min(free, presumed + _MOST_RISE))
     enough = -math.inf if _is_clear_cut(fused, trials) else _high_estimate(possible_ham, budget * _AIM)
     needed = _ranked(sure_ham, max(_ODD_ONES, round(len(sure_ham) * budget)))
-    return max(min(wanted, enough), needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
+
+    # The budget is a ceiling: more caution is worth a little spam in Unsure, above all at first.
+    spared = _SPARED + _SPARED_AT_FIRST * _SOME_HAM / (_SOME_HAM + len(sure_ham))
+    cheap = _quantile(fused[trials.recent(_SPAM_WINDOW) & trials.spam], spared)
+    cautious = min(cheap, presumed + _MOST_RISE, enough + 2 * _MOST_RISE)
+    return max(min(presumed, enough), cautious, needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
 
 
 def _ham_cutoff(fused: Floats, trials: Trials) -> float:
+    recent = trials.recent(_WINDOW)
+    fused, trials = fused[recent], trials.where(recent)
     later = trials.recent(max(_HAM_WINDOW, int((~trials.spam).sum()) // 2))
     _, ham = _ham_scores(fused[later], trials.where(later))
     crowded = _ranked(ham, max(1, int(len(ham) * _HAM_IN_UNSURE)))
@@ -87,7 +95,7 @@ def _ham_scores(fused: Floats, trials: Trials) -> tuple[Floats, Floats]:
     Such spam scores like any spam, so what lies above the median spam is about half of it. A label that the
     user gave by a move is believed.
     """
-    typical_spam = max(_spam_quantile(fused, trials, 0.5), _SURE)
+    typical_spam = max(_quantile(fused[trials.spam], 0.5), _SURE)
     ranked = np.flatnonzero(~trials.spam)[np.argsort(-fused[~trials.spam], kind="stable")]
     ham, fallible = fused[ranked], ~trials.given_by(Source.USER)[ranked]
     surely_spam = fallible & (ham > typical_spam)
@@ -126,8 +134,3 @@ def _ranked(scores: Floats, rank: int) -> float:
 
 def _quantile(scores: Floats, share: float) -> float:
     return _ranked(np.sort(scores), int(len(scores) * share))
-
-
-def _spam_quantile(fused: Floats, trials: Trials, share: float) -> float:
-    """Higher means more caution wherever this is used, so spam that nobody reviewed may only raise it."""
-    return max(_quantile(fused[spam], share) for spam in (trials.spam, trials.spam & _reviewed(trials)))
