@@ -23,8 +23,8 @@ from hamkeep.cli import (
     run,
     service,
     status,
-    undo,
     tune,
+    undo,
 )
 from hamkeep.cli.options import AccountOption, ConfigOption
 from hamkeep.cli.output import note, say, start_logging
