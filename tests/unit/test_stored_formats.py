@@ -1,0 +1,45 @@
+"""What a released version stored still opens, whole. Add a sample for each new format; never edit one."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from hamkeep.store.database import FILE_NAME
+from tests.support.agent import write_config
+from tests.support.in_process import hamkeep
+from tests.support.mail import ham, spam
+
+SAMPLES = Path(__file__).parent / "formats"
+
+
+@pytest.fixture
+def ask(tmp_path):
+    write_config(config := tmp_path / "config.toml", {"home": {"host": "localhost", "username": "me"}})
+    return lambda *arguments, **options: hamkeep(*arguments, "--config", config, **options).stdout
+
+
+def check_lessons(ask):
+    (status,) = json.loads(ask("status", "--json", expect=None))["accounts"].values()
+    assert status["learned"] == {"ham": 11, "spam": 12}
+    good, bad = (json.loads(ask("classify", "-", "--json", stdin=raw))["score"] for raw in (ham(), spam()))
+    assert good < 0.5 < bad
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("database-*.sql")), ids=lambda path: path.stem)
+def test_a_database(sample, ask, tmp_path):
+    (directory := tmp_path / "state/home").mkdir(parents=True)
+    with closing(sqlite3.connect(directory / FILE_NAME)) as database:
+        database.executescript(sample.read_text())
+    check_lessons(ask)
+    events = [entry["event"] for entry in json.loads(ask("log", "--json"))["entries"]]
+    assert events == ["sorted", "sorted", "retracted", "learned"]
+    assert json.loads(ask("explain", "casino bonus", "--json"))["classifiers"][0]["clues"]
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("export-*.gz")), ids=lambda path: path.stem)
+def test_an_export(sample, ask):
+    ask("import", sample)
+    check_lessons(ask)
