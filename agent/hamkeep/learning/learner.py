@@ -4,7 +4,6 @@ An exact model is the one that learning `order(standing)` from nothing would giv
 that order keep it exact. Any other change is made at once as well as it can be, and a rebuild follows.
 """
 
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -33,8 +32,6 @@ UNDO_REACH = 90 * DAY
 MOST_UNSAVED = 16  # learning this many again at each start costs less than writing the tables for each
 QUICK_REBUILD = 1000  # lessons: about a second, so it is never put off
 _REST_PER_LESSON = 0.1  # seconds between longer rebuilds, which holds them to about 1% of a processor
-# Each takes tens of megabytes, and after an upgrade every account in the process wants one at once.
-_REBUILDS = threading.Semaphore(3)
 
 Edition = tuple[int, ...]
 
@@ -205,10 +202,9 @@ class Learner:
         return taught
 
     def _rebuild(self, wanted: Sequence[Lesson], progress: Progress) -> Taught:
-        with _REBUILDS:
-            taught = self._cache.empty()
-            self._teach(taught, wanted, progress)
-            revisions = taught.model.revise(Rereading(self._reader, taught.held))
+        taught = self._cache.empty()
+        self._teach(taught, wanted, progress)
+        revisions = taught.model.revise(Rereading(self._reader, taught.held))
         taught.exact = True
         work = len(wanted) * (1 + sum(revision.passes for revision in revisions.values()))
         self._rest_until = self._clock() + work * _REST_PER_LESSON if work > QUICK_REBUILD else 0.0
