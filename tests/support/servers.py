@@ -7,6 +7,7 @@ import grp
 import os
 import pwd
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -106,8 +107,15 @@ class Server:
 
     def stop(self, *, wait=True):
         self._process.stdin.close()
-        if wait:
+        if wait and self._process.returncode is None:
             self._process.wait(30)
+            # A child can outlive its master and keep the port, so that a new master cannot bind it.
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            with suppress(OSError):
+                for _ in range(500):
+                    socket.create_connection((HOST, self.port), timeout=1).close()
+                    time.sleep(0.01)
 
     def save(self):
         """Remember all users' mail, UIDs included, for `restore`. Nobody may be logged in."""
