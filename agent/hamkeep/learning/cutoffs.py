@@ -29,11 +29,11 @@ _ODD_ONES = 2  # so many ham may outscore the cutoff without raising it: a rescu
 _SPARED, _SPARED_AT_FIRST = 0.045, 0.19  # shares of spam that may go to Unsure for caution's sake
 _SOME_HAM = 300
 _SPAM_WINDOW = 1000
-_MOST_RISE = 1.1
+_RISE_AT_FIRST, _MOST_RISE = 0.6, 1.1
 _SURE = 2.0
 _GREY = 0.4  # of a typical score
 
-_HAM_CUTOFF = -1.75  # a spam left in the inbox counts as much as six good messages in Unsure
+_HAM_CUTOFF = -1.6  # a spam left in the inbox counts as much as five good messages in Unsure
 _HAM_IN_UNSURE = 0.02  # the share beyond which the ham cutoff rises
 _HAM_WINDOW = 300
 _HIGHEST_HAM_CUTOFF = 0.0
@@ -74,10 +74,12 @@ def _spam_cutoff(fused: Floats, trials: Trials, budget: float) -> float:
     needed = _ranked(sure_ham, max(_ODD_ONES, round(len(sure_ham) * budget)))
 
     # The budget is a ceiling: more caution is worth a little spam in Unsure, above all at first.
-    spared = _SPARED + _SPARED_AT_FIRST * _SOME_HAM / (_SOME_HAM + len(sure_ham))
+    inexperience = _SOME_HAM / (_SOME_HAM + len(sure_ham))
+    spared = _SPARED + _SPARED_AT_FIRST * inexperience
     cheap = _quantile(fused[trials.recent(_SPAM_WINDOW) & trials.spam], spared)
     cautious = min(cheap, presumed + _MOST_RISE, enough + 2 * _MOST_RISE)
-    return max(min(presumed, enough), cautious, needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
+    usual = min(presumed + _RISE_AT_FIRST * inexperience**2, enough)
+    return max(usual, cautious, needed, presumed - _MOST_FALL, _LOWEST_SPAM_CUTOFF)
 
 
 def _ham_cutoff(fused: Floats, trials: Trials) -> float:
