@@ -18,7 +18,7 @@ from hamkeep.learning.ledger import Held
 from hamkeep.learning.model import Model
 from hamkeep.learning.order import bulk_end, order, surplus
 from hamkeep.learning.reading import Decode, Log, Reader, Rereading, decode_extracts
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import build_document, build_documents
 from hamkeep.mail.extract import Extract
 from hamkeep.parallel import BATCH
 from hamkeep.store.lessons import batches
@@ -90,8 +90,11 @@ class Learner:
         return self._tempered(self.model.judge(build_document(extract)))
 
     def explain(self, extract: Extract) -> Explanation:
-        explanation = self.model.explain(build_document(extract))
-        return replace(explanation, judgement=self._tempered(explanation.judgement))
+        return self.explain_all([extract])[0]
+
+    def explain_all(self, extracts: Sequence[Extract]) -> list[Explanation]:
+        explanations = map(self.model.explain, build_documents(extracts))
+        return [replace(each, judgement=self._tempered(each.judgement)) for each in explanations]
 
     def maintain(self, *, eager: bool, progress: Progress = no_progress) -> None:
         """Trim the log, rebuild an inexact model and checkpoint. Unless `eager`, a rebuild may be put off."""

@@ -19,7 +19,7 @@ from hamkeep.sorting.locks import AlreadyRunning
 
 logger = logging.getLogger(__name__)
 
-_STOP_SECONDS = 1.5
+_STOP_SECONDS = 1.0
 _M_MMAP_THRESHOLD = -3  # mallopt(3)
 
 
@@ -32,8 +32,8 @@ def run(accounts: Sequence[Account], mode: Mode) -> int:
     agents = [Agent(account, mode, stop) for account in accounts]
     status = _run_once(agents, stop) if mode.once else _serve(agents, stop)
 
-    closing = _in_threads(agent.close for agent in agents)
     deadline = time.monotonic() + _STOP_SECONDS
+    closing = _in_threads(agent.close for agent in agents)
     for thread in closing:
         thread.join(max(0, deadline - time.monotonic()))
     if any(thread.is_alive() for thread in closing):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hamkeep.api import Label
 from hamkeep.imap.mailbox import Fetched
 from hamkeep.learning import policy
-from hamkeep.learning.judgement import Judgement
+from hamkeep.learning.judgement import Explanation, Judgement
 from hamkeep.mail.extract import Extract, read_message
 from hamkeep.sorting.moves import Mover
 from hamkeep.sorting.plan import Learn, Retract, Rules, Screen, Sort, Step, plan
@@ -103,11 +103,12 @@ def _sort(work: Work, mover: Mover, batch: list[tuple[Message, Step, Fetched, Ex
     rescued = {
         key for key, lesson in lessons.items() if (lesson.label, lesson.source) == (Label.HAM, Source.USER)
     }
-    for message, step, fetched, extract in batch:
+    explanations = work.learner.explain_all([extract for *_, extract in batch])
+    for (message, step, fetched, extract), explanation in zip(batch, explanations, strict=True):
         if message.key in rescued or any(flags_of(fetched.flags)):  # the user has got to it first
             work.state.messages.place(message, step.placement, step.review_at)
             continue
-        decision = _decide(work, message, step, fetched.raw, extract)
+        decision = _decide(work, message, step, fetched.raw, extract, explanation)
         if not decision.entry.target or work.dry_run:
             staying.append(decision)
             continue
@@ -127,8 +128,9 @@ def _sort(work: Work, mover: Mover, batch: list[tuple[Message, Step, Fetched, Ex
         work.journal.announce(entry)
 
 
-def _decide(work: Work, message: Message, step: Step, raw: bytes, extract: Extract) -> _Decision:
-    explanation = work.learner.explain(extract)
+def _decide(
+    work: Work, message: Message, step: Step, raw: bytes, extract: Extract, explanation: Explanation
+) -> _Decision:
     rule = overruling(work.account, work.state.contacts, raw)
     verdict = rule.verdict if rule else explanation.judgement.verdict
     entry = replace(

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -35,6 +36,8 @@ from hamkeep.terms import Progress, Role, no_progress
 
 # A server finishes a MOVE after its client has died, and an immediate retry would duplicate the message.
 _GRACE_SECONDS = 3.0
+# A hundred accounts that start together must not all hold their new tables at once.
+_FIRST_MODELS = threading.Semaphore(2)
 
 
 class Sorter:
@@ -186,7 +189,9 @@ class Sorter:
         self._journal.say(
             f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{outlook}"
         )
-        self.learner.maintain(eager=True, progress=work.progress)
+        with _FIRST_MODELS:
+            self.learner.maintain(eager=True, progress=work.progress)
+            self.learner.release()
 
     def _finish(self, work: Work) -> None:
         work.mailbox.leave()

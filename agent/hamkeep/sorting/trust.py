@@ -27,24 +27,28 @@ def remember_sent(contacts: Contacts, raw: bytes, at: float) -> None:
 def overruling(account: Account, contacts: Contacts, raw: bytes) -> Rule | None:
     senders = addresses_in(raw, "from")[:_MOST_LOOKUPS]
     blocked = _best_match(senders, account.filter.block)
-    # A second address in From would let a stranger borrow a friend's. Spam often claims the user's own.
-    sender = senders[0] if len(senders) == 1 and not _is_own(senders[0], account, contacts) else None
-    vouched = vouching(raw, sender, _authserv_ids(account)) if sender else Vouching.SILENT
-
-    allowed = _best_match([sender], account.filter.allow) if sender and vouched != Vouching.FORGED else ""
-    if len(allowed) > len(blocked):
+    allowed = _best_match(senders, account.filter.allow)
+    if len(allowed) > len(blocked) and _standing(senders, account, contacts, raw) != Vouching.FORGED:
         return Rule(Verdict.HAM, f"allow list: {allowed}")
     if blocked:
         return Rule(Verdict.SPAM, f"block list: {blocked}")
-    if sender and vouched == Vouching.GENUINE and contacts.knows(Contact.RECIPIENT, [sender]):
+    written_to = contacts.knows(Contact.RECIPIENT, senders)
+    if written_to and _standing(senders, account, contacts, raw) == Vouching.GENUINE:
         return Rule(Verdict.HAM, "correspondent: you have written to this sender")
     if contacts.knows(Contact.MESSAGE_ID, message_ids_in(raw, "in-reply-to", "references")[-_MOST_LOOKUPS:]):
         return Rule(Verdict.HAM, "reply to a message that you sent")
     return None
 
 
-def _is_own(address: str, account: Account, contacts: Contacts) -> bool:
-    return address == account.username.lower() or contacts.knows(Contact.OWN_ADDRESS, [address])
+def _standing(senders: list[str], account: Account, contacts: Contacts, raw: bytes) -> Vouching:
+    # A second address in From would let a stranger borrow a friend's. Spam often claims the user's own.
+    if (
+        len(senders) > 1
+        or account.username.lower() in senders
+        or contacts.knows(Contact.OWN_ADDRESS, senders)
+    ):
+        return Vouching.FORGED
+    return vouching(raw, senders[0], _authserv_ids(account))
 
 
 def _best_match(addresses: Iterable[str], entries: Iterable[str]) -> str:
