@@ -32,7 +32,7 @@ def many_accounts(rig):
         clean = service.process.returncode == 0
     share = 100 * (end.processor_seconds - start.processor_seconds) / IDLE_SECONDS
     yield Figure("100 accounts, idle: memory", f"{end.megabytes:.0f} MB", "under 600 MB", end.megabytes < 600)
-    yield Figure("100 accounts: peak, all first runs at once", f"{end.peak_megabytes:.0f} MB")
+    yield Figure("100 accounts: peak, all busy at once", f"{end.peak_megabytes:.0f} MB")
     yield Figure("100 accounts, idle: processor", f"{share:.2f}% of a core", "under 2%", share < 2)
     yield Figure(
         "100 accounts, one hanging: delivery to Spam", f"{latency:.2f} s", "under 1.5 s", latency < 1.5

@@ -20,6 +20,8 @@ from hamkeep.sorting.locks import AlreadyRunning
 logger = logging.getLogger(__name__)
 
 _STOP_SECONDS = 1.0
+# Polls that run together fight over the interpreter lock, and ones far apart find the caches cold.
+_STAGGER_SECONDS = 0.025
 _M_MMAP_THRESHOLD = -3  # mallopt(3)
 
 
@@ -77,9 +79,9 @@ def _serve(agents: list[Agent], stop: threading.Event) -> int:
         if not stop.is_set():
             scheduler.add_job(poll, "date", [agent], run_date=datetime.now(UTC) + timedelta(seconds=seconds))
 
-    for agent in agents:
-        every = agent.account.poll_interval
-        scheduler.add_job(poll, "interval", [agent], seconds=every, next_run_time=datetime.now(UTC))
+    for position, agent in enumerate(agents):
+        first = datetime.now(UTC) + timedelta(seconds=position * _STAGGER_SECONDS)
+        scheduler.add_job(poll, "interval", [agent], seconds=agent.account.poll_interval, next_run_time=first)
     logger.info("watching %s", ", ".join(agent.account.name for agent in agents))
     scheduler.start()
     while not stop.wait(1):  # with a timeout, or Windows delivers no Ctrl-C
