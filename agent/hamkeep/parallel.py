@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from hamkeep.batching import batches
 from hamkeep.errors import HamkeepError
 
 T = TypeVar("T")
@@ -28,24 +29,21 @@ def processors() -> int:
 
 def map_batches(work: Callable[[list[T]], Sequence[R]], items: Iterable[T], workers: int) -> Iterator[R]:
     """The results of `work` on each batch, in order. Workers inherit `work`, so it needs no pickling."""
-    remaining = iter(items)
-    batches = iter(lambda: list(islice(remaining, BATCH)), [])
-    first = list(islice(batches, _FEWEST_BATCHES))
+    remaining = batches(items, BATCH)
+    first = list(islice(remaining, _FEWEST_BATCHES))
     if workers < 2 or len(first) < _FEWEST_BATCHES:
-        return chain.from_iterable(map(work, chain(first, batches)))
-    return _in_workers(work, chain(first, batches), workers)
+        return chain.from_iterable(map(work, chain(first, remaining)))
+    return _in_workers(work, chain(first, remaining), workers)
 
 
-def _in_workers(
-    work: Callable[[list[T]], Sequence[R]], batches: Iterable[list[T]], workers: int
-) -> Iterator[R]:
+def _in_workers(work: Callable[[list[T]], Sequence[R]], jobs: Iterable[list[T]], workers: int) -> Iterator[R]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
     pending: deque[Future[Sequence[R]]] = deque()
     pool = ProcessPoolExecutor(workers, get_context("fork"), initializer=_start, initargs=(work,))
     try:
-        for batch in batches:
+        for batch in jobs:
             pending.append(pool.submit(_do, batch))
             if len(pending) > 2 * workers:
                 yield from pending.popleft().result()

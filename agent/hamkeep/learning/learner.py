@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hamkeep.api import Label
+from hamkeep.batching import batches
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
 from hamkeep.learning.cache import Cache, Taught, Trail
 from hamkeep.learning.judgement import Explanation, Judgement, Opinion
@@ -21,7 +22,6 @@ from hamkeep.learning.reading import Decode, Log, Reader, Rereading, decode_extr
 from hamkeep.mail.document import build_document, build_documents
 from hamkeep.mail.extract import Extract
 from hamkeep.parallel import BATCH
-from hamkeep.store.lessons import batches
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, Verdict, no_progress
 

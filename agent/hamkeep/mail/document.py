@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from operator import attrgetter
 
 import numpy as np
 
 from hamkeep.api import Attachment, Document
+from hamkeep.batching import batches
 from hamkeep.mail.body import Body, read_body
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import informative_headers, plain_subject, without_years
@@ -30,8 +30,7 @@ def build_documents(extracts: Iterable[Extract]) -> Iterator[Document]:
 
     Each step is done for a batch of messages in turn, so that its code stays in the processor's cache.
     """
-    remaining = iter(extracts)
-    while batch := [_Document(extract) for extract in islice(remaining, _BATCH)]:
+    for batch in batches(map(_Document, extracts), _BATCH):
         for view in ("headers", "text", "words", "header_words", "traits", "tokens.distinct"):
             work_out = attrgetter(view)
             for document in batch:

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from hamkeep.api import Label
+from hamkeep.batching import batches
 from hamkeep.imap.mailbox import Fetched
 from hamkeep.learning import policy
 from hamkeep.learning.judgement import Explanation, Judgement
@@ -13,7 +14,6 @@ from hamkeep.sorting.moves import Mover
 from hamkeep.sorting.plan import Learn, Retract, Rules, Screen, Sort, Step, plan
 from hamkeep.sorting.trust import overruling
 from hamkeep.sorting.work import Work, flags_of
-from hamkeep.store.lessons import batches
 from hamkeep.store.records import Entry, Event, Message, NewLesson, Placer
 from hamkeep.terms import Role, Source, Verdict
 

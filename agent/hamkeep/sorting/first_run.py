@@ -4,10 +4,10 @@ from collections.abc import Collection
 from itertools import accumulate
 
 from hamkeep.api import Label
+from hamkeep.batching import batches
 from hamkeep.imap.mailbox import Fetched
 from hamkeep.mail.extract import READ_LIMIT, read_message
 from hamkeep.sorting.work import Work
-from hamkeep.store.lessons import batches
 from hamkeep.store.records import Copy, NewLesson
 from hamkeep.terms import Role, Source
 

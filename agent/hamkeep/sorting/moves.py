@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from hamkeep.batching import batches
 from hamkeep.imap.errors import Refused
 from hamkeep.sorting.intents import Outcome, Target, arrival, assess, original, twin
 from hamkeep.sorting.observe import observe
 from hamkeep.sorting.work import Work
-from hamkeep.store.lessons import batches
 from hamkeep.store.records import Copy, Intent, Message, Placement, Placer, Stage
 from hamkeep.terms import Role
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hamkeep.batching import batches
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.mailbox import Fetched, Status, Unreadable
 from hamkeep.mail.extract import READ_LIMIT
@@ -12,7 +13,6 @@ from hamkeep.sorting.first_run import LABEL_OF_ROLE
 from hamkeep.sorting.trust import remember_sent
 from hamkeep.sorting.work import Work, flags_of
 from hamkeep.store.folders import Uids
-from hamkeep.store.lessons import batches
 from hamkeep.store.messages import Namesake
 from hamkeep.store.records import Copy, Displacement, Folder, Origin
 from hamkeep.terms import Role

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
+from hamkeep.batching import batches
 from hamkeep.store.database import Database
-from hamkeep.store.lessons import batches
 from hamkeep.store.records import Displacement, Folder, Origin, Placement, Placer
 from hamkeep.store.schema import copies, folders, intents, messages, unreadable
 from hamkeep.terms import Role

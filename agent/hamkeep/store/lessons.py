@@ -4,18 +4,15 @@ Relabels and retractions are appended. A message's last entry that was not undon
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TypeVar
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from hamkeep.api import Label
+from hamkeep.batching import batches
 from hamkeep.store.database import Database
 from hamkeep.store.records import Lesson, NewLesson
 from hamkeep.store.schema import extracts, lessons
 from hamkeep.terms import Source
-
-T = TypeVar("T")
 
 _COLUMNS = (lessons.c.number, lessons.c.key, lessons.c.label, lessons.c.source, lessons.c.at)
 _LAST_WORDS = select(func.max(lessons.c.number)).where(~lessons.c.undone).group_by(lessons.c.key)
@@ -26,12 +23,6 @@ _FOR_KEYS = (
     .where(lessons.c.key.in_(bindparam("keys", expanding=True)), ~lessons.c.undone)
     .order_by(lessons.c.number)
 )
-
-
-def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def changes(standing: Lesson | NewLesson | None, label: Label, source: Source) -> bool:
