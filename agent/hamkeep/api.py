@@ -56,6 +56,10 @@ class Document(Protocol):
         """
 
     @property
+    def sender(self) -> str:
+        """The address in From, in lower case, or an empty string. Anyone can claim any."""
+
+    @property
     def subject(self) -> str: ...
 
     @property
@@ -134,10 +138,21 @@ class Classifier(ABC):
         """The strongest evidence behind `score`, strongest first."""
 
     @abstractmethod
-    def learn(self, document: Document, label: Label) -> None: ...
+    def learn(self, document: Document, label: Label) -> None:
+        """Learn one of many lessons, which come with the two classes evenly mixed."""
 
-    def unlearn(self, document: Document, label: Label) -> bool:
-        """Take a lesson back exactly, or change nothing and return False to be rebuilt without it."""
+    def correct(self, document: Document, label: Label) -> None:
+        """Learn a lesson that comes after those, perhaps in a run of one class.
+
+        It should act strongly on mail like it, and little on the rest.
+        """
+        self.learn(document, label)
+
+    def share(self, other: "Classifier") -> bool:
+        """Return True after taking the tables of `other` as your own, if lessons would fill both alike.
+
+        Both are still empty. hamkeep then teaches, saves and loads only `other`.
+        """
         return False
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import NonNegativeInt
 
 from hamkeep.api import Classifier, hookimpl
-from hamkeep_plugins.counting import Floats
+from hamkeep_plugins.counts import Floats
 from hamkeep_plugins.rating import RatingClassifier, RatingOptions, log_odds_of
 
 
@@ -19,7 +19,7 @@ class Chain(RatingClassifier):
     options_type = ChainOptions
 
     def _combine(self, ratings: Floats) -> float:
-        ham, spam = self._messages
+        ham, spam = self._counts.messages
         return math.log(spam / ham) + float(log_odds_of(ratings).sum())
 
 

@@ -1,20 +1,18 @@
-"""What the counting classifiers share: a table of counts, and the regimes by which lessons enter it."""
+"""What the counting classifiers share: the regimes by which lessons enter their counts."""
 
 from abc import abstractmethod
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import NonNegativeFloat
 
 from hamkeep.api import Classifier, Document, Label, Options, Revision, Size, State
+from hamkeep_plugins.counts import Counts, Floats
+from hamkeep_plugins.table import Slots
 
-Slots = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Regime = Literal["everything", "error", "exhaustion"]
 
-HAM, SPAM = 0, 1
 # Two lessons that contradict each other would be taught in turn for ever.
 MOST_REPEATS = 5
 MOST_PASSES = 20
@@ -29,18 +27,12 @@ class CountingOptions(Options):
 
 
 class CountingClassifier(Classifier):
-    """Counts, for each hashed feature, the ham and the spam messages that held it."""
-
-    _counts: NDArray[np.unsignedinteger[Any]]
-    _messages: list[int]  # ham and spam counted, repeats included
-    _repeated: int
-    _scored: tuple[Document, float] | None  # a lesson is usually scored just before it is learned
-
     def __init__(self, options: CountingOptions, slot_bits: int) -> None:
         self._regime = options.training
         self._margins = {Label.HAM: options.ham_margin, Label.SPAM: options.spam_margin}
-        self._shape = (1 << slot_bits, 2)
-        self._clear()
+        self._counts = Counts(slot_bits)
+        self._repeated = 0
+        self._scored: tuple[Document, int, float] | None = None  # the last, with `changes` then
 
     @abstractmethod
     def _slots(self, document: Document) -> Slots:
@@ -52,27 +44,18 @@ class CountingClassifier(Classifier):
 
     @property
     def _ready(self) -> bool:
-        return all(self._messages)
+        return all(self._counts.messages)
 
     def score(self, document: Document) -> float | None:
         if not self._ready:
             return None
-        if self._scored is None or self._scored[0] is not document:
-            self._scored = document, self._log_odds(document)
-        return self._scored[1]
+        if self._scored is None or self._scored[0] is not document or self._scored[1] != self._counts.changes:
+            self._scored = document, self._counts.changes, self._log_odds(document)
+        return self._scored[2]
 
     def learn(self, document: Document, label: Label) -> None:
         if self._regime == "everything" or self._lead(document, label) <= self._margins[label]:
-            self._count(document, label)
-
-    def unlearn(self, document: Document, label: Label) -> bool:
-        if self._regime != "everything":
-            return False  # this lesson helped to decide which later ones were errors
-        column = column_of(label)
-        self._counts[:, column][self._slots(document)] -= 1
-        self._messages[column] -= 1
-        self._scored = None
-        return True
+            self._counts.add(self._slots(document), label)
 
     @property
     def revises(self) -> bool:
@@ -80,14 +63,15 @@ class CountingClassifier(Classifier):
 
     def revise(self, lessons: Collection[tuple[Document, Label]]) -> Revision:
         """Start afresh, so that the result depends on the lessons alone and not on earlier revisions."""
-        self._clear()
+        self._counts.clear()
+        self._repeated = 0
         repeats = [0] * len(lessons)
         passes, taught = 0, True
         while taught and passes < MOST_PASSES:
             passes, taught = passes + 1, False
             for number, (document, label) in enumerate(lessons):
                 if repeats[number] < MOST_REPEATS and self._lead(document, label) <= self._margins[label]:
-                    self._count(document, label)
+                    self._counts.add(self._slots(document), label)
                     self._repeated += repeats[number] > 0
                     repeats[number] += 1
                     taught = True
@@ -95,35 +79,14 @@ class CountingClassifier(Classifier):
         return Revision(passes, unresolved=sum(self._lead(*lesson) <= 0 for lesson in doubtful))
 
     def size(self) -> Size:
-        features = np.count_nonzero(self._counts[:, HAM] | self._counts[:, SPAM])
-        return Size(sum(self._messages) - self._repeated, int(features))
+        return Size(sum(self._counts.messages) - self._repeated, self._counts.features)
 
     def export_state(self) -> State:
-        return {"counts": self._counts, "messages": np.array([*self._messages, self._repeated])}
+        return {**self._counts.export_state(), "repeated": np.array([self._repeated])}
 
     def load_state(self, state: State) -> None:
-        self._counts = state["counts"].reshape(self._shape)
-        *self._messages, self._repeated = state["messages"].tolist()
-        self._scored = None
-
-    def _clear(self) -> None:
-        self._counts = np.zeros(self._shape, np.uint16)
-        self._messages = [0, 0]
-        self._repeated = 0
-        self._scored = None
-
-    def _count(self, document: Document, label: Label) -> None:
-        column = column_of(label)
-        if self._messages[column] == 0xFFFF:  # more than a lesson log holds, but a corpus may
-            self._counts = self._counts.astype(np.uint32)
-        self._scored = None
-        self._counts[:, column][self._slots(document)] += 1  # once, however often a slot is listed
-        self._messages[column] += 1
-
-    def _look_up(self, slots: Slots) -> tuple[Floats, Floats]:
-        """The ham and the spam counts."""
-        counts = self._counts.take(slots, axis=0).astype(np.float64)
-        return counts[:, HAM], counts[:, SPAM]
+        self._counts.load_state(state)
+        (self._repeated,) = state["repeated"].tolist()
 
     def _lead(self, document: Document, label: Label) -> float:
         """How far on the right side of even odds this message scores."""
@@ -135,7 +98,3 @@ def strongest(evidence: Floats, limit: int) -> list[int]:
     """The places of the largest pushes either way, largest first, leaving out those that push nowhere."""
     order = np.argsort(-np.abs(evidence), kind="stable")[:limit]
     return [place for place in order.tolist() if evidence[place]]
-
-
-def column_of(label: Label) -> int:
-    return SPAM if label == Label.SPAM else HAM

@@ -6,7 +6,7 @@ import numpy as np
 
 from hamkeep.api import Classifier, hookimpl
 from hamkeep_plugins.chi_square import log_tails
-from hamkeep_plugins.counting import Floats
+from hamkeep_plugins.counts import Floats
 from hamkeep_plugins.rating import Deviation, RatingClassifier, RatingOptions, Strength
 
 

@@ -11,7 +11,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hamkeep.api import Classifier, Clue, Document, Label, Options, RowClassifier, State, hookimpl
-from hamkeep_plugins.counting import HAM, SPAM, Floats, column_of, strongest
+from hamkeep_plugins.counting import strongest
+from hamkeep_plugins.counts import HAM, SPAM, Floats, column_of
 
 WORDS = (  # noqa: SIM905
     "make address all 3d our over remove internet order mail receive will people report addresses free "
@@ -75,7 +76,7 @@ class Gaussian(RowClassifier):
         return math.log(self._messages[SPAM] / self._messages[HAM]) + float(evidence.sum())
 
     def learn_row(self, row: Floats, label: Label) -> None:
-        """Welford's update. It rounds, so it cannot be taken back exactly, and unlearning is by rebuild."""
+        """Welford's update."""
         side = column_of(label)
         self._messages[side] += 1
         distance = row - self._means[side]

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import NonNegativeInt
 
 from hamkeep.api import Classifier, hookimpl
-from hamkeep_plugins.counting import Floats
+from hamkeep_plugins.counts import Floats
 from hamkeep_plugins.rating import RatingClassifier, RatingOptions
 
 

@@ -8,7 +8,7 @@ its spam/ham log count ratio, which quiets the features that both classes share.
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from operator import mul
 from typing import NamedTuple
 
@@ -18,12 +18,11 @@ from pydantic import Field
 
 from hamkeep.api import Classifier, Clue, Document, Label, Options, State, hookimpl
 from hamkeep_plugins.logistic_views import SLOT_BITS, VIEW_STARTS, Features, distinct_features, fragments
+from hamkeep_plugins.table import Table
 
 Floats = NDArray[np.floating]
 
 WEIGHT, SQUARED_STEPS, HAM, SPAM = range(4)
-# A slot's four numbers lie together and move as one 16-byte item: one cache miss a feature.
-_ROW = np.complex128
 _SLOT_MASK = np.uint32((1 << SLOT_BITS) - 1)
 
 # These were chosen on both public corpora, in several orders. None is sensitive to a factor of two.
@@ -32,6 +31,8 @@ _LEAST_INPUT = 0.4
 _COUNT_WEIGHT = 0.35  # of the count ratio itself, which steadies features that have seen few errors
 _FIRST_STEP = 1e-5  # added to the squared steps, so that a tiny error moves an unseen feature little
 _VIEW_WEIGHTS = (1.0, 0.55, 1.0)  # the header speaks twice, since its words are among the tokens
+_CORRECTED = 9.0  # the log-odds on its own side to which a correction takes each view
+_MOST_STEPS = 3.0  # of the usual size, where few features are left to carry a correction
 
 
 class LogisticOptions(Options):
@@ -58,7 +59,7 @@ class Logistic(Classifier):
 
     def __init__(self, options: LogisticOptions) -> None:
         self._rate = options.rate
-        self._table = np.zeros(1 << SLOT_BITS, _ROW)
+        self._table = Table(SLOT_BITS, 4, np.float32)
         self._messages = [0, 0]
         self._last: _Reading | None = None  # a lesson is scored just before it is learned
 
@@ -88,8 +89,8 @@ class Logistic(Classifier):
         return sorted(map(Clue._make, totals.items()), key=lambda clue: -abs(clue.log_odds))[:limit]
 
     def learn(self, document: Document, label: Label) -> None:
-        _, _, slots, rows, inputs, _, sizes, scales, log_odds = self._read(document)
-        self._last = None
+        reading = self._read(document)
+        _, _, _, rows, inputs, _, sizes, scales, log_odds = reading
         spam = label == Label.SPAM
         errors = [spam - 0.5 - 0.5 * math.tanh(odds / 2) for odds in log_odds]
         steps = inputs * np.array(list(map(mul, errors, scales)), np.float32).repeat(sizes)
@@ -97,14 +98,34 @@ class Logistic(Classifier):
         rows[:, SQUARED_STEPS] = squared
         rows[:, WEIGHT] += self._rate * steps / np.sqrt(squared + _FIRST_STEP)
         rows[:, SPAM if spam else HAM] += 1
-        self._table.put(slots, rows.view(_ROW))
+        self._write(reading)
         self._messages[spam] += 1
 
+    def correct(self, document: Document, label: Label) -> None:
+        """Only through the features that the other class has never shown, so that its mail stays put.
+
+        `learn` moves every feature, and relies on the other class's lessons to move the shared ones back.
+        """
+        spam = label == Label.SPAM
+        reading = self._read(document)
+        own = reading.rows[:, HAM if spam else SPAM] == 0
+        reading.rows[:, SPAM if spam else HAM] += own
+        self._write(reading)
+
+        reading, sign = self._read(document), 1 if spam else -1
+        reaches = _sums(reading.inputs * own, list(pairwise(accumulate(reading.sizes, initial=0))))
+        steps = []
+        for log_odds, scale, reach in zip(reading.log_odds, reading.scales, reaches, strict=True):
+            shortfall = max(0.0, _CORRECTED - sign * (log_odds - self._balance))
+            steps.append(sign * min(shortfall / (scale * reach + 1e-9), _MOST_STEPS * self._rate))
+        reading.rows[:, WEIGHT] += own * np.repeat(steps, reading.sizes)
+        self._write(reading)
+
     def export_state(self) -> State:
-        return {"table": self._table.view(np.float32), "messages": np.array(self._messages)}
+        return {**self._table.export_state(), "messages": np.array(self._messages)}
 
     def load_state(self, state: State) -> None:
-        self._table = state["table"].view(_ROW)
+        self._table.load_state(state)
         self._messages = state["messages"].tolist()
         self._last = None
 
@@ -113,12 +134,16 @@ class Logistic(Classifier):
         ham, spam = self._messages
         return math.log((spam + 1) / (ham + 1))
 
+    def _write(self, reading: _Reading) -> None:
+        self._last = None
+        self._table.write(reading.slots, reading.rows)
+
     def _read(self, document: Document) -> _Reading:
         if self._last and self._last.document is document:
             return self._last
         features = distinct_features(document)
         slots = (features & _SLOT_MASK).astype(np.intp)
-        rows = self._table.take(slots).view(np.float32).reshape(-1, 4)
+        rows = self._table.read(slots)
 
         counted = np.log((rows[:, SPAM] + _PSEUDO_COUNT) / (rows[:, HAM] + _PSEUDO_COUNT))
         ratios = counted - self._balance

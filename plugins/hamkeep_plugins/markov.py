@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from pydantic import NonNegativeFloat
 
 from hamkeep.api import Classifier, Clue, Document, Tokens, hookimpl
-from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Floats, Regime, Slots, strongest
+from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Regime, strongest
+from hamkeep_plugins.counts import Floats
+from hamkeep_plugins.table import Slots
 
 Phrases = NDArray[np.uint32]
 
@@ -79,7 +81,7 @@ class Markov(CountingClassifier):
 
     def _evidence(self, phrases: Phrases) -> Floats:
         """The log-odds of each phrase's local probability, 0.5 + (h - (T - h)) / (16 (T + 1))."""
-        ham, spam = self._look_up(_slots_of(phrases))
+        ham, spam = self._counts.look_up(_slots_of(phrases))
         weights = self._weights.take(phrases & _SHAPE_MASK)
         lean = weights * (spam - ham)
         even = 8 * (weights * (spam + ham) + 1)

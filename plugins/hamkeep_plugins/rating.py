@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from hamkeep.api import Clue, Document, Hashes, Tokens
-from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Floats, Slots, strongest
+from hamkeep.api import Classifier, Clue, Document, Hashes, Tokens
+from hamkeep_plugins.counting import CountingClassifier, CountingOptions, strongest
+from hamkeep_plugins.counts import Floats
+from hamkeep_plugins.table import Slots
 
 SLOT_BITS = 20
 # Graham's bounds. Without them one token seen in one class would settle every message that holds it.
@@ -51,6 +53,13 @@ class RatingClassifier(CountingClassifier):
         spellings = _spell(tokens, tokens.distinct[chosen[places]])
         return [Clue(*clue) for clue in zip(spellings, evidence[places].tolist(), strict=True)]
 
+    def share(self, other: Classifier) -> bool:
+        # Under the other regimes, what is counted depends on each classifier's own errors.
+        if isinstance(other, RatingClassifier) and other._regime == self._regime == "everything":
+            self._counts = other._counts
+            return True
+        return False
+
     def _slots(self, document: Document) -> Slots:
         return _slots_of(document.tokens.distinct)
 
@@ -59,7 +68,7 @@ class RatingClassifier(CountingClassifier):
         return self._combine(ratings[self._choose(ratings)])
 
     def _rate_tokens(self, tokens: Tokens) -> Floats:
-        ham, spam = self._look_up(_slots_of(tokens.distinct))
+        ham, spam = self._counts.look_up(_slots_of(tokens.distinct))
         ratings = self._rate(ham, spam)
         if self._options.degeneration and len(unknown := np.flatnonzero(ham + spam == 0)):
             ratings[unknown] = self._rate_by_variants(tokens, tokens.distinct[unknown])
@@ -67,7 +76,7 @@ class RatingClassifier(CountingClassifier):
 
     def _rate(self, ham: Floats, spam: Floats) -> Floats:
         options = self._options
-        all_ham, all_spam = self._messages
+        all_ham, all_spam = self._counts.messages
         seen = ham + spam
         # The tiny term turns an unknown token's 0/0 into 0 and changes no other quotient.
         graham = spam / (spam + ham * (all_spam / all_ham) + 1e-300)
@@ -83,7 +92,7 @@ class RatingClassifier(CountingClassifier):
     def _rate_by_variants(self, tokens: Tokens, unknown: Hashes) -> Floats:
         """b8's degeneration: each token takes the most extreme rating among its known variants."""
         variants = [variant for spelling in _spell(tokens, unknown) for variant in _variants(spelling)]
-        ham, spam = self._look_up(_slots_of(tokens.hash_spellings(variants)))
+        ham, spam = self._counts.look_up(_slots_of(tokens.hash_spellings(variants)))
         ratings = self._rate(ham, spam)
         extremity = np.where(ham + spam > 0, np.abs(ratings - 0.5), -1).reshape(len(unknown), -1)
         places: Slots = extremity.argmax(axis=1) + np.arange(0, len(variants), extremity.shape[1])

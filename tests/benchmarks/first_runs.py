@@ -15,14 +15,11 @@ from pathlib import Path
 
 from hamkeep.api import Label
 from hamkeep.config.settings import FilterSettings
-from hamkeep.lab.metrics import Tally
+from hamkeep.lab.evaluation import tally
+from hamkeep.lab.mailbox import Mailbox
 from hamkeep.lab.replay import FOUND_AT_FIRST, User, replay
-from hamkeep.lab.replay_log import MemoryLog
-from hamkeep.learning.learner import Learner
 from hamkeep.mail.extract import read_message
 from hamkeep.mail.sources import read_index
-from hamkeep.store.records import NewLesson
-from hamkeep.terms import Source, Verdict
 
 MOST_HAM_LOST = 0.001
 MOST_HAM_UNSURE = 0.03
@@ -77,26 +74,21 @@ FIRST_RUNS = {
 
 
 def without_lessons(found, later):
-    log = MemoryLog()
-    log.append(
-        NewLesson(b"%d" % position, label, Source.FOUND, 0.0, extract.pack())
-        for position, (label, extract) in enumerate(found)
-    )
-    learner = Learner(FilterSettings(), {}, log, None)
-    return Tally.of((label, learner.judge(extract).verdict) for label, extract in later)
+    mailbox = Mailbox(found + later, FilterSettings(), {})
+    mailbox.first_run(enumerate(label for label, _ in found))
+    return tally(map(mailbox.deliver, range(len(found), len(found) + len(later))))
 
 
 def with_user(found, later, user):
-    outcomes = replay(found + later, user, FilterSettings(), {}, found=len(found))
-    return Tally.of((one.label, one.judgement.verdict if one.judgement else Verdict.HAM) for one in outcomes)
+    return tally(replay(found + later, user, FilterSettings(), {}, found=len(found)))
 
 
-def report(first_run, afterwards, tally):
+def report(first_run, afterwards, counts):
     """Print one line, and return whether it is within the limits."""
-    lost, unsure = tally.ham_lost / tally.ham, tally.ham_unsure / tally.ham
-    caught = 1 - (tally.spam_missed + tally.spam_unsure) / tally.spam
+    lost, unsure = counts.ham_lost / counts.ham, counts.ham_unsure / counts.ham
+    caught = 1 - (counts.spam_missed + counts.spam_unsure) / counts.spam
     within = lost <= MOST_HAM_LOST and unsure <= MOST_HAM_UNSURE and caught >= LEAST_SPAM_CAUGHT
-    figures = f"{tally.ham_lost:3} {lost:6.2%} {unsure:14.2%} {caught:13.1%}"
+    figures = f"{counts.ham_lost:3} {lost:6.2%} {unsure:14.2%} {caught:13.1%}"
     print(f"{first_run:25} {afterwards:11} {figures}{'' if within else '  past a limit'}", flush=True)
     return within
 

@@ -94,7 +94,7 @@ def _poll_costs(*agents):
 
     def poll(sorter):
         start = time.thread_time()
-        sorter.run_pass(eager=False)
+        sorter.run_pass()
         sorter.rest()
         return time.thread_time() - start
 

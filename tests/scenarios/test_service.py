@@ -32,7 +32,9 @@ def test_idle_wakes_it_and_sigterm_stops_it_and_nothing_secret_is_logged(agent, 
     agent.configure(poll_interval=NEVER)
     with agent.service() as service:
         wait_for(lambda: is_idling(agent))
-        message = gets_sorted(user, user.deliver(spam(subject="jackpot \x1b[2J", body="casino xyzzy " * 9)))
+        message = gets_sorted(
+            user, user.deliver(spam(subject="jackpot \x1b[2J", body="casino prize bonus xyzzy " * 9))
+        )
         user.drag(message, "INBOX")
         wait_for(lambda: key_of(message) in agent.lessons())
         assert service.stop() == 0

@@ -1,4 +1,4 @@
-"""Small generated messages whose verdict is never in doubt. Each call gives a different one."""
+"""Small generated messages whose verdict is never in doubt. Each is from a new sender."""
 
 import itertools
 import random
@@ -32,7 +32,7 @@ def _message(words, domain, given):
         "received": f"from mx.{domain} by mail.example.org id {number}; Mon, 5 Jan 2026 10:00:00 +0000",
         "message_id": f"<{number}@{domain}>",
         "date": "Mon, 5 Jan 2026 10:00:00 +0000",
-        "sender": f"{chance.choice(words)}@{domain}",
+        "sender": f"{chance.choice(words)}+{number:07}@{domain}",
         "to": "me@example.org",
         "subject": " ".join(chance.sample(words, 3)),
     } | given

@@ -219,19 +219,17 @@ def test_the_clues_add_up_to_the_score(name):
     assert {clue.text for clue in clues} == expected
 
 
-@pytest.mark.parametrize("name", COUNTING)
-def test_unlearning_is_exact_or_refused(name):
+def test_classifiers_share_counts_only_where_they_would_be_the_same():
     lessons = random_lessons(12, seed=4)
-    text, label = lessons[4]
-    message = document(text)
-    everything = taught(name, lessons, training="everything")
-    everything.score(message)
-    assert everything.unlearn(message, label)
-    assert everything.score(message) == taught(name, lessons[:4] + lessons[5:], training="everything").score(
-        message
-    )
-    for regime in ("error", "exhaustion"):
-        assert not taught(name, lessons, training=regime).unlearn(message, label)
+    fisher, chain, message = taught("fisher", []), taught("chain", []), document(lessons[4][0])
+    assert chain.share(fisher)
+    for text, label in lessons:
+        chain.score(message)
+        fisher.learn(document(text), label)
+    assert chain.score(message) == taught("chain", lessons).score(message)
+    assert not taught("chain", [], training="error").share(fisher)
+    assert not chain.share(taught("fisher", [], training="error"))
+    assert not chain.share(taught("markov", [], training="everything"))
 
 
 @pytest.mark.parametrize(
@@ -282,7 +280,7 @@ def test_the_agent_takes_a_lesson_back_exactly_under_each_regime(regime, tmp_pat
         )  # within undo's reach
 
         def judged():
-            learner.maintain(eager=True)
+            learner.catch_up()
             return learner.explain(probe)
 
         log.append(lessons)

@@ -53,11 +53,6 @@ def learn_while_scoring(self, document):
     return Sound.score(self, document)
 
 
-def unlearn_in_secret(self, document, label):
-    self.votes[:] = 0
-    return False
-
-
 def test_a_sound_classifier_conforms():
     check_classifier(Sound)
 
@@ -83,8 +78,7 @@ def test_a_sound_classifier_conforms():
         ("export_state", lambda self: {"votes": self.votes.astype(object)}, "array of numbers"),
         ("export_state", lambda self: {"../votes": self.votes}, "not an identifier"),
         ("load_state", lambda self, state: None, "changed in export and load"),
-        ("unlearn", lambda self, document, label: True, "left a trace"),
-        ("unlearn", unlearn_in_secret, "gave False"),
+        ("correct", lambda self, document, label: self.votes.fill(id(self)), "differently after a load"),
     ],
 )
 def test_a_broken_classifier_does_not(method, broken, fault):

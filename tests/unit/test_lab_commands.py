@@ -17,9 +17,11 @@ from hamkeep.api import Label
 from hamkeep.config import FilterSettings, load_config
 from hamkeep.lab.corpus import from_index, from_paths
 from hamkeep.lab.holdout import Deck
-from hamkeep.learning.model import Model
-from hamkeep.learning.registry import check_classifiers, create_classifiers
-from hamkeep.mail.document import build_document
+from hamkeep.lab.memory_log import MemoryLog, key_at
+from hamkeep.learning.learner import Learner
+from hamkeep.learning.registry import check_classifiers
+from hamkeep.store.records import NewLesson
+from hamkeep.terms import Source
 from tests.support.in_process import hamkeep
 
 ACCOUNT = 'state_dir = "state"\n[accounts."my.home"]\nhost = "imap.example.org"\nusername = "me"\n'
@@ -74,13 +76,14 @@ class Page(HTMLParser):
 
 
 def test_online_scores_are_the_models_own_before_it_learns():
-    is_spam = write_corpus(90)
+    is_spam = write_corpus(40)
     found = as_json("evaluate", "corpus", "--scores", "scores")
     settings = FilterSettings()
-    model, expected = Model(create_classifiers(settings.classifiers, {}), settings), []
-    for _, label, extract in from_index(Path("corpus")).examples:
-        expected.append(model.judge(build_document(extract)).log_odds)
-        model.learn(build_document(extract), label)
+    log, expected = MemoryLog(), []
+    for at, (_, label, extract) in enumerate(from_index(Path("corpus")).examples):
+        learner = Learner(settings, {}, log, None)  # the agent's own, from nothing each time
+        expected.append(learner.judge(extract).log_odds)
+        log.append([NewLesson(key_at(at), label, Source.USER, at, extract.pack())])
 
     assert np.loadtxt("scores").tolist() == expected
     assert list(found["classifiers"]) == [*settings.classifiers, "fusion"]
@@ -88,7 +91,7 @@ def test_online_scores_are_the_models_own_before_it_learns():
     assert fusion["roc_error_percent"]["value"] == pytest.approx(
         100 - 100 * reference.roc_auc_score(is_spam, expected)
     )
-    assert fusion["ham"] + fusion["spam"] == 90 - 29  # the tenth spam is the 29th message
+    assert fusion["ham"] + fusion["spam"] == 40 - 29  # the tenth spam is the 29th message
     assert as_json("evaluate", "corpus/index", *FISHER)["classifiers"] == {
         "fisher": found["classifiers"]["fisher"]
     }

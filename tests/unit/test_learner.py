@@ -8,13 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hamkeep.api import Label
-from hamkeep.config.settings import DAY, FilterSettings
-from hamkeep.lab.replay_log import MemoryLog
-from hamkeep.learning import learner as learner_module
+from hamkeep.config.settings import FilterSettings
+from hamkeep.lab.memory_log import MemoryLog, key_at
+from hamkeep.learning import faults, registry
 from hamkeep.learning import order as order_module
-from hamkeep.learning.checkpoint import FILE_NAME
+from hamkeep.learning.checkpoint import FILE_NAME, read_checkpoint
 from hamkeep.learning.learner import MOST_UNSAVED, Learner
-from hamkeep.learning.order import order, surplus
+from hamkeep.learning.model import Model
+from hamkeep.learning.order import fitted_count, shuffled, surplus
 from hamkeep.learning.reading import decode_extracts
 from hamkeep.mail.extract import read_message
 from hamkeep.store.database import open_database
@@ -22,6 +23,7 @@ from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Lesson, NewLesson
 from hamkeep.terms import Source, Verdict
 from tests.support.mail import doubtful, ham, spam
+from tests.support.scripted import Scripted
 
 HAM, SPAM = Label.HAM, Label.SPAM
 PROBES = [read_message(make()) for make in (ham, spam, doubtful)]
@@ -42,9 +44,9 @@ class Account:
             FilterSettings(**settings), options or {}, self.log, models, lambda: self.now, self._decode
         )
 
-    def teach(self, label, count=1, source=Source.USER):
-        make = ham if label == HAM else spam
-        keys = [b"%d" % (len(self.keys) + number) for number in range(count)]
+    def teach(self, label, count=1, source=Source.USER, make=None):
+        make = make or (ham if label == HAM else spam)
+        keys = [key_at(len(self.keys) + number) for number in range(count)]
         self.keys += keys
         self.now += 1
         return self.log.append(
@@ -86,13 +88,8 @@ def account(tmp_path):
 
 @pytest.fixture
 def checkpoint(account):
-    account.first_run().learner().maintain(eager=True)
+    account.first_run().learner().catch_up()
     return account.models / FILE_NAME
-
-
-@pytest.fixture
-def slow_rebuilds(monkeypatch):
-    monkeypatch.setattr(learner_module, "QUICK_REBUILD", 0)
 
 
 def lessons(*loads):
@@ -101,7 +98,9 @@ def lessons(*loads):
     for at, load in enumerate(loads):
         letters, source = (load, Source.USER) if isinstance(load, str) else load
         for letter in letters:
-            standing.append(Lesson(len(standing), b"", HAM if letter == "h" else SPAM, source, at))
+            standing.append(
+                Lesson(len(standing), key_at(len(standing)), HAM if letter == "h" else SPAM, source, at)
+            )
     return standing
 
 
@@ -110,28 +109,23 @@ def spelt(ordered):
 
 
 @pytest.mark.parametrize(("hams", "spams"), [(3, 3), (40, 12), (2000, 20), (500, 500)])
-def test_classes_in_separate_commands_are_ordered_as_if_given_together(hams, spams):
-    together = order(lessons("h" * hams + "s" * spams))
-    assert order(lessons("h" * hams, "s" * spams)) == [one._replace(at=one.label == SPAM) for one in together]
-    assert "h" * (hams // spams + 2) not in spelt(together)
-    for label in Label:
-        numbers = [lesson.number for lesson in together if lesson.label == label]
-        assert numbers == sorted(numbers)
+def test_shuffling_spreads_the_classes_and_owes_nothing_to_the_order_given(hams, spams):
+    standing = lessons("h" * hams, "s" * spams)
+    assert shuffled(standing) == shuffled(standing[::-1])
+    assert "h" * (hams // spams + 2) not in spelt(shuffled(standing))
 
 
-def test_the_first_spam_is_spread_although_it_comes_one_by_one():
-    assert "ss" not in spelt(order(lessons(("h" * 300, Source.FOUND), *"s" * 10)))
-
-
-def test_a_long_run_of_single_drags_counts_as_a_bulk_load():
-    assert "sss" not in spelt(order(lessons(("hs" * 2000, Source.FOUND), *"s" * 100)))
-
-
-def test_everyday_lessons_only_extend_the_order():
-    first_run = ("h" * 300 + "s" * 200, Source.FOUND)
-    later = order(lessons(first_run, "s", "ssh", ("h" * 20, Source.KEPT), "s"))
-    assert later[:500] == order(lessons(first_run))
-    assert [lesson.number for lesson in later[500:]] == list(range(500, 525))
+@pytest.mark.parametrize(
+    ("later", "fitted"),
+    [
+        (["s", "ssh", "h" * 20, "s"], 500),
+        (["s"] * 30, 500),
+        (["s"] * 32, 531),  # a class has grown by more than 15%
+        (["h", "s" * 90, "s"], 591),  # one command is never split
+    ],
+)
+def test_lessons_are_appended_until_a_class_has_grown(later, fitted):
+    assert fitted_count(lessons("h" * 300 + "s" * 200, *later)) == fitted
 
 
 def test_trimming_takes_the_oldest_and_spares_corrections_and_the_rarer_class():
@@ -142,11 +136,11 @@ def test_trimming_takes_the_oldest_and_spares_corrections_and_the_rarer_class():
 
 def test_a_trimmed_log_and_its_model_change_together(account, monkeypatch):
     learner = account.first_run().learner()
-    learner.maintain(eager=True)
+    learner.catch_up()
     monkeypatch.setattr(order_module, "LOG_LIMIT", 40)
     monkeypatch.setattr(order_module, "LOG_SLACK", 5)
     account.teach(HAM)
-    learner.maintain(eager=False)
+    learner.catch_up()
     assert account.log.counts() == {HAM: 20, SPAM: 20}
     assert scores(learner) == account.exact_scores()
 
@@ -164,89 +158,83 @@ def test_it_is_unsure_of_all_until_it_has_ten_of_each(account):
 
 
 @pytest.mark.parametrize("options", [{}, {"fisher": {"training": "exhaustion"}}])
-@pytest.mark.usefixtures("slow_rebuilds")
 def test_undo_gives_exactly_the_earlier_scores(account, options):
-    account.first_run().learner(options).maintain(eager=True)
+    account.first_run().learner(options).catch_up()
     account.teach(HAM)
     learner = account.learner(options)
-    learner.maintain(eager=True)
+    learner.catch_up()
     before = scores(learner)
     numbers = account.teach(SPAM) + account.relabel(account.keys[0], SPAM)
     assert scores(learner) != before
-    learner.maintain(eager=True)
+    learner.catch_up()
     account.log.undo(numbers)
-    learner.maintain(eager=True)
+    learner.catch_up()
     assert scores(learner) == before == scores(account.learner(options))
 
 
-@pytest.mark.usefixtures("slow_rebuilds")
 def test_moved_ten_times_is_learned_once(account):
     account.first_run().teach(SPAM)
     learner = account.learner()
     once = scores(learner)
     for label in (HAM, SPAM) * 5:
         account.relabel(account.keys[-1], label)
-        learner.catch_up()
-    assert scores(learner) != once
-    learner.maintain(eager=True)
-    assert scores(learner) == once
+        assert (scores(learner) == once) == (label == SPAM)
 
 
-@pytest.mark.usefixtures("slow_rebuilds")
-def test_a_correction_acts_at_once_and_the_rebuild_waits_its_turn(account):
+def test_a_new_lesson_is_appended_and_a_relabel_rebuilds(account):
     learner = account.first_run().learner()
     before = scores(learner)
-    account.relabel(account.keys[-1], HAM)
-    assert account.lessons_read_by(learner.catch_up) == 2
-    assert scores(learner)[1] < before[1]
-    exact = account.learner(cached=False).explain(PROBES[1]).opinions
-    assert learner.explain(PROBES[1]).opinions[0].log_odds == exact[0].log_odds  # fisher has subtracted
-
-    assert account.lessons_read_by(lambda: learner.maintain(eager=False)) == 0
-    learner.release()
-    account.now += DAY
-    learner.maintain(eager=False)
-    assert scores(learner) == account.exact_scores()
+    account.teach(SPAM, make=doubtful)
+    assert account.lessons_read_by(learner.catch_up) == 1
+    account.relabel(account.keys[40], HAM)
+    assert account.lessons_read_by(learner.catch_up) > 60
+    assert before != scores(learner) == account.exact_scores()
 
 
-@pytest.mark.usefixtures("slow_rebuilds")
-def test_a_bulk_load_is_spread_before_the_next_verdict(account):
-    learner = account.first_run().learner()
-    learner.catch_up()
-    account.teach(SPAM, 20)
-    assert scores(learner) == account.exact_scores()
+STEPS = ["ham", "spam", "kept", "drag", "rescue", "load", "relabel", "undo", "release", "restart"]
 
 
-STEPS = st.lists(
-    st.sampled_from(["ham", "spam", "load", "relabel", "judge", "maintain", "release", "restart"])
-)
-
-
-@settings(max_examples=8)
-@given(steps=STEPS.map(lambda steps: steps[:10]))
-def test_after_maintenance_the_model_depends_on_the_standing_lessons_alone(tmp_path_factory, steps):
-    account = Account(MemoryLog(), tmp_path_factory.mktemp("models")).first_run(15)
-    learner = account.learner()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learner_module, "QUICK_REBUILD", 0)
-        for number, step in enumerate(["judge", *steps]):
+@settings(max_examples=6)
+@given(steps=st.lists(st.sampled_from(STEPS), min_size=5, max_size=10))
+def test_the_model_depends_on_the_standing_lessons_alone(tmp_path_factory, steps):
+    directory = tmp_path_factory.mktemp("account")
+    with open_database(directory) as database:
+        account = Account(LessonLog(database), directory / "models").first_run()
+        learner = account.learner()
+        for number, step in enumerate(steps):
             match step:
                 case "ham" | "spam":
                     account.teach(Label(step))
+                case "kept":
+                    account.teach(HAM, source=Source.KEPT, make=(regular, spam)[number % 2])
+                case "drag" | "rescue":
+                    account.teach(SPAM if step == "drag" else HAM, make=regular)
                 case "load":
                     account.teach(HAM, 6)
                 case "relabel":
                     account.relabel(account.keys[number % 3], (HAM, SPAM)[number % 2])
-                case "judge":
-                    scores(learner)
-                case "maintain":
-                    learner.maintain(eager=False)
+                case "undo":
+                    account.log.undo([account.log.standing()[-1].number])
                 case "release":
                     learner.release()
                 case "restart":
                     learner = account.learner()
-        learner.maintain(eager=True)
-    assert scores(learner) == account.exact_scores()
+            fresh = account.learner(cached=False)
+            assert scores(learner) == scores(fresh)
+            assert learner.model.suspects == fresh.model.suspects
+
+
+def regular():
+    return ham(sender="garden@friends.example")
+
+
+def test_a_small_account_has_a_small_checkpoint_with_one_table_of_token_counts(checkpoint):
+    assert checkpoint.stat().st_size < 1_000_000
+    assert {name.partition("/")[0] for name in read_checkpoint(checkpoint.parent)[1] if "/" in name} == {
+        "fisher",
+        "markov",
+        "logistic",
+    }
 
 
 def test_a_checkpoint_is_private_and_spares_the_rebuild(account, checkpoint):
@@ -258,25 +246,23 @@ def test_a_checkpoint_is_private_and_spares_the_rebuild(account, checkpoint):
 
 def test_a_few_lessons_are_learned_again_rather_than_saved(account):
     learner = account.first_run(200).learner()
-    learner.maintain(eager=True)
+    learner.catch_up()
     written = (account.models / FILE_NAME).stat().st_ino
     for count in range(1, MOST_UNSAVED + 1):
         assert (account.models / FILE_NAME).stat().st_ino == written
         account.teach(SPAM if count % 2 else HAM)
-        learner.maintain(eager=False)
+        learner.catch_up()
         learner.release()
     assert (account.models / FILE_NAME).stat().st_ino != written
     account.teach(HAM)
-    assert account.lessons_read_by(lambda: learner.maintain(eager=False)) == 0
-    account.log.standing = None  # the first verdict after a release must not wait for the whole log
-    assert account.lessons_read_by(lambda: scores(learner)) == 1
+    assert account.lessons_read_by(lambda: scores(account.learner())) == 1
 
 
 def test_a_learner_takes_over_what_another_process_has_built(account, checkpoint):
     service = account.learner()
     scores(service)
     account.teach(SPAM, 20, Source.TRAINED)
-    account.learner().maintain(eager=True)
+    account.learner().catch_up()
     assert account.lessons_read_by(service.catch_up) == 0
     assert scores(service) == account.exact_scores()
 
@@ -297,7 +283,7 @@ def test_a_released_learner_survives_the_loss_of_its_checkpoint(account, checkpo
         lambda data: bytes(len(data)),
         lambda data: data[:-1],
         lambda data: data[:30] + b"?" + data[31:],
-        lambda data: data[:9_000_000] + b"\x7f" + data[9_000_001:],
+        lambda data: data[:300_000] + b"\x7f" + data[300_001:],
     ],
     ids=["empty", "junk", "zeroed", "cut off", "header", "one byte of a table"],
 )
@@ -332,7 +318,7 @@ def test_a_checkpoint_of_another_log_is_not_taken_for_this_one(account, checkpoi
 def test_a_folder_that_cannot_be_written_costs_only_the_cache(account, caplog):
     account.models.write_text("in the way")
     learner = account.first_run().learner()
-    learner.maintain(eager=True)
+    learner.catch_up()
     learner.release()
     assert scores(learner) == account.exact_scores()
     assert "cannot be saved" in caplog.text
@@ -346,24 +332,51 @@ def test_a_damaged_lesson_is_left_out(account, caplog):
     assert "damaged" in caplog.text
 
 
-def test_an_interrupted_catch_up_leaves_nothing_half_learned(account):
-    def interrupted(items, description, total=None):
-        yield next(iter(items))
+def test_an_interrupted_catch_up_leaves_nothing_half_learned(account, monkeypatch):
+    def once(model, case):
+        monkeypatch.undo()
+        model.append(case)
         raise KeyboardInterrupt
 
     learner = account.first_run().learner()
     learner.catch_up()
     account.teach(HAM, 2)
+    monkeypatch.setattr(Model, "append", once)
     with pytest.raises(KeyboardInterrupt):
-        learner.catch_up(interrupted)
+        learner.catch_up()
     assert scores(learner) == account.exact_scores()
+
+
+def failing(*_):
+    raise RuntimeError
+
+
+@pytest.mark.parametrize("method", ["__init__", "share", "export_state", "load_state"])
+def test_a_plugin_that_fails_stops_nothing_and_is_taught_once_it_works(account, monkeypatch, caplog, method):
+    flaky = type("Flaky", (Scripted,), {method: failing})
+    kinds = {**registry.installed(), "flaky": flaky}
+    monkeypatch.setattr(registry, "installed", lambda: kinds)
+    monkeypatch.setattr(faults, "_reported", set())
+    line_up = {"classifiers": ("logistic", "flaky")}
+    account.first_run()
+    for _restart in range(2):
+        learner = account.learner(**line_up)
+        for _pass in range(2):
+            account.teach(HAM)
+            learner.catch_up()
+            learner.release()
+            assert [learner.judge(probe).verdict for probe in PROBES[:2]] == [Verdict.HAM, Verdict.SPAM]
+    assert [record.args[0] for record in caplog.records] == ["flaky"]
+
+    delattr(flaky, method)
+    assert scores(account.learner(**line_up)) == account.exact_scores(**line_up)
 
 
 def test_exhaustion_says_when_labels_contradict(account, caplog):
     twin = read_message(doubtful()).pack()
     account.first_run(10).log.append(
-        [NewLesson(label.encode(), label, Source.USER, 9.0, twin) for label in Label]
+        [NewLesson(b"%d" % n, (HAM, SPAM)[n % 2], Source.USER, 9.0, twin) for n in range(8)]
     )
     with caplog.at_level(logging.WARNING):
-        account.learner({"fisher": {"training": "exhaustion"}}).maintain(eager=True)
+        account.learner({"fisher": {"training": "exhaustion"}}).catch_up()
     assert "contradict" in caplog.text

@@ -2,14 +2,19 @@
 
 import random
 from collections import Counter
+from typing import get_args
 
 import pytest
 
 from hamkeep.api import Label
+from hamkeep.cli.evaluate import Replay
 from hamkeep.config.settings import FilterSettings
+from hamkeep.errors import UsageError
+from hamkeep.lab import mailbox as mailbox_module
 from hamkeep.lab import replay as replay_module
+from hamkeep.lab.memory_log import MemoryLog, key_at
 from hamkeep.lab.replay import DAILY_MAIL, User, replay
-from hamkeep.lab.replay_log import MemoryLog
+from hamkeep.lab.situations import SITUATIONS, play_out
 from hamkeep.mail.extract import read_message
 from hamkeep.terms import Role, Source, Verdict
 from tests.support.mail import ham, spam
@@ -23,14 +28,20 @@ def clear_mail(count):
 
 
 @pytest.fixture
-def run(monkeypatch):
-    """The outcomes, and the lessons that stand at the end by position."""
+def log(monkeypatch):
     log = MemoryLog()
-    monkeypatch.setattr(replay_module, "MemoryLog", lambda: log)
+    monkeypatch.setattr(mailbox_module, "MemoryLog", lambda: log)
+    return log
+
+
+@pytest.fixture
+def run(log):
+    """The outcomes, and the lessons that stand at the end by position."""
 
     def run(mail, user, found=FOUND):
         outcomes = replay(mail, user, FilterSettings(classifiers=("fisher",)), {}, found=found)
-        return outcomes, {int(lesson.key): (lesson.label, lesson.source) for lesson in log.standing()}
+        positions = {key_at(position): position for position in range(len(mail))}
+        return outcomes, {positions[lesson.key]: (lesson.label, lesson.source) for lesson in log.standing()}
 
     return run
 
@@ -76,3 +87,40 @@ def test_what_the_lazy_user_does_with_spam(role, shares):
     chance = random.Random(0)
     done = Counter(replay_module._handle(User.LAZY, SPAM, role, chance) for _ in range(5000))
     assert {what: count / 5000 for what, count in done.items()} == pytest.approx(shares, abs=0.02)
+
+
+def test_the_command_offers_every_user_and_situation():
+    assert get_args(Replay) == (*User, *SITUATIONS)
+
+
+@pytest.mark.parametrize(
+    ("situation", "lessons", "measured"),
+    [
+        ("dragged", {(HAM, "found"): 60, (SPAM, "found"): 60, (SPAM, "user"): 10}, 110),
+        ("junked", {(HAM, "found"): 60, (SPAM, "found"): 60}, 100),
+        ("junked-with-spam", {(HAM, "found"): 60, (SPAM, "found"): 60, (SPAM, "provider"): 20}, 80),
+        ("spam-in-inbox", {(HAM, "found"): 80 + 26, (SPAM, "found"): 20}, 114),
+        ("read-first", {(HAM, "found"): 40, (SPAM, "found"): 20, (HAM, "kept"): 40}, 114),
+        ("first-10", {(HAM, "found"): 10, (SPAM, "found"): 10}, 220),
+    ],
+)
+def test_a_situation_teaches_through_the_policy_and_is_measured_on_the_rest(
+    log, situation, lessons, measured
+):
+    mail = [
+        (label, read_message(make(sender=f"{label}@{'abcdefghijklmnopqrst'[n % 20]}.example")))
+        for n in range(120)
+        for label, make in [(HAM, ham), (SPAM, spam)]
+    ]
+    outcomes, dragged = play_out(situation, mail, FilterSettings(), {}, seed=1)
+    assert Counter((lesson.label, lesson.source) for lesson in log.standing()) == lessons
+    assert len(outcomes) + len(dragged) == measured
+    assert {key_at(one.position) for one in outcomes + dragged}.isdisjoint(one.key for one in log.standing())
+    assert not any(one.verdict not in (one.label, Verdict.UNSURE) for one in outcomes)
+    assert bool(dragged) == (situation == "dragged")
+    assert Verdict.HAM not in {one.verdict for one in dragged}
+
+
+def test_a_corpus_too_small_for_a_situation_is_refused():
+    with pytest.raises(UsageError, match="too little ham"):
+        play_out("first-50", clear_mail(100), FilterSettings(), {}, seed=0)

@@ -54,6 +54,8 @@ def test_a_failed_transaction_leaves_nothing(state):
 
 def test_nothing_is_learned_twice_and_weak_never_overrules_strong(state):
     assert teach(state, b"a", HAM, Source.KEPT)
+    assert not teach(state, b"a", HAM, Source.FOUND)
+    assert teach(state, b"a", HAM, Source.TRAINED)  # the user confirms it
     assert not teach(state, b"a", HAM)
     assert teach(state, b"a", SPAM)
     assert not teach(state, b"a", HAM, Source.KEPT)

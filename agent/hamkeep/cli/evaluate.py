@@ -3,7 +3,7 @@
 import logging
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 
@@ -17,15 +17,23 @@ if TYPE_CHECKING:
     from hamkeep.lab.corpus import Corpus
     from hamkeep.lab.findings import Findings
 
+Replay = Literal[
+    "diligent", "lazy", "dragged", "junked", "junked-with-spam", "spam-in-inbox", "read-first",
+    "first-10", "first-20", "first-50", "first-200",
+]  # fmt: skip
+
 
 def evaluate(
     corpus: CorpusArgument = None,
     ham: HamOption = None,
     spam: SpamOption = None,
     replay: Annotated[
-        Literal["diligent", "lazy"] | None,
+        Replay | None,
         typer.Option(
-            "--replay", case_sensitive=False, help="Learn only from what such a user would do with the mail."
+            "--replay",
+            case_sensitive=False,
+            metavar="NAME",
+            help=f"Learn only what such a user or situation would teach: {', '.join(get_args(Replay))}.",
         ),
     ] = None,
     compare: Annotated[
@@ -39,7 +47,7 @@ def evaluate(
     seed: Annotated[
         int,
         typer.Option(
-            min=0, max=2**32 - 1, help="For the rows that --spambase holds out, and the lazy user's whims."
+            min=0, max=2**32 - 1, help="For the rows that --spambase holds out, and for chance in a replay."
         ),
     ] = 0,
     classifier: Annotated[
@@ -107,19 +115,23 @@ def _warn_once() -> None:
 
 
 def _measure(
-    mail: "Corpus", names: list[str], setup: Setup, user: str | None, louis: bool, seed: int
+    mail: "Corpus", names: list[str], setup: Setup, replay: str | None, louis: bool, seed: int
 ) -> "Findings":
     from hamkeep.lab.compare import compare
-    from hamkeep.lab.evaluation import evaluate_online, evaluate_replay
+    from hamkeep.lab.evaluation import evaluate_online, evaluate_replay, evaluate_situation
     from hamkeep.lab.evaluation_findings import of_comparison, of_evaluation
     from hamkeep.lab.replay import User
 
     settings = setup.filter.model_copy(update={"classifiers": tuple(names)})
     if louis:
         return of_comparison(mail, compare(mail, settings, setup.options, progress))
-    if user:
-        return of_evaluation(mail, evaluate_replay(mail, User(user), settings, setup.options, progress, seed))
-    return of_evaluation(mail, evaluate_online(mail, settings, setup.options, progress))
+    if replay is None:
+        evaluation = evaluate_online(mail, settings, setup.options, progress)
+    elif replay in set(User):
+        evaluation = evaluate_replay(mail, User(replay), settings, setup.options, progress, seed)
+    else:
+        evaluation = evaluate_situation(mail, replay, settings, setup.options, progress, seed)
+    return of_evaluation(mail, evaluation)
 
 
 def _hold_out(file: Path, names: list[str], setup: Setup, seed: int) -> "Findings":

@@ -1,66 +1,92 @@
-"""`export`, `import` and `forget`."""
+"""`lessons`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hamkeep.cli.options import AccountOption, ConfigOption, YesOption
-from hamkeep.cli.output import insist, progress, say
-from hamkeep.errors import HamkeepError
+from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
+from hamkeep.cli.output import note, print_json, print_table, progress
+from hamkeep.cli.times import iso, local
+from hamkeep.printable import printable
+from hamkeep.terms import Source
+
+if TYPE_CHECKING:
+    from hamkeep.sorting.lessons import Listed
+
+_USUAL_LIMIT = 50
+_WHY = {
+    Source.USER: "you moved it",
+    Source.TRAINED: "you trained it",
+    Source.FOUND: "found at the first run",
+    Source.KEPT: "read and kept",
+    Source.PROVIDER: "your provider junked it",
+    Source.VERDICT: "left in the spam folder",
+}
 
 
-def export(
-    file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write, such as lessons.gz.")],
+def lessons(
+    suspect: Annotated[
+        bool, typer.Option("--suspect", help="Only those whose label looks wrong, and which are set aside.")
+    ] = False,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            "--limit", "-n", min=1, max=1_000_000, help="The newest N. Default: 50, or all with --suspect."
+        ),
+    ] = None,
     config: ConfigOption = None,
     account: AccountOption = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """Write an account's lessons to a file, to move them to another machine."""
+    """List the messages that it has learned from, oldest first."""
     from hamkeep.config import load_config
-    from hamkeep.sorting.transfer import export_lessons
-    from hamkeep.store.database import has_database
-    from hamkeep.store.state import State
-
-    chosen = load_config(config).select_one(account)
-    if not has_database(chosen.directory):
-        raise HamkeepError(f"{chosen.name} has learned nothing yet, so there is nothing to export")
-    with State(chosen.directory) as state:
-        count = export_lessons(state.lessons, file, progress)
-    say(f"Wrote {count:,} lessons to {file}. It holds text from your mail: keep it private.")
-
-
-def import_(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A file from `hamkeep export`.")],
-    config: ConfigOption = None,
-    account: AccountOption = None,
-) -> None:
-    """Add the lessons in an exported file to an account."""
-    from hamkeep.config import load_config
-    from hamkeep.learning.learner import Learner
     from hamkeep.learning.registry import check_classifiers
-    from hamkeep.sorting.transfer import count_lessons, read_lessons
-    from hamkeep.store.state import State
+    from hamkeep.sorting.lessons import list_lessons
 
-    chosen = load_config(config).select_one(account)
-    check_classifiers(chosen)
-    total = count_lessons(file, progress)
-    with State(chosen.directory) as state:
-        added = len(state.lessons.append(progress(read_lessons(file), "Importing", total), keep_newer=True))
-        learner = Learner(chosen.filter, chosen.classifiers, state.lessons, chosen.models)
-        learner.maintain(eager=True, progress=progress)
-    say(
-        f"Imported {added:,} lessons" + (f"; {total - added:,} were known already." if added < total else ".")
+    accounts = load_config(config).select(account)
+    most = limit or (None if suspect else _USUAL_LIMIT)
+    found: list[tuple[str, Listed]] = []
+    for chosen in accounts:
+        check_classifiers(chosen)
+        listed = list_lessons(chosen, only_suspect=suspect, most=most and most + 1, progress=progress)
+        found += [(chosen.name, one) for one in listed]
+    found.sort(key=lambda pair: pair[1].lesson.at)
+    shown = found[-most:] if most else found
+    if as_json:
+        print_json({"lessons": [_as_json(name, one) for name, one in shown]})
+    elif not shown:
+        note("No lesson looks wrong." if suspect else "No lessons.")
+    else:
+        first = 0 if len(accounts) > 1 else 1
+        headings = ("Account", "When", "Label", "Why", "Now in", "From", "Subject")
+        print_table(headings[first:], [_row(name, one)[first:] for name, one in shown])
+        if suspect:
+            note("Drag each to where it belongs. If it is there already, drag it to Unsure and later back.")
+    if len(shown) < len(found) and not limit:
+        note("There are earlier lessons; see them with --limit.")
+
+
+def _row(name: str, one: "Listed") -> tuple[str, ...]:
+    from hamkeep.learning.suspects import Doubt
+
+    against = {Doubt.CORRECTIONS: "your word on its sender", Doubt.LESSONS: "the other lessons"}
+    why = _WHY[one.lesson.source] + (
+        f"; set aside, as it goes against {against[one.doubt]}" if one.doubt else ""
     )
+    who, what = printable(one.sender, 36), printable(one.subject, 60)
+    return name, local(one.lesson.at), one.lesson.label, why, one.folder or "", who, what
 
 
-def forget(yes: YesOption = False, config: ConfigOption = None, account: AccountOption = None) -> None:
-    """Erase all that is stored for an account. Its mail and its configuration stay."""
-    from hamkeep.config import load_config
-    from hamkeep.sorting.forget import forget_account
-
-    chosen = load_config(config).select_one(account)
-    if not yes:
-        say(f"This erases the lessons and history in {chosen.directory}, and any stored password.")
-        insist(f"Forget {chosen.name}?")
-    forget_account(chosen)
-    say(f"Forgot {chosen.name}. The next run starts again from its folders.")
+def _as_json(name: str, one: "Listed") -> dict[str, object]:
+    return {
+        "account": name,
+        "number": one.lesson.number,
+        "time": iso(one.lesson.at),
+        "label": one.lesson.label,
+        "source": one.lesson.source,
+        "suspect": one.doubt is not None,
+        "contradicted_by": one.doubt,
+        "folder": one.folder,
+        "sender": one.sender,
+        "subject": one.subject,
+    }

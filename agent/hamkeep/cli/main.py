@@ -23,6 +23,7 @@ from hamkeep.cli import (
     run,
     service,
     status,
+    transfer,
     tune,
     undo,
 )
@@ -63,10 +64,11 @@ app.command()(run.run)
 app.command()(status.status)
 app.command()(log.log)
 app.command()(explain.explain)
+app.command()(lessons.lessons)
 app.command()(undo.undo)
-app.command()(lessons.export)
-app.command("import")(lessons.import_)
-app.command()(lessons.forget)
+app.command()(transfer.export)
+app.command("import")(transfer.import_)
+app.command()(transfer.forget)
 app.command()(offline.train)
 app.command()(offline.classify)
 app.command()(evaluate.evaluate)

@@ -46,6 +46,7 @@ def _as_json(name: str, found: "Status") -> dict[str, object]:
     return {
         "state": found.state,
         "learned": found.learned,
+        "suspect": {label: found.suspect[label] for label in found.learned},
         "needs": lacking(found.learned),
         "healthy": found.healthy,
         "stale": found.stale,
@@ -78,6 +79,9 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
         overdue = "; too long ago: is hamkeep running?" if found.stale and not found.error else ""
         yield "Last sync", f"{local(found.synced_at)} ({ago(found.synced_at)}){overdue}"
     yield "Learned", ", ".join(f"{count:,} {label}" for label, count in found.learned.items())
+    if found.suspect:
+        counts = ", ".join(f"{found.suspect[label]:,} {label}" for label in found.learned)
+        yield "Suspect", f"{counts} look wrongly labelled and are set aside; see `hamkeep lessons --suspect`"
     if found.state == "learning":
         yield "Needs", f"{lacking(found.learned)}; until then nothing is moved"
     if (mistakes := found.mistakes).total:

@@ -9,7 +9,7 @@ from hamkeep.api import Label
 from hamkeep.demo.generated_mail import TOPICS, MailGenerator
 from hamkeep.demo.stage import Arrival, Letter
 from hamkeep.errors import UsageError
-from hamkeep.learning.learner import MINIMUM_LESSONS
+from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import read_message
 from hamkeep.mail.identity import identify

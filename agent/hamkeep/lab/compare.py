@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from hamkeep.config.settings import ClassifierOptions, FilterSettings
 from hamkeep.lab.corpus import Corpus, Scored
-from hamkeep.lab.evaluation import line_ups, measured_score, new_model
+from hamkeep.lab.evaluation import line_ups, measured_score
 from hamkeep.lab.holdout import Deck, Positions
 from hamkeep.lab.metrics import Confusion, Estimate, Scores, cutoff_losing
+from hamkeep.learning.fitting import build_model
 from hamkeep.learning.judgement import to_log_odds
 from hamkeep.learning.registry import recipes
 from hamkeep.terms import Progress, no_progress
@@ -52,13 +53,11 @@ def compare(
     corpus.require(len(_DEAL), "a comparison")
     deck = Deck(corpus, progress)
     training, *runs = deck.deal(_DEAL)
-    lessons, tested = deck.lessons(training), np.concatenate(runs)
+    lessons = [lesson._replace(at=0) for lesson in deck.standing(training)]  # all in one command
+    tested = np.concatenate(runs)
     series = {}
     for title, (name, line_up, own_options) in progress(_entries(settings, options).items(), "Comparing"):
-        model = new_model(line_up, own_options)
-        for lesson in lessons:
-            model.learn(*lesson)
-        model.revise(lessons)
+        model = build_model(lessons, deck.read, recipes(line_up.classifiers, own_options), line_up)
         series[title] = np.full(len(deck.is_spam), np.nan)
         series[title][tested] = [
             measured_score(name, scores, model.fuse(scores))

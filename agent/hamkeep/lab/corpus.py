@@ -12,13 +12,12 @@ from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.errors import UsageError
 from hamkeep.lab.metrics import Scores, Truths
-from hamkeep.learning.order import order
+from hamkeep.learning.order import interleaved
 from hamkeep.mail.extract import Extract, read_message
 from hamkeep.mail.sources import Mail, read_index, read_path, require_path
 from hamkeep.store.database import has_database, open_database
 from hamkeep.store.lessons import LessonLog
-from hamkeep.store.records import Lesson
-from hamkeep.terms import Progress, Source, no_progress
+from hamkeep.terms import Progress, no_progress
 
 
 class Example(NamedTuple):
@@ -35,6 +34,10 @@ class Corpus:
     @cached_property
     def is_spam(self) -> Truths:
         return np.array([example.label == Label.SPAM for example in self.examples], bool)
+
+    @property
+    def mail(self) -> list[tuple[Label, Extract]]:
+        return [(example.label, example.extract) for example in self.examples]
 
     @property
     def counts(self) -> dict[Label, int]:
@@ -72,13 +75,12 @@ def from_index(path: Path, progress: Progress = no_progress) -> Corpus:
 
 
 def from_paths(ham: Sequence[Path], spam: Sequence[Path], progress: Progress = no_progress) -> Corpus:
-    """In the order that `hamkeep train` would learn them in: the classes evenly spread."""
+    """With the classes evenly spread."""
     paths = [(Label.HAM, path) for path in ham] + [(Label.SPAM, path) for path in spam]
     for _, path in paths:
         require_path(path)
     examples = _read(((label, mail) for label, path in paths for mail in read_path(path)), progress)
-    load = [Lesson(number, b"", example.label, Source.TRAINED, 0) for number, example in enumerate(examples)]
-    return Corpus("--ham and --spam", [examples[lesson.number] for lesson in order(load)])
+    return Corpus("--ham and --spam", interleaved(examples, lambda example: example.label))
 
 
 def from_account(account: Account, progress: Progress = no_progress) -> Corpus:
@@ -89,7 +91,7 @@ def from_account(account: Account, progress: Progress = no_progress) -> Corpus:
     examples = []
     with open_database(account.directory) as database:
         log = LessonLog(database)
-        lessons = order(log.standing())
+        lessons = interleaved(log.standing(), lambda lesson: lesson.label)
         stored = zip(lessons, log.extracts(lesson.key for lesson in lessons), strict=True)
         for lesson, packed in progress(stored, "Reading", len(lessons)):
             try:

@@ -1,29 +1,28 @@
 """The online and the replay protocol, for each classifier alone and for their fusion."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from hamkeep.api import Document, Label
 from hamkeep.config.settings import ClassifierOptions, FilterSettings
 from hamkeep.errors import UsageError
 from hamkeep.lab.corpus import Corpus, Scored
+from hamkeep.lab.holdout import Deck
+from hamkeep.lab.mailbox import Outcome
 from hamkeep.lab.metrics import Estimate, Tally, at_false_positives, roc_error
 from hamkeep.lab.replay import FOUND_AT_FIRST, User, replay
+from hamkeep.lab.situations import play_out
+from hamkeep.learning.fitting import build_model
 from hamkeep.learning.judgement import Judgement
-from hamkeep.learning.learner import MINIMUM_LESSONS
-from hamkeep.learning.model import Model
-from hamkeep.learning.registry import create_classifiers
-from hamkeep.mail.document import build_documents
-from hamkeep.terms import Progress, Verdict, no_progress
+from hamkeep.learning.needs import MINIMUM_LESSONS
+from hamkeep.learning.order import fittings
+from hamkeep.learning.registry import recipes
+from hamkeep.terms import Progress, no_progress
 
 FUSION = "fusion"
 ONLINE = "online"
-_REVISE_AFTER_GROWTH = 1.2  # the agent revises at each maintenance; after each message would be quadratic
-
-Outcomes = list[tuple[Label, Verdict]]
 
 
 @dataclass(frozen=True)
@@ -39,16 +38,13 @@ class Evaluation:
     scored: Scored
     equal_false_positives: int  # what the budget allows of the ham that was scored
     results: Mapping[str, Result]
+    dragged_senders: Tally | None = None  # the next good mail of senders that the user dragged to Spam
 
 
 def line_ups(settings: FilterSettings) -> dict[str, FilterSettings]:
     """Each classifier as the only one enabled, and last, if there are several, all of them."""
     alone = {name: settings.model_copy(update={"classifiers": (name,)}) for name in settings.classifiers}
     return alone | {FUSION: settings} if len(alone) > 1 else alone
-
-
-def new_model(settings: FilterSettings, options: ClassifierOptions) -> Model:
-    return Model(create_classifiers(settings.classifiers, options), settings)
 
 
 def measured_score(name: str, scores: Mapping[str, float | None], judgement: Judgement | None) -> float:
@@ -63,32 +59,30 @@ def evaluate_online(
 ) -> Evaluation:
     """Start empty; score each message, then learn its label. Verdicts count once the agent would sort."""
     corpus.require(1, "measuring")
-    models = {name: new_model(line_up, options) for name, line_up in line_ups(settings).items()}
-    series = {name: np.zeros(len(corpus.examples)) for name in models}
-    outcomes: dict[str, Outcomes] = {name: [] for name in models}
-    revising = [model for model in models.values() if model.revises]
-    lessons: list[tuple[Document, Label]] = []
-    learned: Counter[Label] = Counter()
-    revised = 0
-    documents = build_documents(example.extract for example in corpus.examples)
-    for position, document in enumerate(progress(documents, "Scoring and learning", len(corpus.examples))):
-        label = corpus.examples[position].label
-        sorting = min(learned[Label.HAM], learned[Label.SPAM]) >= MINIMUM_LESSONS
-        for name, model in models.items():
-            scores = model.scores(document)
-            judgement = model.fuse(scores)
-            series[name][position] = measured_score(name, scores, judgement)
-            if sorting:
-                outcomes[name].append((label, judgement.verdict))
-            model.learn(document, label, scores=scores)
-        learned[label] += 1
-        if revising:
-            lessons.append((document, label))
-            if sorting and len(lessons) >= revised * _REVISE_AFTER_GROWTH:
-                revised = len(lessons)
-                for model in revising:
-                    model.revise(lessons)
-    return _measure(ONLINE, Scored(corpus.is_spam, series), outcomes, settings)
+    deck = Deck(corpus, progress)
+    outcomes = {
+        name: list(_online(deck, line_up, options, _titled(progress, name)))
+        for name, line_up in line_ups(settings).items()
+    }
+    ham, spam = (~corpus.is_spam).cumsum(), corpus.is_spam.cumsum()
+    still_learning = int((np.minimum(ham, spam) < MINIMUM_LESSONS).sum()) + 1
+    return _measure(ONLINE, corpus, outcomes, settings, uncounted=still_learning)
+
+
+def _online(
+    deck: Deck, settings: FilterSettings, options: ClassifierOptions, progress: Progress
+) -> Iterator[Outcome]:
+    """The model is at each step the one that the agent would have after these lessons."""
+    lessons = deck.standing(np.arange(len(deck.is_spam)))
+    build = partial(
+        build_model, read=deck.read, recipes=recipes(settings.classifiers, options), settings=settings
+    )
+    model, fitted_at = build([]), set(fittings(lessons[:-1]))
+    for count, case in enumerate(progress(deck.read(lessons), "Scoring and learning", len(lessons)), 1):
+        scores = model.scores(case.document)
+        yield Outcome(case.lesson.number, case.lesson.label, model.judge(case.document, scores), scores)
+        if count in fitted_at or not model.append(case):
+            model = build(lessons[:count])
 
 
 def evaluate_replay(
@@ -105,18 +99,34 @@ def evaluate_replay(
             f"{corpus.name}: {len(corpus.examples):,} messages; a replay learns from the first "
             f"{FOUND_AT_FIRST} and needs both ham and spam after them"
         )
-    mail = [(example.label, example.extract) for example in corpus.examples]
-    series, outcomes = {}, {}
-    for name, line_up in line_ups(settings).items():
-        delivered = replay(mail, user, line_up, options, _titled(progress, name), seed=seed)
-        series[name] = np.full(len(mail), np.nan)
-        for outcome in delivered:
-            series[name][outcome.position] = measured_score(name, outcome.scores, outcome.judgement)
-        outcomes[name] = [
-            (outcome.label, outcome.judgement.verdict if outcome.judgement else Verdict.HAM)
-            for outcome in delivered
-        ]
-    return _measure(user, Scored(corpus.is_spam, series), outcomes, settings)
+    outcomes = {
+        name: replay(corpus.mail, user, line_up, options, _titled(progress, name), seed=seed)
+        for name, line_up in line_ups(settings).items()
+    }
+    return _measure(user, corpus, outcomes, settings)
+
+
+def evaluate_situation(
+    corpus: Corpus,
+    situation: str,
+    settings: FilterSettings,
+    options: ClassifierOptions,
+    progress: Progress = no_progress,
+    seed: int = 0,
+) -> Evaluation:
+    aftermaths = {
+        name: play_out(situation, corpus.mail, line_up, options, seed)
+        for name, line_up in progress(line_ups(settings).items(), "Replaying")
+    }
+    outcomes = {name: aftermath.outcomes for name, aftermath in aftermaths.items()}
+    *_, main = aftermaths.values()
+    return replace(
+        _measure(situation, corpus, outcomes, settings), dragged_senders=tally(main.dragged_senders)
+    )
+
+
+def tally(outcomes: Iterable[Outcome]) -> Tally:
+    return Tally.of((outcome.label, outcome.verdict) for outcome in outcomes)
 
 
 def _titled(progress: Progress, name: str) -> Progress:
@@ -125,16 +135,22 @@ def _titled(progress: Progress, name: str) -> Progress:
 
 def _measure(
     protocol: str,
-    scored: Scored,
-    outcomes: Mapping[str, Sequence[tuple[Label, Verdict]]],
+    corpus: Corpus,
+    outcomes: Mapping[str, Sequence[Outcome]],
     settings: FilterSettings,
+    uncounted: int = 0,  # the first outcomes, whose scores count but whose verdicts do not
 ) -> Evaluation:
+    series = {name: np.full(len(corpus.examples), np.nan) for name in outcomes}
+    for name, scores in series.items():
+        for outcome in outcomes[name]:
+            scores[outcome.position] = measured_score(name, outcome.scores, outcome.judgement)
+    scored = Scored(corpus.is_spam, series)
     is_spam, _ = scored.tested(scored.main)
     allowed = int(settings.false_positive_budget * (~is_spam).sum())
     results = {
         name: Result(
             roc_error(*scored.tested(name)),
-            Tally.of(outcomes[name]),
+            tally(outcomes[name][uncounted:]),
             at_false_positives(*scored.tested(name), allowed).false_negatives,
         )
         for name in scored.series

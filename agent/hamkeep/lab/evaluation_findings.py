@@ -7,8 +7,9 @@ from hamkeep.lab.corpus import Corpus
 from hamkeep.lab.evaluation import ONLINE, Evaluation
 from hamkeep.lab.findings import Findings, Section, counted, percent, with_limits
 from hamkeep.lab.replay import DAILY_MAIL, FOUND_AT_FIRST
+from hamkeep.lab.situations import SITUATIONS
 from hamkeep.lab.spambase import Holdout
-from hamkeep.learning.learner import MINIMUM_LESSONS
+from hamkeep.learning.needs import MINIMUM_LESSONS
 
 _VERDICT_HEADINGS = ("Ham lost", "Spam missed", "Ham unsure", "Spam unsure")
 
@@ -37,6 +38,8 @@ def of_evaluation(corpus: Corpus, evaluation: Evaluation) -> Findings:
     if evaluation.protocol == ONLINE:
         title = "Online: each message is scored, and then its label is learned"
         counting = f"that came after {MINIMUM_LESSONS} of each class had been learned"
+    elif situation := SITUATIONS.get(evaluation.protocol):
+        title, counting = f"Replay: {situation.story}", "that came afterwards"
     else:
         title = f"Replay: a {evaluation.protocol} user's moves are the only labels"
         counting = f"that came after the first {FOUND_AT_FIRST}, {DAILY_MAIL} a day"
@@ -60,7 +63,13 @@ def of_evaluation(corpus: Corpus, evaluation: Evaluation) -> Findings:
     }
     data = {"protocol": evaluation.protocol, "corpus": corpus.name, **_counts(corpus)}
     data |= {"equal_false_positives": allowed, "classifiers": classifiers}
-    return Findings(corpus_title(corpus), [section], data, scored)
+    sections = [section]
+    if (dragged := evaluation.dragged_senders) and dragged.ham:
+        moved = dragged.ham_lost + dragged.ham_unsure
+        remark = f"Of their {dragged.ham:,} later messages, not counted above, {moved:,} left the inbox."
+        sections.append(Section("The senders that were dragged", remark=remark))
+        data["dragged_senders"] = {"messages": dragged.ham, "left_the_inbox": moved}
+    return Findings(corpus_title(corpus), sections, data, scored)
 
 
 def of_comparison(corpus: Corpus, comparison: Comparison) -> Findings:

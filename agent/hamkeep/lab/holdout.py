@@ -1,15 +1,18 @@
 """Learning from one part of a corpus and scoring another, with each message tokenised once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hamkeep.api import Document, Label
 from hamkeep.lab.corpus import Corpus
+from hamkeep.lab.memory_log import key_at
 from hamkeep.lab.metrics import Truths
+from hamkeep.learning.reading import Case
 from hamkeep.mail.document import build_documents
-from hamkeep.terms import Progress, no_progress
+from hamkeep.store.records import Lesson
+from hamkeep.terms import Progress, Source, no_progress
 
 Positions = NDArray[np.intp]
 
@@ -30,6 +33,13 @@ class Deck:
 
     def lessons(self, hand: Positions) -> list[tuple[Document, Label]]:
         return [self._lessons[position] for position in hand.tolist()]
+
+    def standing(self, hand: Positions) -> list[Lesson]:
+        """As lessons that the user gave one by one. Each is numbered by its position."""
+        return [Lesson(at, key_at(at), self._lessons[at][1], Source.USER, at) for at in hand.tolist()]
+
+    def read(self, lessons: Sequence[Lesson]) -> Iterator[Case]:
+        return (Case(lesson, self._lessons[lesson.number][0]) for lesson in lessons)
 
     def documents(self, hand: Positions) -> list[Document]:
         return [document for document, _ in self.lessons(hand)]

@@ -20,6 +20,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 from numpy.typing import NDArray
 
 from hamkeep.api import State
+from hamkeep.learning.suspects import Doubt
 
 FILE_NAME = "checkpoint"
 _LEAD = struct.Struct("<II")
@@ -31,14 +32,17 @@ class Summary(NamedTuple):
     """What a checkpoint holds, which can be read without its arrays."""
 
     fingerprint: str  # of the code and the options that made it
-    lessons: int
-    digest: str  # of those lessons, in the order learned
-    exact: bool
-    revised: bool  # trained to exhaustion, so that one more lesson would make it inexact
+    lessons: int  # how many of the standing lessons, from the first on
+    digest: str  # of those
+    suspects: dict[int, Doubt]  # by lesson number
 
 
 class Damaged(Exception):
     """The file is not what was written."""
+
+
+class OtherLayout(Damaged):
+    """Another version of hamkeep wrote it."""
 
 
 def write_checkpoint(directory: Path, summary: Summary, arrays: State) -> None:
@@ -103,4 +107,8 @@ def _read_header(file: BinaryIO) -> tuple[Summary, list[Any]]:
     if not header or zlib.crc32(header) != checksum:
         raise Damaged
     summary, layout = json.loads(header)
-    return Summary(*summary), layout
+    if len(summary) != len(Summary._fields):
+        raise OtherLayout
+    fingerprint, lessons, digest, suspects = summary
+    doubts = {int(number): Doubt(doubt) for number, doubt in suspects.items()}
+    return Summary(fingerprint, lessons, digest, doubts), layout

@@ -1,35 +1,96 @@
-"""A digest of all, besides the lessons, that a model depends on. When it changes, the model is rebuilt."""
+"""A digest of all, besides the lessons, that a model depends on. When it changes, the model is rebuilt.
 
+It is taken from the code itself, because a version number that someone forgot to raise would spoil scores
+silently. It follows imports, and is blind to comments, docstrings and layout.
+"""
+
+import ast
 import hashlib
 import sys
 from collections.abc import Mapping
 from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 from hamkeep.learning.registry import Recipe
 
-_PACKAGE = Path(__file__).parent.parent
+_BUILDER = "hamkeep.learning.fitting"
+_LIBRARY_FOLDERS = frozenset({"site-packages", "dist-packages"})
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 def fingerprint(chosen: Mapping[str, Recipe]) -> str:
-    parts = [
-        (name, kind.__qualname__, kind.version, _module_digest(kind.__module__), options.model_dump_json())
+    modules = {_BUILDER, *(base.__module__ for kind, _ in chosen.values() for base in kind.__mro__)}
+    recipes = [
+        (name, kind.__qualname__, kind.version, options.model_dump_json())
         for name, (kind, options) in chosen.items()
     ]
-    return hashlib.sha256(repr((_own_digest(), sys.byteorder, parts)).encode()).hexdigest()
+    return _digest((sys.version_info[:2], sys.byteorder, recipes, _code_behind(frozenset(modules))))
 
 
 @cache
-def _own_digest() -> str:
-    # The source itself, because a version number that someone forgot to raise would spoil scores silently.
-    return _digest(*sorted([*_PACKAGE.glob("mail/*.py"), *_PACKAGE.glob("learning/*.py")]))
+def _code_behind(modules: frozenset[str]) -> str:
+    """Once a process, so that it speaks of the code that runs."""
+    own = {name.partition(".")[0] for name in modules}
+    digests: dict[str, object] = {}
+    seen: set[str] = set()
+    waiting = set(modules)
+    while waiting:
+        seen.add(name := waiting.pop())
+        top = name.partition(".")[0]
+        if top in sys.stdlib_module_names:
+            continue
+        library = top not in own and _is_library(top)
+        spec = _locate(top if library else name)
+        if not (spec and spec.origin and (file := Path(spec.origin)).is_file()):
+            continue
+        if library or file.suffix != ".py":
+            # Too large to read, or compiled. Either is replaced whole when it changes.
+            digests[top if library else name] = file.stat().st_mtime_ns
+        else:
+            tree = ast.parse(file.read_bytes())
+            imports = _tidy(tree, name if file.stem == "__init__" else name.rpartition(".")[0])
+            digests[name] = _digest(ast.dump(tree, annotate_fields=False))
+            waiting |= {name.rpartition(".")[0] or top, *imports} - seen
+    return _digest(sorted(digests.items()))
 
 
-@cache
-def _module_digest(name: str) -> str:
-    file = getattr(sys.modules.get(name), "__file__", None)
-    return _digest(Path(file)) if file and Path(file).is_file() else name
+def _is_library(top: str) -> bool:
+    spec = _locate(top)
+    folders = (spec and spec.submodule_search_locations) or ()
+    return any(Path(folder).parent.name in _LIBRARY_FOLDERS for folder in folders)
 
 
-def _digest(*files: Path) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def _locate(name: str) -> ModuleSpec | None:
+    """Without importing it or its package. None if the name is no module's."""
+    package, _, last = name.rpartition(".")
+    if not package:
+        return getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)
+    parent = _locate(package)
+    folders = parent and parent.submodule_search_locations
+    return PathFinder.find_spec(last, list(folders)) if folders else None
+
+
+def _tidy(node: ast.AST, package: str) -> set[str]:
+    """Take the docstrings out, and return every name that may be an imported module."""
+    if isinstance(node, ast.Import):
+        return {alias.name for alias in node.names}
+    if isinstance(node, ast.ImportFrom):
+        start = [package.rsplit(".", node.level - 1)[0]] if node.level else []
+        module = ".".join(filter(None, [*start, node.module]))
+        return {module, *(f"{module}.{alias.name}" for alias in node.names)} if module else set()
+    imports: set[str] = set()
+    for field in _BLOCKS:
+        block = getattr(node, field, [])
+        block[:] = [
+            child
+            for child in block
+            if not (isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant))
+        ]
+        imports = imports.union(*(_tidy(child, package) for child in block))
+    return imports
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()

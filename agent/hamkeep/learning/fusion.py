@@ -1,4 +1,4 @@
-"""One score from several classifiers: a logistic regression on their track record.
+"""One score from several classifiers: a logistic regression on the scores that lessons got as new mail.
 
 Classifiers agree on nearly all mail, so the regression alone would need thousands of lessons to tell them
 apart. It therefore starts from shares that follow how well each has ranked the mail so far. The two classes
@@ -11,15 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamkeep.learning.track import Floats, Mask, Trials
-from hamkeep.terms import Source
+from hamkeep.learning.judgement import Floats, Mask
+from hamkeep.learning.suspects import estimate_wrong_labels
 
-_WINDOW = 4000  # lessons of each class
 _TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth
 _PULL_TO_SHARES = 1.5
 _PULL_TO_SIZE = 0.2
 _PULL_TO_NO_BIAS = 0.3
-_WRONG_LABELS = (0.004, 0.25)  # the least and the most that is presumed, as a share of a class
 _STEPS = 10
 _TYPICAL_INPUT = math.asinh(2)
 
@@ -41,19 +39,19 @@ class Fusion(NamedTuple):
         return fused
 
 
-def fit_fusion(trials: Trials, initial_trust: Sequence[float]) -> Fusion:
-    trials = trials.where(trials.recent(_WINDOW))
-    scores, spam, _ = trials
+def fit_fusion(scores: Floats, spam: Mask, initial_trust: Sequence[float]) -> Fusion:
     trust = np.array(initial_trust)
     rarer = min(spam.sum(), (~spam).sum())
     if rarer < 2 or not len(trust):
         return Fusion((20.0,) * len(trust), tuple((trust / trust.sum()).tolist()), 0.0)
 
-    # The very first scores are tiny, and those that follow must not seem huge beside them.
-    typical = np.array([_typical_size(column) for column in scores.T]) + 8 / rarer**2
+    # A handful of scores says little about the next, which must not seem huge beside them.
+    typical = np.array([_typical_size(column) for column in scores.T]) * (1 + (6 / rarer) ** 2)
     errors = np.array([_misranked(column, spam) for column in scores.T])
     trust = trust * (errors + 0.01 / math.sqrt(rarer)) ** -3
-    *weights, bias = _regress(_inputs(scores, typical), trials, trust / trust.sum()).tolist()
+    inputs, shares = _inputs(scores, typical), trust / trust.sum()
+    wrong = estimate_wrong_labels(inputs @ shares, spam)
+    *weights, bias = _regress(inputs, spam, np.where(spam, wrong.spam, wrong.ham), shares).tolist()
     return Fusion(tuple(typical.tolist()), tuple(weights), bias)
 
 
@@ -73,21 +71,9 @@ def _misranked(scores: Floats, spam: Mask) -> float:
     return float(below.mean()) / (2 * len(spam_scores))
 
 
-def _wrong_labels(scores: Floats, trials: Trials) -> Floats:
-    """For each lesson, the mislabelled share of its class: twice what lies past the other's median."""
-    spam = trials.spam
-    ham_scores, spam_scores = np.sort(scores[~spam]), np.sort(scores[spam])
-    in_ham = (ham_scores > spam_scores[len(spam_scores) // 2]).mean()
-    in_spam = (spam_scores < ham_scores[len(ham_scores) // 2]).mean()
-    # A correction is picked for having been misjudged. In a small record one must not pass for the rule.
-    picked = trials.given_by(Source.USER) * 2 / len(spam)
-    wrong: Floats = np.clip(2 * np.maximum(np.where(spam, in_spam, in_ham), picked), *_WRONG_LABELS)
-    return wrong
-
-
-def _regress(inputs: Floats, trials: Trials, shares: Floats) -> Floats:
+def _regress(inputs: Floats, spam: Mask, wrong: Floats, shares: Floats) -> Floats:
     """The weights and then the bias, by Newton's method, holding at zero those that would turn negative."""
-    count, spam = len(shares), trials.spam
+    count = len(shares)
     inputs = np.column_stack([inputs, np.ones(len(inputs))])
     emphasis = 2 * np.where(spam, 1 - spam.mean(), spam.mean())
     signs = np.where(spam, 1.0, -1.0)
@@ -97,7 +83,6 @@ def _regress(inputs: Floats, trials: Trials, shares: Floats) -> Floats:
     pull[:count, :count] += _PULL_TO_SHARES * off_shares.T @ off_shares
     prior = np.append(shares * _TYPICAL_LOG_ODDS, 0.0)
 
-    wrong = _wrong_labels(inputs[:, :-1] @ shares, trials)
     weights = prior.copy()
     for _ in range(_STEPS):
         right = 0.5 + 0.5 * np.tanh(signs * (inputs @ weights) / 2)

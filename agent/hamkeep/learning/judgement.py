@@ -3,8 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from hamkeep.api import Clue
+import numpy as np
+from numpy.typing import NDArray
+
+from hamkeep.api import Clue, Label
 from hamkeep.terms import Verdict
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -12,6 +18,8 @@ class Judgement:
     verdict: Verdict
     log_odds: float
     score: float
+    sender_label: Label | None = None  # the user's latest word on its sender
+    rule: str | None = None  # in words, if that overruled the score
 
 
 @dataclass(frozen=True)

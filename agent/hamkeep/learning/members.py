@@ -10,16 +10,29 @@ from numpy.typing import NDArray
 from hamkeep.api import Classifier, Clue, Document, Label, Revision, State
 from hamkeep.errors import HamkeepError
 from hamkeep.learning.faults import describe, report
+from hamkeep.learning.registry import Recipe
 
 T = TypeVar("T")
 _LOUDEST = 1e100  # so that arithmetic on scores cannot overflow
 
 
 class Member:
-    def __init__(self, name: str, classifier: Classifier) -> None:
+    """One that fails to start abstains from everything."""
+
+    def __init__(self, name: str, recipe: Recipe) -> None:
+        def start() -> tuple[Classifier, float]:
+            classifier = recipe.kind(recipe.options)
+            return classifier, float(classifier.initial_trust)
+
         self.name = name
-        self.initial_trust = classifier.initial_trust
-        self._classifier = classifier
+        self._classifier, self.initial_trust = self._attempt("start", start, None) or (_Absent(), 1.0)
+
+    @property
+    def started(self) -> bool:
+        return not isinstance(self._classifier, _Absent)
+
+    def share(self, other: "Member") -> bool:
+        return self._attempt("share tables", lambda: bool(self._classifier.share(other._classifier)), False)
 
     def score(self, document: Document) -> float | None:
         def ask() -> float | None:
@@ -42,8 +55,8 @@ class Member:
     def learn(self, document: Document, label: Label) -> None:
         self._attempt("learn", lambda: self._classifier.learn(document, label), None)
 
-    def unlearn(self, document: Document, label: Label) -> None:
-        self._attempt("unlearn", lambda: self._classifier.unlearn(document, label), False)
+    def correct(self, document: Document, label: Label) -> None:
+        self._attempt("learn", lambda: self._classifier.correct(document, label), None)
 
     @property
     def revises(self) -> bool:
@@ -76,3 +89,23 @@ class Member:
         except Exception as error:
             report(self.name, task, describe(error))
             return otherwise
+
+
+class _Absent(Classifier):
+    def __init__(self) -> None:
+        pass
+
+    def score(self, document: Document) -> float | None:
+        return None
+
+    def clues(self, document: Document, limit: int) -> list[Clue]:
+        return []
+
+    def learn(self, document: Document, label: Label) -> None:
+        pass
+
+    def export_state(self) -> State:
+        return {}
+
+    def load_state(self, state: State) -> None:
+        pass

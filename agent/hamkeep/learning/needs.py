@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from hamkeep.api import Label
-from hamkeep.learning.learner import MINIMUM_LESSONS
 
+MINIMUM_LESSONS = 10  # of each class
 _WHERE = {
     Label.HAM: "ham (read mail in the inbox or your own folders)",
     Label.SPAM: "spam (in the spam folder)",

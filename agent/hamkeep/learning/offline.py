@@ -34,7 +34,7 @@ class Training:
 
 def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: Progress) -> Training:
     """All of it is read before any is learned, so a file that cannot be read changes nothing."""
-    now = time.time()  # one time for all marks a bulk load
+    now = time.time()  # one time for all, since neither class is the later word
     lessons: dict[bytes, NewLesson] = {}
     read = dict.fromkeys(Label, 0)
     given_as_both = []
@@ -52,7 +52,7 @@ def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: P
             for label in Label
         }
         lessons.clear()
-        learner.maintain(eager=True, progress=progress)
+        learner.catch_up(progress)
         return Training(read, added, log.counts(), given_as_both)
 
 
@@ -69,7 +69,6 @@ class Judge:
         self._workers = processors() if built_in else 1
         if has_database(account.directory):
             with _open(account) as (log, learner):
-                learner.maintain(eager=True, progress=progress)
                 learner.catch_up(progress)
                 self.learned, self._model, self._ready = log.counts(), learner.model, learner.ready
 

@@ -1,59 +1,55 @@
-"""Which lessons are learned, and in what order. Both depend on the standing lessons alone."""
+"""Which lessons a model is fitted to, and in what order. Both depend on the standing lessons alone."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import TypeVar
 
 from hamkeep.api import Label
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
 
+T = TypeVar("T")
+
 LOG_LIMIT = 20_000
 LOG_SLACK = 1_000  # trimming costs a rebuild, so it waits until there is this much to trim
-BULK = 100
-_GIVEN = frozenset(source for source in Source if not source.weak)
-_TOGETHER = 0.2  # seconds between lessons of one load; less than it takes to start another command
+# Each fitting stirs every score a little, which one correction must not do, and takes time.
+_GROWTH = 15  # percent of either class, past which the model is fitted anew
 
 
-def order(standing: Sequence[Lesson]) -> list[Lesson]:
-    """Up to the end of the last bulk load, the classes evenly spread; after it, as they were given.
+def fittings(standing: Iterable[Lesson]) -> Iterator[int]:
+    """The numbers of lessons at which growth calls for a new fitting.
 
-    Online learners drift towards whatever they saw last: all ham and then all spam multiplies the error.
+    The lessons of one pass or command bear one time, and are never split.
     """
-    end = bulk_end(standing)
-    places: list[tuple[float, Lesson]] = []
+    fitted: Counter[Label] = Counter()
+    given: Counter[Label] = Counter()
+    for _, together in groupby(standing, attrgetter("at")):
+        for lesson in together:
+            given[lesson.label] += 1
+        if any(100 * count > (100 + _GROWTH) * fitted[label] for label, count in given.items()):
+            fitted = given.copy()
+            yield given.total()
+
+
+def fitted_count(standing: Iterable[Lesson]) -> int:
+    """How many of the lessons the model is fitted to. The rest are appended to it."""
+    return max(fittings(standing), default=0)
+
+
+def shuffled(lessons: Iterable[Lesson]) -> list[Lesson]:
+    """The same order however they were given, since keys are hashes of the messages."""
+    return interleaved(sorted(lessons, key=attrgetter("key")), attrgetter("label"))
+
+
+def interleaved(items: Sequence[T], label_of: Callable[[T], Label]) -> list[T]:
+    """Each class spread evenly. Online learners drift towards whatever they saw last."""
+    places: list[tuple[float, T]] = []
     for label in Label:
-        lessons = [lesson for lesson in standing[:end] if lesson.label == label]
-        places += [((rank + 0.5) / len(lessons), lesson) for rank, lesson in enumerate(lessons)]
-    places.sort(key=lambda place: place[0])
-    return [lesson for _, lesson in places] + list(standing[end:])
-
-
-def bulk_end(standing: Sequence[Lesson]) -> int:
-    """How many lessons there were when the last bulk load ended.
-
-    A load is bulk if it is the first run's, or brings `BULK` lessons of one class or a tenth of that class.
-    So is a run of as many with one label that the user gave one by one.
-    """
-    totals, load = [0, 0], [0, 0]
-    end = run = 0
-    for count, (lesson, following) in enumerate(zip_longest(standing, standing[1:]), 1):
-        side = lesson.label == Label.SPAM
-        totals[side] += 1
-        load[side] += 1
-        run += lesson.source in _GIVEN
-        if lesson.source == Source.FOUND:
-            end, load, run = count, [0, 0], 0
-        elif following is None or abs(following.at - lesson.at) > _TOGETHER:
-            if _is_bulk(run, totals[side]) or any(map(_is_bulk, load, totals)):
-                end, run = count, 0
-            load = [0, 0]
-        if following and following.label != lesson.label:
-            run = 0
-    return end
-
-
-def _is_bulk(count: int, total: int) -> bool:
-    return count >= BULK or 10 * count >= total > 0
+        members = [item for item in items if label_of(item) == label]
+        places += [((rank + 0.5) / len(members), item) for rank, item in enumerate(members)]
+    return [item for _, item in sorted(places, key=lambda place: place[0])]
 
 
 def surplus(standing: Sequence[Lesson]) -> list[Lesson]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from hamkeep.api import Document, Label
-from hamkeep.learning.ledger import Held
 from hamkeep.mail.document import build_documents
 from hamkeep.mail.extract import Extract
 from hamkeep.parallel import map_batches
@@ -15,6 +14,17 @@ from hamkeep.store.records import Lesson
 Decode = Callable[[list[bytes | None]], Sequence[Document | None]]
 
 logger = logging.getLogger(__name__)
+
+
+class Case(NamedTuple):
+    """A lesson with its message."""
+
+    lesson: Lesson
+    document: Document
+
+
+#: The cases for these lessons, in order, without any that cannot be read.
+Read = Callable[[Sequence[Lesson]], Iterator[Case]]
 
 
 class Log(Protocol):
@@ -38,23 +48,25 @@ class Reader(NamedTuple):
     decode: Decode
     workers: int
 
-    def documents(self, lessons: Sequence[Lesson | Held]) -> Iterator[Document | None]:
-        return map_batches(self.decode, self.log.extracts(lesson.key for lesson in lessons), self.workers)
+    def read(self, lessons: Sequence[Lesson]) -> Iterator[Case]:
+        documents = map_batches(
+            self.decode, self.log.extracts(lesson.key for lesson in lessons), self.workers
+        )
+        return (Case(lesson, found) for lesson, found in zip(lessons, documents, strict=True) if found)
 
 
 class Rereading:
     """A collection of labelled documents that are read again for each pass over it."""
 
-    def __init__(self, reader: Reader, held: Sequence[Held]) -> None:
-        self._reader = reader
-        self._held = [entry for entry in held if entry.learned]
+    def __init__(self, read: Read, lessons: Sequence[Lesson]) -> None:
+        self._read = read
+        self._lessons = lessons
 
     def __len__(self) -> int:
-        return len(self._held)
+        return len(self._lessons)
 
     def __iter__(self) -> Iterator[tuple[Document, Label]]:
-        pairs = zip(self._reader.documents(self._held), self._held, strict=True)
-        return ((document, entry.label) for document, entry in pairs if document)
+        return ((document, lesson.label) for lesson, document in self._read(self._lessons))
 
     def __contains__(self, lesson: object) -> bool:
         return any(lesson == other for other in self)

@@ -49,20 +49,16 @@ def recipes(
     return chosen
 
 
-def create(chosen: Mapping[str, Recipe]) -> dict[str, Classifier]:
-    classifiers = {}
-    for name, (kind, options) in chosen.items():
-        try:
-            classifiers[name] = kind(options)
-        except Exception as error:
-            report(name, "start", describe(error))
-    return classifiers
-
-
 def create_classifiers(
     names: Iterable[str], options: ClassifierOptions, config_file: Path | None = None
 ) -> dict[str, Classifier]:
-    return create(recipes(names, options, config_file))
+    classifiers = {}
+    for name, (kind, table) in recipes(names, options, config_file).items():
+        try:
+            classifiers[name] = kind(table)
+        except Exception as error:
+            report(name, "start", describe(error))
+    return classifiers
 
 
 def check_classifiers(account: Account) -> None:

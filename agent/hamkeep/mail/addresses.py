@@ -17,6 +17,12 @@ def addresses_in(raw: bytes, *fields: str) -> list[str]:
     return [candidate for candidate in candidates if _ADDRESS.fullmatch(candidate)]
 
 
+def last_address(decoded: str) -> str:
+    """Of a field whose encoded words are already decoded. What a display name imitates comes first."""
+    candidates = [candidate.strip().lower() for candidate in _candidates(decoded)]
+    return next(filter(_ADDRESS.fullmatch, reversed(candidates)), "")
+
+
 def message_ids_in(raw: bytes, *fields: str) -> list[str]:
     """Without their angle brackets, in order."""
     values = raw_values(raw, fields)

@@ -8,6 +8,7 @@ import numpy as np
 
 from hamkeep.api import Attachment, Document
 from hamkeep.batching import batches
+from hamkeep.mail.addresses import last_address
 from hamkeep.mail.body import Body, read_body
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import informative_headers, plain_subject, without_years
@@ -63,6 +64,10 @@ class _Document:
     @cached_property
     def headers(self) -> Sequence[tuple[str, str]]:
         return informative_headers(self._extract.headers)
+
+    @cached_property
+    def sender(self) -> str:
+        return last_address(self._extract.sender)
 
     @cached_property
     def subject(self) -> str:

@@ -103,7 +103,7 @@ class Agent:
             self.claim()
             sorter = self._sorter = self._sorter or Sorter(self.account, dry_run=mode.dry_run)
             try:
-                sorter.run_pass(backlog=self._backlog, eager=mode.once, progress=mode.progress)
+                sorter.run_pass(backlog=self._backlog, progress=mode.progress)
                 self._backlog = self._backlog and not sorter.learner.ready
             finally:
                 sorter.rest()

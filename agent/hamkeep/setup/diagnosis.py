@@ -21,7 +21,7 @@ from hamkeep.imap.providers import provider_for_host
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.vault import login_command
 from hamkeep.learning import registry
-from hamkeep.learning.learner import MINIMUM_LESSONS
+from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.setup.logins import clear_back_off, vault_of
 from hamkeep.store.database import FILE_NAME, has_database, open_database
 from hamkeep.store.lessons import LessonLog

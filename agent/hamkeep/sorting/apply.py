@@ -137,7 +137,7 @@ def _decide(
         _entry(work, Event.SORTED, message, step, extract),
         verdict=verdict,
         score=explanation.judgement.score,
-        reason=rule.name if rule else None,
+        reason=rule.name if rule else explanation.judgement.rule,
         target=None if verdict == Verdict.HAM else work.layout.target(Role(verdict)),
     )
     return _Decision(message, step, entry, asdict(explanation))
@@ -156,17 +156,18 @@ def _learn(
     entry = replace(
         _entry(work, Event.LEARNED, message, step, extract), score=judgement.score if judgement else None
     )
-    lesson = Learn(Label.SPAM, Source.PROVIDER) if isinstance(action, Screen) else action
+    lesson = action.lesson if isinstance(action, Screen) else action
+    accepted = isinstance(lesson, Learn) and policy.accepts(lesson.source, lesson.label, judgement)
     noted: Entry | None = None
     with state.database.transaction():
-        if isinstance(action, Screen) and policy.may_be_good(judgement):
+        if isinstance(action, Screen) and not accepted:
             placement = replace(placement, may_be_good=True)
             explanation = asdict(work.learner.explain(extract))
             noted = work.journal.record(replace(entry, event=Event.MAY_BE_GOOD), explanation)
         elif isinstance(action, Retract):
             if number := state.lessons.retract(message.key, at):
                 noted = work.journal.record(replace(entry, event=Event.RETRACTED, lesson=number))
-        elif isinstance(lesson, Learn) and policy.accepts(lesson.source, lesson.label, judgement):
+        elif isinstance(lesson, Learn) and accepted:
             offered = NewLesson(message.key, lesson.label, lesson.source, at, extract.pack())
             for number in state.lessons.append([offered]):
                 entry = replace(entry, verdict=Verdict(lesson.label), reason=lesson.source, lesson=number)

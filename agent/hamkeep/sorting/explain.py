@@ -30,7 +30,13 @@ def explain_message(account: Account, state: State, raw: bytes, progress: Progre
     computation = _judge_now(account, state, extract, progress)
     rule = overruling(account, state.contacts, raw)
     verdict = rule.verdict if rule else computation["judgement"]["verdict"]
-    return Reasons(extract.sender, extract.subject, verdict, rule.name if rule else None, computation)
+    return Reasons(
+        extract.sender,
+        extract.subject,
+        verdict,
+        rule.name if rule else computation["judgement"]["rule"],
+        computation,
+    )
 
 
 def explain_entry(account: Account, state: State, entry_id: int, progress: Progress) -> Reasons:
@@ -53,15 +59,13 @@ def explain_entry(account: Account, state: State, entry_id: int, progress: Progr
             f"the clues of entry {entry_id} are no longer kept; save the message and explain the file"
         )
     computation = _judge_now(account, state, Extract.unpack(packed), progress)
-    return Reasons(
-        entry.sender, entry.subject, computation["judgement"]["verdict"], None, computation, None, entries
-    )
+    verdict, rule = computation["judgement"]["verdict"], computation["judgement"]["rule"]
+    return Reasons(entry.sender, entry.subject, verdict, rule, computation, None, entries)
 
 
 def _judge_now(account: Account, state: State, extract: Extract, progress: Progress) -> dict[str, Any]:
     if needs := lacking(state.lessons.counts()):
         raise HamkeepError(f"{account.name} is still learning and judges nothing yet: it needs {needs}")
     learner = Learner(account.filter, account.classifiers, state.lessons, account.models)
-    learner.maintain(eager=True, progress=progress)
     learner.catch_up(progress)
     return asdict(learner.explain(extract))

@@ -39,14 +39,16 @@ class Sort:
 
 
 @dataclass(frozen=True)
-class Screen:
-    """New in the spam folder: list it as "may be good" if the model is sure of that, else a weak lesson."""
-
-
-@dataclass(frozen=True)
 class Learn:
     label: Label
     source: Source
+
+
+@dataclass(frozen=True)
+class Screen:
+    """New in the spam folder: a weak lesson if the model agrees, and otherwise it "may be good"."""
+
+    lesson = Learn(Label.SPAM, Source.PROVIDER)
 
 
 @dataclass(frozen=True)

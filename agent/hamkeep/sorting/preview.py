@@ -6,8 +6,7 @@ from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.mailbox import Fetched
-from hamkeep.learning.learner import MINIMUM_LESSONS
-from hamkeep.learning.needs import lacking
+from hamkeep.learning.needs import MINIMUM_LESSONS, lacking
 from hamkeep.mail.extract import read_message
 from hamkeep.sorting.apply import apply_plan
 from hamkeep.sorting.first_run import candidates, learn_what_is_there

@@ -90,10 +90,8 @@ class Sorter:
     def cut_off_in_mid_move(self) -> bool:
         return Stage.SENT in self.state.messages.moving().values()
 
-    def run_pass(
-        self, *, backlog: bool = False, eager: bool = True, progress: Progress = no_progress
-    ) -> None:
-        """Observe, plan and apply. Unless `eager`, a costly rebuild may wait for a later pass."""
+    def run_pass(self, *, backlog: bool = False, progress: Progress = no_progress) -> None:
+        """Observe, plan and apply."""
         with self.visit(progress) as (work, mover):
             health = self.state.health.read()
             if not health.first_run_done:
@@ -106,7 +104,7 @@ class Sorter:
                 if work.state.messages.due(work.started):
                     apply_plan(work, mover, self.rules(work), sort=False)
             self._finish(work)
-        self._maintain(eager, progress)
+        self._maintain(progress)
 
     @contextmanager
     def visit(self, progress: Progress = no_progress) -> Iterator[tuple[Work, Mover]]:
@@ -190,8 +188,11 @@ class Sorter:
             f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{outlook}"
         )
         with _FIRST_MODELS:
-            self.learner.maintain(eager=True, progress=work.progress)
+            self.learner.catch_up(work.progress)
+            suspects = len(self.learner.model.suspects) if self.learner.ready else 0
             self.learner.release()
+        if suspects:
+            self._journal.say(f"set aside as wrongly filed: {suspects}; see `hamkeep lessons --suspect`")
 
     def _finish(self, work: Work) -> None:
         work.mailbox.leave()
@@ -209,9 +210,9 @@ class Sorter:
             refused_credential=None,
         )
 
-    def _maintain(self, eager: bool, progress: Progress) -> None:
+    def _maintain(self, progress: Progress) -> None:
         with self._recording_failure():
-            self.learner.maintain(eager=eager, progress=progress)
+            self.learner.catch_up(progress)
             if self._clock() > self._pruned_at + DAY:
                 self.state.prune(self._clock())
                 self._pruned_at = self._clock()

@@ -8,6 +8,7 @@ from typing import Literal
 
 from hamkeep.api import Label
 from hamkeep.config import Account
+from hamkeep.learning.checkpoint import Damaged, read_summary
 from hamkeep.learning.needs import lacking
 from hamkeep.store.database import StoreFailed, has_database
 from hamkeep.store.records import Entry, Event
@@ -30,6 +31,7 @@ class Mistakes:
 @dataclass
 class Status:
     learned: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
+    suspect: Counter[Label] = field(default_factory=Counter)  # those of them that are set aside
     synced_at: float | None = None
     error: str | None = None
     error_at: float | None = None
@@ -57,6 +59,8 @@ def account_status(account: Account, stale_after: float, now: float) -> Status:
         with State(account.directory) as state:
             state.database.verify()
             status = _read(state, stale_after, now)
+            if not lacking(status.learned):
+                status.suspect = _suspects(account, state)
     except StoreFailed as failure:
         return Status(error=str(failure), error_at=now)
     if not shutil.disk_usage(account.directory).free:  # the one error that the agent cannot record
@@ -81,6 +85,16 @@ def _read(state: State, stale_after: float, now: float) -> Status:
         unsure_waiting=state.messages.count_in(Role.UNSURE),
         may_be_good=[entry for entry in listed if entry.event == Event.MAY_BE_GOOD],
     )
+
+
+def _suspects(account: Account, state: State) -> Counter[Label]:
+    """As of the saved model, since a question must not start a rebuild."""
+    try:
+        numbers = read_summary(account.models).suspects
+    except (OSError, Damaged):
+        numbers = {}
+    standing = state.lessons.standing() if numbers else []
+    return Counter(lesson.label for lesson in standing if lesson.number in numbers)
 
 
 def _mistakes(state: State, since: float) -> Mistakes:

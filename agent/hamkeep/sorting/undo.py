@@ -74,7 +74,7 @@ def carry_out(sorter: Sorter, proposal: Reversal, progress: Progress = no_progre
             if found:
                 _return(work, mover, entry, *found)
         mover.settle()
-        sorter.learner.maintain(eager=True, progress=progress)
+        sorter.learner.catch_up(progress)
         if work.problems:
             raise work.problems[0]
     return done

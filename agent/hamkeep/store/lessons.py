@@ -27,7 +27,9 @@ _FOR_KEYS = (
 
 def changes(standing: Lesson | NewLesson | None, label: Label, source: Source) -> bool:
     """Whether a lesson changes what stands. Nothing is learned twice, and weak never overrules strong."""
-    return standing is None or (standing.label != label and (standing.source.weak or not source.weak))
+    if standing is None or (standing.source.weak and not source.weak):
+        return True
+    return standing.label != label and standing.source.weak == source.weak
 
 
 class LessonLog:

@@ -161,20 +161,10 @@ def survives_a_restart(trial: _Trial) -> None:
         restored.load_state({name: array.copy() for name, array in state.items()})
         _require(trial.scores(restored) == trial.scores(original), "scores changed in export and load")
         for document, label in trial.unseen[:6]:
-            original.learn(document, label)
-            restored.learn(document, label)
+            for classifier in (original, restored):
+                classifier.learn(document, label)
+                classifier.correct(document, label)
         _require(trial.scores(restored) == trial.scores(original), "it learns differently after a load")
-
-
-def unlearns_exactly_or_not_at_all(trial: _Trial) -> None:
-    for position in (0, len(trial.lessons) // 2 + 1, len(trial.lessons) - 1):
-        classifier = trial.taught()
-        before = trial.scores(classifier)
-        if classifier.unlearn(*trial.lessons[position]):
-            without = trial.scores(trial.taught(trial.lessons[:position] + trial.lessons[position + 1 :]))
-            _require(trial.scores(classifier) == without, "unlearn gave True, but the lesson left a trace")
-        else:
-            _require(trial.scores(classifier) == before, "unlearn gave False, but changed the scores")
 
 
 _CHECKS: tuple[Callable[[_Trial], None], ...] = (
@@ -185,5 +175,4 @@ _CHECKS: tuple[Callable[[_Trial], None], ...] = (
     judges_without_changing,
     gives_the_strongest_clues_first,
     survives_a_restart,
-    unlearns_exactly_or_not_at_all,
 )

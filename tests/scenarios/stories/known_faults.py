@@ -36,11 +36,11 @@ def the_same_message_id_in_sent_is_no_move(user, agent):
 
 
 def mail_without_a_message_id_is_told_apart(user, agent):
-    alike = {"message_id": None, "received": None, "sender": "a@example.net", "subject": "hello"}
-    first = user.deliver(doubtful(**alike), "Archive")
+    alike = {"message_id": None, "received": None, "sender": "a@offers.example", "subject": "hello"}
+    first = user.deliver(spam(**alike), "Archive")
     yield NOTHING
     user.delete(first, "Archive")
-    second = user.deliver(doubtful(**alike), "Junk")
+    second = user.deliver(spam(**alike), "Junk")
     yield learns(second, "spam", weak=True)
 
 

@@ -107,12 +107,13 @@ def the_agents_own_verdict_is_at_most_a_weak_lesson(user, agent):
 def mail_first_seen_in_spam_is_a_weak_lesson(user, agent):
     user.create("Junk/Old")
     yield NOTHING
-    junk, filed = user.deliver(doubtful(), "Junk"), user.deliver(doubtful(), "Junk/Old")
+    junk, filed = user.deliver(spam(), "Junk"), user.deliver(spam(), "Junk/Old")
     yield learns(junk, "spam", weak=True) + learns(filed, "spam", weak=True)
 
 
-def sure_ham_first_seen_in_spam_waits_for_the_user(user, agent):
+def other_mail_first_seen_in_spam_waits_for_the_user(user, agent):
     good = user.deliver(ham(), "Junk")
+    user.deliver(doubtful(), "Junk")
     yield NOTHING
     user.clock.advance(10 * DAY)
     yield NOTHING

@@ -1,9 +1,15 @@
 """A lesson log in memory, so that a replay touches no account's state."""
 
 from collections.abc import Iterable, Iterator
+from hashlib import blake2b
 
 from hamkeep.store.lessons import changes
 from hamkeep.store.records import Lesson, NewLesson
+
+
+def key_at(position: int) -> bytes:
+    """For a message of a corpus. A hash, as real keys are, since lessons are shuffled by them."""
+    return blake2b(b"%d" % position, digest_size=8).digest()
 
 
 class MemoryLog:

@@ -1,0 +1,71 @@
+"""The enabled classifiers, taught and asked together."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from hamkeep.api import Document, Label, State
+from hamkeep.learning.judgement import Floats
+from hamkeep.learning.members import Member
+from hamkeep.learning.reading import Case
+from hamkeep.learning.registry import Recipe
+
+#: Each classifier's log-odds, or None where it abstains.
+Scores = Mapping[str, float | None]
+logger = logging.getLogger(__name__)
+
+
+class Panel:
+    def __init__(self, recipes: Mapping[str, Recipe]) -> None:
+        self.members = [Member(name, recipe) for name, recipe in recipes.items()]
+        self.initial_trust = [member.initial_trust for member in self.members]
+        self._owners: list[Member] = []  # of tables: the others read one of theirs
+        for member in self.members:
+            if not any(map(member.share, self._owners)):
+                self._owners.append(member)
+
+    def scores(self, document: Document) -> Scores:
+        return {member.name: member.score(document) for member in self.members}
+
+    def score_all(self, documents: Sequence[Document]) -> Floats:
+        """A row for each, with 0 for abstaining. One classifier at a time stays in the processor's cache."""
+        columns = [[member.score(document) or 0.0 for document in documents] for member in self.members]
+        return np.array(columns).reshape(len(self.members), len(documents)).T
+
+    def learn_all(self, cases: Sequence[Case]) -> None:
+        for owner in self._owners:
+            for lesson, document in cases:
+                owner.learn(document, lesson.label)
+
+    def correct(self, document: Document, label: Label) -> None:
+        for owner in self._owners:
+            owner.correct(document, label)
+
+    def revise(self, lessons: Collection[tuple[Document, Label]]) -> None:
+        """Let the classifiers that train to exhaustion go over the lessons again."""
+        for owner in self._owners:
+            if owner.revises and (revision := owner.revise(lessons)).unresolved:
+                logger.warning(
+                    "%s stopped training after %d passes: the labels of %d lessons contradict others",
+                    *(owner.name, *revision),
+                )
+
+    def export_state(self) -> State | None:
+        """None if a classifier cannot give its own."""
+        arrays = {"started": np.array([member.started for member in self.members])}
+        for owner in self._owners:
+            if (state := owner.export_state()) is None:
+                return None
+            arrays |= {f"{owner.name}/{name}": array for name, array in state.items()}
+        return arrays
+
+    def load_state(self, arrays: State) -> bool:
+        """Returns whether it could. A classifier that starts only now has learned nothing."""
+        if arrays["started"].tolist() != [member.started for member in self.members]:
+            return False
+        return all(owner.load_state(_within(arrays, f"{owner.name}/")) for owner in self._owners)
+
+
+def _within(arrays: State, prefix: str) -> State:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -1,0 +1,51 @@
+"""How many verdicts depend on the order in which the user's lessons came.
+
+    python -m tests.benchmarks.lesson_order CORPUS [--seeds 20]
+
+The first run finds a third of the corpus, up to 1,500 messages. A quarter as many lessons then come one by
+one: all the ham first, or all the spam first. The verdicts of the two models are compared on the rest.
+"""
+
+import argparse
+import random
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from hamkeep.config.settings import FilterSettings
+from hamkeep.lab.corpus import from_index
+from hamkeep.lab.holdout import Deck
+from hamkeep.learning.fitting import build_model
+from hamkeep.learning.registry import recipes
+from hamkeep.terms import Source
+
+
+def verdicts(deck, found, later, probes):
+    standing = [lesson._replace(source=Source.FOUND, at=-1) for lesson in found] + later
+    settings = FilterSettings()
+    model = build_model(standing, deck.read, recipes(settings.classifiers, {}), settings)
+    return [model.judge(document).verdict for _, document in deck.read(probes)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--seeds", type=int, default=20)
+    arguments = parser.parse_args()
+    deck = Deck(from_index(arguments.corpus))
+    lessons = deck.standing(np.arange(len(deck.is_spam)))
+    first = min(len(lessons) // 3, 1500)
+    last = first + first // 4
+    pairs = Counter()
+    for seed in range(arguments.seeds):
+        mail = random.Random(seed).sample(lessons, len(lessons))
+        later = sorted(mail[first:last], key=lambda lesson: lesson.label)
+        both = (verdicts(deck, mail[:first], order, mail[last:][:1000]) for order in (later, later[::-1]))
+        pairs.update(" or ".join(sorted(set(pair))) for pair in zip(*both, strict=True))
+    for outcome in ("ham or spam", "ham or unsure", "spam or unsure"):
+        print(f"{outcome:15} {pairs[outcome] / pairs.total():.2%}")
+
+
+if __name__ == "__main__":
+    main()
