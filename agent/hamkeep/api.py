@@ -141,14 +141,14 @@ class Classifier(ABC):
     def learn(self, document: Document, label: Label) -> None:
         """Learn one of many lessons, which come with the two classes evenly mixed."""
 
-    def correct(self, document: Document, label: Label) -> None:
+    def learn_correction(self, document: Document, label: Label) -> None:
         """Learn a lesson that comes after those, perhaps in a run of one class.
 
         It should act strongly on mail like it, and little on the rest.
         """
         self.learn(document, label)
 
-    def share(self, other: "Classifier") -> bool:
+    def share_tables(self, other: "Classifier") -> bool:
         """Return True after taking the tables of `other` as your own, if lessons would fill both alike.
 
         Both are still empty. hamkeep then teaches, saves and loads only `other`.

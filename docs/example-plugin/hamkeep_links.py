@@ -50,11 +50,6 @@ class Links(Classifier):
         for site in sites(document):
             self.counts[slot(site), COLUMN[label]] += 1
 
-    def unlearn(self, document, label):
-        for site in sites(document):
-            self.counts[slot(site), COLUMN[label]] -= 1
-        return True
-
     def export_state(self):
         return {"counts": self.counts}
 

@@ -101,7 +101,7 @@ class Logistic(Classifier):
         self._write(reading)
         self._messages[spam] += 1
 
-    def correct(self, document: Document, label: Label) -> None:
+    def learn_correction(self, document: Document, label: Label) -> None:
         """Only through the features that the other class has never shown, so that its mail stays put.
 
         `learn` moves every feature, and relies on the other class's lessons to move the shared ones back.

@@ -53,12 +53,16 @@ class RatingClassifier(CountingClassifier):
         spellings = _spell(tokens, tokens.distinct[chosen[places]])
         return [Clue(*clue) for clue in zip(spellings, evidence[places].tolist(), strict=True)]
 
-    def share(self, other: Classifier) -> bool:
-        # Under the other regimes, what is counted depends on each classifier's own errors.
-        if isinstance(other, RatingClassifier) and other._regime == self._regime == "everything":
+    def share_tables(self, other: Classifier) -> bool:
+        if isinstance(other, RatingClassifier) and self._counts_every_token and other._counts_every_token:
             self._counts = other._counts
             return True
         return False
+
+    @property
+    def _counts_every_token(self) -> bool:
+        """Under the other regimes it counts by its own errors, and another's subclass may count anything."""
+        return self._regime == "everything" and type(self).__module__.startswith(f"{__package__}.")
 
     def _slots(self, document: Document) -> Slots:
         return _slots_of(document.tokens.distinct)

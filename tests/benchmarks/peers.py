@@ -1,4 +1,4 @@
-"""hamkeep, bogofilter and CRM114 side by side on one corpus. docs/speed.md gives the method.
+"""hamkeep, bogofilter and CRM114 side by side on one corpus. docs/benchmarks.md gives the method.
 
 python -m tests.benchmarks.peers CORPUS
 """

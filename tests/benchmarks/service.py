@@ -1,4 +1,4 @@
-"""The running agent against Dovecot on loopback. docs/reliability.md gives the method.
+"""The running agent against Dovecot on loopback. docs/benchmarks.md gives the method.
 
 python -m tests.benchmarks.service [--corpus CORPUS] [--hamkeep PROGRAM] [BENCHMARK ...]
 """

@@ -97,12 +97,44 @@ def test_the_latest_word_on_a_sender_wins_and_is_named(lessons, mail):
     [
         SHOP | {"Authentication-Results": "mx.example.org; dmarc=fail header.from=ternbooks.example"},
         {"From": '"news@ternbooks.example" <a@offers.example>'},
-        {"From": "=?utf-8?q?=3Cnews=40ternbooks.example=3E?= <a@offers.example>"},
+        {"From": "=?utf-8?q?=3Cnews=40ternbooks.example=3E_=22?= <a@offers.example>"},
     ],
 )
 def test_a_forgery_says_nothing_of_the_sender_that_it_names(lessons, mail, forgery):
     lessons.give(SPAM, Source.USER, [mail.message("phishing", headers=forgery)])
     assert lessons.model().judge(document(mail.message("family", headers=SHOP))).verdict == Verdict.HAM
+
+
+@pytest.mark.parametrize("forgery_first", [True, False])
+@pytest.mark.parametrize("source", [Source.FOUND, Source.TRAINED])
+def test_a_forgery_that_came_by_another_route_leaves_a_known_sender_alone(
+    lessons, mail, source, forgery_first
+):
+    route = {
+        "Received": "from unknown (HELO pool.cable.example) by relay.cheaphost.example with SMTP",
+        "X-Mailer": "Bulk Blaster for Windows",
+        "Reply-To": "claims desk <win@offers.example>",
+    }
+    loads = [
+        (HAM, source, [mail.message("family", headers=SHOP) for _ in range(8)]),
+        (SPAM, Source.TRAINED, [mail.message("phishing", headers=SHOP | route)]),
+    ]
+    for load in reversed(loads) if forgery_first else loads:
+        lessons.give(*load)
+    assert verdicts(lessons.model(), lambda: mail.message("family", headers=SHOP)) == {Verdict.HAM: 20}
+
+
+def test_a_sender_whose_mail_is_kept_never_goes_to_spam(mail):
+    lessons = Lessons()
+    lessons.give(HAM, Source.FOUND, [mail.message("receipts", headers=SHOP)])
+    model = lessons.first_run(150, mail.ham, mail.spam).model()
+    assert verdicts(model, lambda: mail.message("pharmacy")) == {Verdict.SPAM: 20}
+    assert verdicts(model, lambda: mail.message("pharmacy", headers=SHOP)) == {Verdict.UNSURE: 20}
+
+
+@pytest.mark.parametrize("name", ["Deals_=3A-=28", "55=22_screens", "=3Cann=40friends.example=3E_=22", "Ann"])
+def test_no_display_name_hides_the_sender(name):
+    assert document(f"From: =?utf-8?q?{name}?= <News@Shop.example>\n\nHello").sender == "news@shop.example"
 
 
 def test_a_correction_sets_aside_the_senders_weak_lessons_that_are_like_it(lessons, mail):

@@ -222,14 +222,14 @@ def test_the_clues_add_up_to_the_score(name):
 def test_classifiers_share_counts_only_where_they_would_be_the_same():
     lessons = random_lessons(12, seed=4)
     fisher, chain, message = taught("fisher", []), taught("chain", []), document(lessons[4][0])
-    assert chain.share(fisher)
+    assert chain.share_tables(fisher)
     for text, label in lessons:
         chain.score(message)
         fisher.learn(document(text), label)
     assert chain.score(message) == taught("chain", lessons).score(message)
-    assert not taught("chain", [], training="error").share(fisher)
-    assert not chain.share(taught("fisher", [], training="error"))
-    assert not chain.share(taught("markov", [], training="everything"))
+    assert not taught("chain", [], training="error").share_tables(fisher)
+    assert not chain.share_tables(taught("fisher", [], training="error"))
+    assert not chain.share_tables(taught("markov", [], training="everything"))
 
 
 @pytest.mark.parametrize(

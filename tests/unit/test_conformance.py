@@ -78,7 +78,11 @@ def test_a_sound_classifier_conforms():
         ("export_state", lambda self: {"votes": self.votes.astype(object)}, "array of numbers"),
         ("export_state", lambda self: {"../votes": self.votes}, "not an identifier"),
         ("load_state", lambda self, state: None, "changed in export and load"),
-        ("correct", lambda self, document, label: self.votes.fill(id(self)), "differently after a load"),
+        (
+            "learn_correction",
+            lambda self, document, label: self.votes.fill(id(self)),
+            "differently after a load",
+        ),
     ],
 )
 def test_a_broken_classifier_does_not(method, broken, fault):

@@ -14,13 +14,14 @@ FILES = {
     "plug/__init__.py": "",
     "plug/main.py": (
         '"""About it."""\nfrom plug.base import Base\nfrom .inner.sizes import SLOTS\nimport shelved\n'
-        "class Main(Base):\n    def learn(self):\n        from . import late  # seldom needed\n"
+        "class Main(Base):\n    def learn(self):\n        from . import late, newer  # seldom needed\n"
     ),
     "plug/base.py": "import hamkeep.api, helper\nclass Base(hamkeep.api.Classifier): N = 1",
     "plug/inner/__init__.py": "N = 1",
     "plug/inner/sizes.py": "from ..deep import N as SLOTS",
     "plug/deep.py": "N = 1",
     "plug/late.py": "N = 1\nraise SystemExit('looking at a module must not run it')",
+    "plug/newer.py": "this is for another Python",
     "plug/unused.py": "N = 1",
     "helper.py": "N = 1",
     "shelved/__init__.py": "",

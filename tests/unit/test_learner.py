@@ -351,7 +351,7 @@ def failing(*_):
     raise RuntimeError
 
 
-@pytest.mark.parametrize("method", ["__init__", "share", "export_state", "load_state"])
+@pytest.mark.parametrize("method", ["__init__", "share_tables", "export_state", "load_state"])
 def test_a_plugin_that_fails_stops_nothing_and_is_taught_once_it_works(account, monkeypatch, caplog, method):
     flaky = type("Flaky", (Scripted,), {method: failing})
     kinds = {**registry.installed(), "flaky": flaky}

@@ -63,8 +63,8 @@ def test_the_fusion_finds_the_good_member_whatever_its_scale_and_initial_trust()
         (Source.KEPT, HAM, Verdict.UNSURE, 0.4, True),
         (Source.KEPT, HAM, Verdict.UNSURE, 0.8, False),
         (Source.KEPT, HAM, Verdict.SPAM, 0.999, False),
-        (Source.PROVIDER, SPAM, Verdict.UNSURE, 0.95, True),
-        (Source.PROVIDER, SPAM, Verdict.UNSURE, 0.7, False),
+        (Source.PROVIDER, SPAM, Verdict.SPAM, 0.999, True),
+        (Source.PROVIDER, SPAM, Verdict.UNSURE, 0.95, False),
         (Source.PROVIDER, SPAM, Verdict.HAM, 0.1, False),
         (Source.VERDICT, SPAM, Verdict.SPAM, 0.999, True),
         (Source.VERDICT, SPAM, Verdict.UNSURE, 0.95, False),
@@ -75,14 +75,10 @@ def test_policy(source, label, verdict, score, accepted):
     assert policy.accepts(source, label, None)
 
 
-@pytest.mark.parametrize(
-    ("source", "label", "log_odds"),
-    [(Source.KEPT, HAM, -9), (Source.PROVIDER, SPAM, 9), (Source.VERDICT, SPAM, 9)],
-)
-def test_no_weak_lesson_goes_against_the_users_word_on_the_sender(source, label, log_odds):
-    for word in Label:
-        judgement = Judgement(Verdict(label), log_odds, to_score(log_odds), sender_label=word)
-        assert policy.accepts(source, label, judgement) == (word == label)
+def test_kept_mail_is_not_learned_against_the_users_word_on_the_sender():
+    assert not policy.accepts(
+        Source.KEPT, HAM, Judgement(Verdict.UNSURE, -9, to_score(-9), sender_label=SPAM)
+    )
 
 
 def logistic(makers=(ham, spam)):
@@ -173,6 +169,22 @@ def test_a_faulty_plugin_is_reported_once_without_mail_text(fault, caplog):
 def test_huge_scores_do_not_spoil_the_fusion():
     model = taught([type("Loud", (Keyword,), {"score": lambda *pair: 1e308 * Keyword.score(*pair)})])
     assert model.judge(document(spam())).verdict == Verdict.SPAM
+
+
+@pytest.mark.parametrize("trust", [0, math.nan, math.inf])
+def test_a_senseless_initial_trust_does_not_spoil_the_fusion(trust):
+    model = taught([type("Odd", (Keyword,), {"initial_trust": trust})])
+    assert model.judge(document(spam())).verdict == Verdict.SPAM
+
+
+def test_anothers_subclass_of_a_built_in_keeps_its_own_counts():
+    fisher = registry.installed()["fisher"]
+    contrary = type("Contrary", (fisher,), {"learn": lambda self, mail, label: fisher.learn(self, mail, HAM)})
+    probe = document(spam())
+    for line_up in (["fisher", contrary], [contrary, "fisher"]):
+        scores = taught(line_up).scores(probe)
+        assert scores["contrary"] is None
+        assert scores["fisher"] > 0
 
 
 def test_mail_stays_where_it_is_when_every_classifier_fails():

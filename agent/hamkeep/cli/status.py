@@ -92,8 +92,11 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if found.unsure_waiting:
         yield "In Unsure", f"{found.unsure_waiting:,} waiting for you to drag to the inbox or to spam"
     if found.may_be_good:
-        yield "May be good", f"{len(found.may_be_good):,} that your provider put in the spam folder"
-        for entry in found.may_be_good[-_MOST_LISTED:]:
+        yield (
+            "May be good",
+            f"{len(found.may_be_good):,} that your provider put in the spam folder, likeliest first",
+        )
+        for entry in found.may_be_good[:_MOST_LISTED]:
             yield "", "  ".join([f"entry {entry.id}", *who_and_what(entry)])
 
 

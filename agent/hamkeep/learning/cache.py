@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -48,6 +47,7 @@ class Cache:
         self._directory = directory
         self._recipes = recipes
         self._settings = settings
+        self._fingerprint = fingerprint(recipes)  # now, before an upgrade can change the files
 
     def load(self, standing: Sequence[Lesson]) -> tuple[Model, Extent] | None:
         """If this code made it, with these options, and it leads to these lessons."""
@@ -76,7 +76,3 @@ class Cache:
             logger.warning("The model cannot be saved in %s: %s", self._directory, error.strerror)
             return False
         return True
-
-    @cached_property
-    def _fingerprint(self) -> str:
-        return fingerprint(self._recipes)

@@ -2,8 +2,8 @@
 
 Mail stays in the inbox up to the score that 98% of good mail stays under, held between 0.17 and 0.5. Spam
 begins where true odds would keep the budget: later while there are few lessons or labels are in doubt, and
-a little later where that costs hardly any spam. Good mail has the last word: the cutoff is never so low
-that more of it than the budget would be lost, and need never be far beyond all of it.
+a little later where that costs hardly any spam. Good mail has the last word: the cutoff rises to the
+score that the budget's share of it exceeds, and need never be far beyond all of it.
 """
 
 import math
@@ -19,9 +19,10 @@ _HAM_IN_UNSURE = 0.02
 _LOWEST_HAM_CUTOFF = -1.6  # a spam left in the inbox counts as much as five good messages in Unsure
 # Odds of 1 / budget would keep the budget even if all spam scored right on the cutoff. This share does.
 _SPAM_NEAR_CUTOFF = 0.05
-_ENOUGH = 400  # good messages; with fewer, the odds must be longer in proportion
+_ENOUGH_HAM, _ENOUGH_SPAM = 400, 40  # with fewer lessons, the odds must be longer in proportion
 _DOUBT = 35.0  # what is set aside may be good after all, so mail like it goes to Unsure
-_SPAM_SPARED, _MOST_RISE = 0.06, 1.4
+_SPAM_SPARED = 0.06  # the share that may go to Unsure for caution's sake
+_LEEWAY = 1.4  # log-odds: how far spam can raise the cutoff, and clear-cut good mail lower it
 
 
 class Cutoffs(NamedTuple):
@@ -53,11 +54,11 @@ def _by_rule(good: Floats, bad: Floats, doubt: float, budget: float) -> Cutoffs:
     ham = min(max(good[int(len(good) * _HAM_IN_UNSURE)], _LOWEST_HAM_CUTOFF), 0.0)
 
     odds = math.log1p(_SPAM_NEAR_CUTOFF / budget)
-    scarcity = 1 + _ENOUGH / min(len(good), 10 * len(bad))
-    cheap = min(bad[int(len(bad) * _SPAM_SPARED)], odds + _MOST_RISE)
+    scarcity = 1 + max(_ENOUGH_HAM / len(good), _ENOUGH_SPAM / len(bad))
+    cheap = min(bad[int(len(bad) * _SPAM_SPARED)], odds + _LEEWAY)
     spam = max(odds + math.log(scarcity), cheap)
 
     far_beyond = good[0] + (good[0] - good[len(good) // 2]) * math.sqrt(scarcity)
     over_budget = good[1 + int(len(good) * budget)]  # one odd message does not close the Spam folder
-    spam = max(min(spam, far_beyond), odds * 2 / 3) + _DOUBT * doubt**2
+    spam = max(min(spam, far_beyond), odds - _LEEWAY, 0.0) + _DOUBT * doubt**2
     return Cutoffs(float(ham), float(max(spam, over_budget)))

@@ -12,6 +12,7 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from hamkeep.learning.registry import Recipe
 
@@ -43,17 +44,27 @@ def _code_behind(modules: frozenset[str]) -> str:
             continue
         library = top not in own and _is_library(top)
         spec = _locate(top if library else name)
-        if not (spec and spec.origin and (file := Path(spec.origin)).is_file()):
+        if not (spec and spec.origin and spec.has_location):
             continue
+        file = Path(spec.origin)
         if library or file.suffix != ".py":
             # Too large to read, or compiled. Either is replaced whole when it changes.
-            digests[top if library else name] = file.stat().st_mtime_ns
+            digests[top if library else name] = file.is_file() and file.stat().st_mtime_ns
         else:
-            tree = ast.parse(file.read_bytes())
-            imports = _tidy(tree, name if file.stem == "__init__" else name.rpartition(".")[0])
-            digests[name] = _digest(ast.dump(tree, annotate_fields=False))
+            digests[name], imports = _read(spec, name if file.stem == "__init__" else name.rpartition(".")[0])
             waiting |= {name.rpartition(".")[0] or top, *imports} - seen
     return _digest(sorted(digests.items()))
+
+
+def _read(spec: ModuleSpec, package: str) -> tuple[str, set[str]]:
+    """A module's digest, and what it may import."""
+    loader: Any = spec.loader
+    try:
+        tree = ast.parse(loader.get_data(spec.origin))
+    except (SyntaxError, OSError):
+        return "", set()  # nor can it be imported: it is meant for another version of Python, say
+    imports = _tidy(tree, package)
+    return _digest(ast.dump(tree, annotate_fields=False)), imports
 
 
 def _is_library(top: str) -> bool:
@@ -64,9 +75,11 @@ def _is_library(top: str) -> bool:
 
 def _locate(name: str) -> ModuleSpec | None:
     """Without importing it or its package. None if the name is no module's."""
+    if name in sys.modules:
+        return getattr(sys.modules[name], "__spec__", None)
     package, _, last = name.rpartition(".")
     if not package:
-        return getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)
+        return find_spec(name)
     parent = _locate(package)
     folders = parent and parent.submodule_search_locations
     return PathFinder.find_spec(last, list(folders)) if folders else None

@@ -110,7 +110,7 @@ class _Fitting:
             panel.learn_all(list(compress(cases, ~held_out & ~doubted)))
             for lesson, document in compress(cases, ~held_out & doubted):
                 if not lesson.source.weak:
-                    panel.correct(document, lesson.label)
+                    panel.learn_correction(document, lesson.label)
             scores[held_out] = panel.score_all([document for _, document in compress(cases, held_out)])
         return scores
 

@@ -57,7 +57,7 @@ def fit_fusion(scores: Floats, spam: Mask, initial_trust: Sequence[float]) -> Fu
 
 def _typical_size(scores: Floats) -> float:
     sizes = np.sort(np.abs(scores[scores != 0]))
-    return float(sizes[len(sizes) // 2]) if len(sizes) else 1.0
+    return max(float(sizes[len(sizes) // 2]), 1e-100) if len(sizes) else 1.0
 
 
 def _inputs(scores: Floats, typical: Floats) -> Floats:

@@ -18,7 +18,7 @@ class Judgement:
     verdict: Verdict
     log_odds: float
     score: float
-    sender_label: Label | None = None  # the user's latest word on its sender
+    sender_label: Label | None = None  # what the user has shown its sender's mail to be
     rule: str | None = None  # in words, if that overruled the score
 
 

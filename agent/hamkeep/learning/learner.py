@@ -4,6 +4,7 @@ A model is a checkpoint and the lessons appended since. Any other change to the 
 the model is always the one that `build_model` would give for the lessons that stand.
 """
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -26,8 +27,8 @@ from hamkeep.terms import Progress, Verdict, no_progress
 
 UNDO_REACH = 90 * DAY
 MOST_UNSAVED = 16  # appending this many again at each start costs less than writing the tables for each
-
-Edition = tuple[int, ...]
+# Many accounts that start together, as after an upgrade, must not all hold their laid-out tables at once.
+_REBUILDS = threading.Semaphore(2)
 
 
 class Learner:
@@ -49,7 +50,7 @@ class Learner:
         self._cache = cache_dir and Cache(cache_dir, self._recipes, settings)
         self._clock = clock
         self._read = Reader(log, decode, workers).read
-        self._edition: Edition | None = None  # of the log, when it was last followed
+        self._edition: tuple[int, ...] | None = None  # of the log, when it was last followed
         self._enough = False
         self._in_memory: tuple[Model, Extent] | None = None
         self._saved = False  # whether the checkpoint is near enough to stand in for what is in memory
@@ -110,10 +111,9 @@ class Learner:
             model = self._extend(start, standing)
         if not model:
             del start  # never two sets of tables at once
-            model, self._saved = (
-                build_model(standing, self._read, self._recipes, self._settings, progress),
-                False,
-            )
+            with _REBUILDS:
+                model = build_model(standing, self._read, self._recipes, self._settings, progress)
+            self._saved = False
         self._in_memory = model, Extent.of(standing)
         if (
             self._cache

@@ -22,7 +22,7 @@ class Member:
     def __init__(self, name: str, recipe: Recipe) -> None:
         def start() -> tuple[Classifier, float]:
             classifier = recipe.kind(recipe.options)
-            return classifier, float(classifier.initial_trust)
+            return classifier, max(1e-9, min(float(classifier.initial_trust), 1e9))  # NaN too gives the least
 
         self.name = name
         self._classifier, self.initial_trust = self._attempt("start", start, None) or (_Absent(), 1.0)
@@ -31,8 +31,10 @@ class Member:
     def started(self) -> bool:
         return not isinstance(self._classifier, _Absent)
 
-    def share(self, other: "Member") -> bool:
-        return self._attempt("share tables", lambda: bool(self._classifier.share(other._classifier)), False)
+    def share_tables(self, other: "Member") -> bool:
+        return self._attempt(
+            "share tables", lambda: bool(self._classifier.share_tables(other._classifier)), False
+        )
 
     def score(self, document: Document) -> float | None:
         def ask() -> float | None:
@@ -55,8 +57,8 @@ class Member:
     def learn(self, document: Document, label: Label) -> None:
         self._attempt("learn", lambda: self._classifier.learn(document, label), None)
 
-    def correct(self, document: Document, label: Label) -> None:
-        self._attempt("learn", lambda: self._classifier.correct(document, label), None)
+    def learn_correction(self, document: Document, label: Label) -> None:
+        self._attempt("learn", lambda: self._classifier.learn_correction(document, label), None)
 
     @property
     def revises(self) -> bool:

@@ -1,4 +1,4 @@
-"""An account's model in memory: the classifiers, their fusion, the cutoffs and the word on each sender."""
+"""An account's model in memory: the classifiers, their fusion, the cutoffs and the senders."""
 
 from typing import Self
 
@@ -16,7 +16,7 @@ from hamkeep.terms import Verdict
 CLUES = 10
 _AGAINST_THE_WORD = {
     (Label.SPAM, Verdict.HAM): "you last called this sender's mail spam",
-    (Label.HAM, Verdict.SPAM): "you last called this sender's mail good",
+    (Label.HAM, Verdict.SPAM): "this sender's mail has been good",
 }
 
 
@@ -48,10 +48,10 @@ class Model:
     def judge(self, document: Document, scores: Scores | None = None) -> Judgement:
         """Pass `scores` if they were asked for just before.
 
-        Where the classifiers go against the user's word on the sender it is unsure, since From can be forged.
+        Where the classifiers go against what is known of the sender it is unsure, since From can be forged.
         """
         fused = self.fuse(self.scores(document) if scores is None else scores)
-        if (word := self._senders.word_on(document)) is None:
+        if (word := self._senders.label_of(document)) is None:
             return fused
         rule = _AGAINST_THE_WORD.get((word, fused.verdict))
         return Judgement(Verdict.UNSURE if rule else fused.verdict, fused.log_odds, fused.score, word, rule)
@@ -75,7 +75,7 @@ class Model:
         if lesson.source.weak and self._calibration.contradicts([lesson], self._panel.score_all([document])):
             self.suspects[lesson.number] = Doubt.LESSONS
         else:
-            self._panel.correct(document, lesson.label)
+            self._panel.learn_correction(document, lesson.label)
         return not unsettling
 
     def export_state(self) -> State | None:

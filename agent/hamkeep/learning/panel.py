@@ -22,7 +22,7 @@ class Panel:
         self.initial_trust = [member.initial_trust for member in self.members]
         self._owners: list[Member] = []  # of tables: the others read one of theirs
         for member in self.members:
-            if not any(map(member.share, self._owners)):
+            if not any(map(member.share_tables, self._owners)):
                 self._owners.append(member)
 
     def scores(self, document: Document) -> Scores:
@@ -38,9 +38,9 @@ class Panel:
             for lesson, document in cases:
                 owner.learn(document, lesson.label)
 
-    def correct(self, document: Document, label: Label) -> None:
+    def learn_correction(self, document: Document, label: Label) -> None:
         for owner in self._owners:
-            owner.correct(document, label)
+            owner.learn_correction(document, label)
 
     def revise(self, lessons: Collection[tuple[Document, Label]]) -> None:
         """Let the classifiers that train to exhaustion go over the lessons again."""

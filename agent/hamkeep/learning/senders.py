@@ -1,4 +1,4 @@
-"""The user's latest word on each sender, and the weak lessons that it overrules."""
+"""What the lessons say of each sender, and the weak lessons that the user's word overrules."""
 
 import math
 from collections import defaultdict
@@ -12,19 +12,36 @@ from hamkeep.api import Document, Hashes, Label, State
 from hamkeep.learning.reading import Case
 from hamkeep.mail.tokens import whole_tokens
 
-_ROW = np.dtype([("sender", "<u8"), ("number", "<i8"), ("at", "<f8"), ("says", "u1"), ("weak", "u1")])
-_BITS = {Label.HAM: 1, Label.SPAM: 2}  # for sets of labels
+_ROUTE_BYTES = 128
+_ROW = np.dtype(
+    [
+        ("sender", "<u8"),
+        ("number", "<i8"),
+        ("at", "<f8"),
+        ("says", "u1"),
+        ("route", f"V{_ROUTE_BYTES}"),
+        ("strong", "u1"),
+        ("weak", "u1"),
+    ]
+)
+_HAM, _SPAM = 1, 2  # bits, for sets of labels
+_BITS = {Label.HAM: _HAM, Label.SPAM: _SPAM}
 _LABELS = {bit: label for label, bit in _BITS.items()}
-(_FORGED,) = whole_tokens(["auth:dmarc=fail"]).hashes
-# The shares of their header words, and of their words, that two messages of one kind have in common.
+(_FAILED_DMARC,) = whole_tokens(["auth:dmarc=fail"]).hashes
+# Shares in common. Most pairs of one sender's messages have more of their route, and most forgeries less.
+_SAME_ROUTE = 0.36
 _ALIKE_HEADERS, _ALIKE_WORDS = 0.5, 0.2
 
 
 class _Record(NamedTuple):
-    number: int = -1  # of the latest strong lesson
+    # Of the latest strong lesson:
+    number: int = -1
     at: float = math.nan
-    says: int = 0  # the strong labels of that time: both, and so no word, if one command or pass gave both
-    weak: int = 0  # the labels of the weak lessons
+    says: int = 0  # its label; both, and so no word, if one command or pass gave both
+    route: bytes = bytes(_ROUTE_BYTES)
+    # The labels of all lessons:
+    strong: int = 0
+    weak: int = 0
 
 
 class Senders:
@@ -33,23 +50,37 @@ class Senders:
     def __init__(self) -> None:
         self._records: dict[int, _Record] = {}
 
-    def word_on(self, document: Document) -> Label | None:
-        return _LABELS.get(self._records.get(_sender_of(document), _Record()).says)
+    def label_of(self, document: Document) -> Label | None:
+        """The user's latest word on its sender. Without one, ham if they have only ever kept its mail."""
+        record = self._records.get(_sender_of(document))
+        if record is None or _failed_dmarc(document):
+            return None
+        # If it also sends good mail, what the user called spam may have been a forgery.
+        in_two_minds = record.says == _SPAM and (record.strong | record.weak) & _HAM
+        if in_two_minds and not _same_route(record.route, _route_of(document)):
+            return None
+        return Label.HAM if (record.says, record.weak) == (0, _HAM) else _LABELS.get(record.says)
 
     def note(self, case: Case) -> bool:
         """Returns whether this may change which weak lessons are overruled."""
-        lesson, bit = case.lesson, _BITS[case.lesson.label]
-        if not (sender := _sender_of(case.document)):
-            return False
+        lesson, document = case
+        sender, bit = _sender_of(document), _BITS[lesson.label]
+        if not sender or (bit == _SPAM and _failed_dmarc(document)):
+            return False  # a forgery says nothing of the address's owner
         old = self._records.get(sender, _Record())
         if lesson.source.weak:
             self._records[sender] = old._replace(weak=old.weak | bit)
             return _LABELS.get(old.says) not in (None, lesson.label)
-        if lesson.at == old.at:
-            self._records[sender] = old._replace(number=max(lesson.number, old.number), says=old.says | bit)
-        elif lesson.number > old.number:
-            self._records[sender] = _Record(lesson.number, lesson.at, bit, old.weak)
+        new = old._replace(strong=old.strong | bit, says=old.says | bit * (lesson.at == old.at))
+        if lesson.number > old.number:
+            says = new.says if lesson.at == old.at else bit
+            new = new._replace(number=lesson.number, at=lesson.at, says=says, route=_route_of(document))
+        self._records[sender] = new
         return bool(old.weak) and (old.weak | old.says) != bit
+
+    def word_on(self, document: Document) -> Label | None:
+        """The user's latest word on the address, whoever may have used it."""
+        return _LABELS.get(self._records.get(_sender_of(document), _Record()).says)
 
     def export_state(self) -> State:
         return {"senders": np.array([(sender, *record) for sender, record in self._records.items()], _ROW)}
@@ -67,17 +98,18 @@ class Corrections:
         for case in strong:
             self._senders.note(case)
             lesson, document = case
-            if lesson.label == Label.SPAM:
-                self._spam[_sender_of(document)].append(
-                    (document.header_words.distinct, document.words.distinct)
-                )
+            if lesson.label == Label.SPAM and not _failed_dmarc(document):
+                tokens = document.header_words.distinct, document.words.distinct
+                self._spam[_sender_of(document)].append(tokens)
 
     def overrule(self, case: Case) -> bool:
-        """An address can be forged, or send both adverts and receipts: spam speaks only for mail like it."""
+        """One address may send both adverts and receipts, so spam speaks only for mail like it."""
         lesson, document = case
         if not lesson.source.weak or self._senders.word_on(document) in (None, lesson.label):
             return False
-        return lesson.label == Label.SPAM or any(
+        if lesson.label == Label.SPAM:
+            return not _failed_dmarc(document)
+        return any(
             _overlap(headers, document.header_words.distinct) >= _ALIKE_HEADERS
             and _overlap(words, document.words.distinct) >= _ALIKE_WORDS
             for headers, words in self._spam[_sender_of(document)]
@@ -85,10 +117,25 @@ class Corrections:
 
 
 def _sender_of(document: Document) -> int:
-    """0 if there is none, or if the message failed DMARC: a forgery says nothing of the address's owner."""
-    if not document.sender or _FORGED in document.traits.hashes:
-        return 0
-    return int.from_bytes(blake2b(document.sender.encode(errors="replace"), digest_size=8).digest())
+    """0 if there is none."""
+    address = document.sender.encode(errors="replace")
+    return int.from_bytes(blake2b(address, digest_size=8).digest()) if address else 0
+
+
+def _failed_dmarc(document: Document) -> bool:
+    return _FAILED_DMARC in document.traits.hashes
+
+
+def _route_of(document: Document) -> bytes:
+    """A bit for each word of the header, which tells of the software and the relays that carried it."""
+    bits = np.zeros(8 * _ROUTE_BYTES, np.bool_)
+    bits[document.header_words.hashes % len(bits)] = True
+    return np.packbits(bits).tobytes()
+
+
+def _same_route(one: bytes, other: bytes) -> bool:
+    ours, theirs = int.from_bytes(one), int.from_bytes(other)
+    return (ours & theirs).bit_count() >= _SAME_ROUTE * (ours | theirs).bit_count()
 
 
 def _overlap(ours: Hashes, theirs: Hashes) -> float:

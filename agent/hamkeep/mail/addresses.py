@@ -7,6 +7,7 @@ from hamkeep.mail.fields import ENCODED_WORD, raw_values
 
 _LEXEME = re.compile(r'\\.|["(),:;<>]|[^\\"(),:;<>]+', re.DOTALL)
 _ADDRESS = re.compile(r'[^\s@"<>]{1,200}@[^\s@"<>]{1,255}')
+_LAST_BRACKETED = re.compile(rf"<\s*+({_ADDRESS.pattern})\s*+>\s*+\Z")
 _MESSAGE_ID = re.compile(rb"<([^<>\s]{1,500})>")
 
 
@@ -18,7 +19,9 @@ def addresses_in(raw: bytes, *fields: str) -> list[str]:
 
 
 def last_address(decoded: str) -> str:
-    """Of a field whose encoded words are already decoded. What a display name imitates comes first."""
+    """Of a field whose encoded words are already decoded. So its display name may hold anything."""
+    if bracketed := _LAST_BRACKETED.search(decoded):
+        return bracketed[1].lower()
     candidates = [candidate.strip().lower() for candidate in _candidates(decoded)]
     return next(filter(_ADDRESS.fullmatch, reversed(candidates)), "")
 

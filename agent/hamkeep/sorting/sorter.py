@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -36,8 +35,6 @@ from hamkeep.terms import Progress, Role, no_progress
 
 # A server finishes a MOVE after its client has died, and an immediate retry would duplicate the message.
 _GRACE_SECONDS = 3.0
-# A hundred accounts that start together must not all hold their new tables at once.
-_FIRST_MODELS = threading.Semaphore(2)
 
 
 class Sorter:
@@ -187,11 +184,8 @@ class Sorter:
         self._journal.say(
             f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{outlook}"
         )
-        with _FIRST_MODELS:
-            self.learner.catch_up(work.progress)
-            suspects = len(self.learner.model.suspects) if self.learner.ready else 0
-            self.learner.release()
-        if suspects:
+        self.learner.catch_up(work.progress)
+        if self.learner.ready and (suspects := len(self.learner.model.suspects)):
             self._journal.say(f"set aside as wrongly filed: {suspects}; see `hamkeep lessons --suspect`")
 
     def _finish(self, work: Work) -> None:

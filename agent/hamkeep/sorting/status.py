@@ -41,7 +41,7 @@ class Status:
     month: Counter[Verdict] = field(default_factory=Counter)
     mistakes: Mistakes = field(default_factory=Mistakes)
     unsure_waiting: int = 0
-    may_be_good: list[Entry] = field(default_factory=list)
+    may_be_good: list[Entry] = field(default_factory=list)  # the likeliest first
 
     @property
     def state(self) -> Literal["learning", "sorting", "error"]:
@@ -72,6 +72,7 @@ def _read(state: State, stale_after: float, now: float) -> Status:
     health = state.health.read()
     midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
     listed = (entry for key in state.messages.may_be_good() for entry in state.history.about(key))
+    doubted = (entry for entry in listed if entry.event == Event.MAY_BE_GOOD)
     return Status(
         learned=state.lessons.counts(),
         synced_at=health.synced_at,
@@ -83,7 +84,7 @@ def _read(state: State, stale_after: float, now: float) -> Status:
         month=state.history.verdicts_since(midnight.replace(day=1).timestamp()),
         mistakes=_mistakes(state, now - RETENTION),
         unsure_waiting=state.messages.count_in(Role.UNSURE),
-        may_be_good=[entry for entry in listed if entry.event == Event.MAY_BE_GOOD],
+        may_be_good=sorted(doubted, key=lambda entry: entry.score or 0),
     )
 
 

@@ -163,7 +163,7 @@ def survives_a_restart(trial: _Trial) -> None:
         for document, label in trial.unseen[:6]:
             for classifier in (original, restored):
                 classifier.learn(document, label)
-                classifier.correct(document, label)
+                classifier.learn_correction(document, label)
         _require(trial.scores(restored) == trial.scores(original), "it learns differently after a load")
 
 
