@@ -1,16 +1,21 @@
 """Links and the domains in them."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
 
 #: A link in running text. The group is its host.
 LINK_IN_TEXT = re.compile(r"""https?://([\w.@%:-]{1,300}+)[^\s<>"')\]]*+""", re.ASCII)
 
 _LINK = re.compile(
-    r"(?:([a-z][a-z0-9+.-]{0,15}):)?(?:[/\\]{2,}([^/\\?#]*@)?([^/\\?#:]*)(:\d+)?)?(.*)", re.DOTALL
+    r"(?:([a-z][a-z0-9+.-]{0,15}):)?(?:[/\\]{2,}([^/\\?#]*@)?(\[[\da-f:.]*\]|[^/\\?#:]*)(:\d+)?)?(.*)",
+    re.DOTALL,
 )
-_SECOND_LEVELS = frozenset({"ac", "co", "com", "edu", "go", "gob", "gov", "ne", "net", "or", "org"})
+# To a browser, a host whose last label is a number is an IPv4 address (URL Standard, section 3.5).
+_IP_ADDRESS = re.compile(r"[:\[]|(?:^|\.)(?:\d+|0x[\da-f]*)$")
 
 
 class Link(NamedTuple):
@@ -31,7 +36,16 @@ def split_link(target: str) -> Link:
 
 @lru_cache(maxsize=4096)
 def owner_domain(host: str) -> str:
-    """The part of a host name that someone registered, near enough: example.org, example.co.uk."""
-    labels = host.split(".")
-    under_country = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _SECOND_LEVELS
-    return ".".join(labels[-3 if under_country else -2 :])
+    """The part of a host name that someone registered, by the Public Suffix List: example.co.uk, a.web.app.
+
+    An IP address is its own owner, and so is a name with no such part.
+    """
+    host = host.lower().rstrip(".")
+    return host if _IP_ADDRESS.search(host) else _public_suffixes().privatesuffix(host) or host
+
+
+@cache
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList  # 50 ms with its list, which most commands never need
+
+    return PublicSuffixList()
