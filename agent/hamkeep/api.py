@@ -45,6 +45,50 @@ class Attachment(NamedTuple):
     content_type: str
 
 
+class Address(NamedTuple):
+    """All in lower case but the display name. A part that is missing is an empty string."""
+
+    name: str
+    address: str
+    domain: str  # the part of the host that someone registered: example.co.uk for a@mail.example.co.uk
+
+
+class Anchor(NamedTuple):
+    """A link that a reader can follow. One that stands in running text has no text of its own."""
+
+    target: str
+    text: str
+    host: str
+    domain: str
+
+
+class Authentication(NamedTuple):
+    """What the user's own provider found. Results that a sender could have written are left out."""
+
+    dmarc: str = ""  # `pass`, `fail` and so on, or empty where the provider says nothing
+    spf: str = ""
+    signers: tuple[str, ...] = ()  # the registered domains whose signatures held
+    vouches: bool = False  # a check passed for the domain in From
+
+
+class Origin(NamedTuple):
+    """Who a message is from and to. All but `authentication` is the sender's own claim."""
+
+    author: Address  # the true address in From, whatever its display name pretends
+    reply_to: Address
+    return_path: Address
+    recipients: tuple[Address, ...]  # the first of those in To and Cc
+    signers: tuple[str, ...]  # the registered domains in its DKIM signatures
+    authentication: Authentication
+
+
+class History(NamedTuple):
+    """What the account's sent mail showed when the message arrived. A lesson keeps it as it was then."""
+
+    written_to: bool = False  # the user had written to the address in From
+    to_user: bool = False  # To or Cc holds an address of the user's
+
+
 class Document(Protocol):
     """A message, parsed and tokenised once for all classifiers."""
 
@@ -60,6 +104,12 @@ class Document(Protocol):
         """The address in From, in lower case, or an empty string. Anyone can claim any."""
 
     @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def history(self) -> History: ...
+
+    @property
     def subject(self) -> str: ...
 
     @property
@@ -68,6 +118,10 @@ class Document(Protocol):
 
     @property
     def links(self) -> Sequence[str]: ...
+
+    @property
+    def anchors(self) -> Sequence[Anchor]:
+        """The web links, with the text that stands for each."""
 
     @property
     def attachments(self) -> Sequence[Attachment]: ...
@@ -94,6 +148,13 @@ class Clue(NamedTuple):
 
     text: str
     log_odds: float
+
+
+class Objection(NamedTuple):
+    """A reason, in words that the user is shown, why a message should not be treated as `label`."""
+
+    label: Label
+    reason: str
 
 
 class Revision(NamedTuple):
@@ -124,6 +185,8 @@ class Classifier(ABC):
     version: ClassVar[int] = 1
     #: Its say in the fusion, against the others', before the account's own mail has shown how good each is.
     initial_trust: ClassVar[float] = 1.0
+    #: False if its scores are true log-odds before any spam is learned. Only those have a say until then.
+    needs_spam: ClassVar[bool] = True
 
     @abstractmethod
     def __init__(self, options: Any) -> None:
@@ -136,6 +199,14 @@ class Classifier(ABC):
     @abstractmethod
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
         """The strongest evidence behind `score`, strongest first."""
+
+    def objection(self, document: Document) -> Objection | None:
+        """For the rare message that words are bound to misjudge.
+
+        An objection to ham turns that verdict into unsure. One to spam turns that verdict into unsure, and
+        unsure into ham.
+        """
+        return None
 
     @abstractmethod
     def learn(self, document: Document, label: Label) -> None:

@@ -20,6 +20,8 @@ class Source(StrEnum):
     TRAINED = "trained"  # `hamkeep train`
     FOUND = "found"  # in its folder on the first run
     KEPT = "kept"  # read, and kept for the settling period
+    UNREAD = "unread"  # never read, and kept for weeks
+    DELETED = "deleted"  # moved from Unsure to Trash, unread
     PROVIDER = "provider"  # first seen in the spam folder
     VERDICT = "verdict"  # hamkeep's own Spam verdict, uncorrected for the settling period
 

@@ -39,12 +39,18 @@ def demo(
         learned, moved = stage.first_run(script.old)
         ham, spam = learned[Label.HAM], learned[Label.SPAM]
         say(f"{_INDENT}It learned {ham} ham (good mail) and {spam} spam, and moved {moved or 'nothing'}.")
+        if not spam:
+            say(f"{_INDENT}The spam folder is empty, so it starts by asking who sent each message.")
 
         _heading(f"2. {len(script.new)} new messages arrive. A score runs from 0 (ham) to 1 (spam).")
         arrivals = stage.deliver(script.new)
         _print_arrivals(arrivals[:_MOST_LISTED])
         if len(arrivals) > _MOST_LISTED:
             _print_totals(arrivals)
+        if caught := next(
+            (each for each in arrivals if each.letter.label == Label.SPAM and each.is_home), None
+        ):
+            _print_reasons(caught.subject, stage.reasons(caught))
 
         if correction := choose_correction(arrivals, script.later):
             misplaced, similar = correction
@@ -82,6 +88,14 @@ def _print_arrivals(arrivals: Sequence["Arrival"]) -> None:
         for each in arrivals
     ]
     print_table(("Now in", "Score", "Really", "Subject"), rows, _INDENT)
+
+
+def _print_reasons(subject: str, reasons: Sequence[str]) -> None:
+    if reasons:
+        say()
+        say(f'{_INDENT}Against "{printable(subject, 60)}":')
+    for reason in reasons:
+        say(f"{_INDENT}- {printable(reason, 74)}")
 
 
 def _print_totals(arrivals: Sequence["Arrival"]) -> None:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from hamkeep.lab.findings import Findings
 
 Replay = Literal[
-    "diligent", "lazy", "dragged", "junked", "junked-with-spam", "spam-in-inbox", "read-first",
-    "first-10", "first-20", "first-50", "first-200",
+    "diligent", "lazy", "deleting", "skimming", "dragged", "junked", "junked-with-spam", "spam-in-inbox",
+    "read-first", "unread-newsletters", "no-spam", "first-10", "first-20", "first-50", "first-200",
 ]  # fmt: skip
 
 

@@ -255,4 +255,6 @@ def _preview(account: "Account", credential: "Credential") -> None:
             for each in result.samples
         ]
         print_table(("Now in", "Verdict", "Score", "From", "Subject"), rows, indent="  ")
+    if result.caution:
+        paragraph(f"With so little spam to learn from, it starts by {result.caution}.")
     say()

@@ -18,6 +18,8 @@ _WHY = {
     Source.USER: "you moved it",
     Source.TRAINED: "you trained it",
     Source.FOUND: "found at the first run",
+    Source.UNREAD: "kept unread",
+    Source.DELETED: "deleted unread",
     Source.KEPT: "read and kept",
     Source.PROVIDER: "your provider junked it",
     Source.VERDICT: "left in the spam folder",

@@ -152,5 +152,5 @@ def _in_words(counts: dict["Label", int]) -> str:
 def _note_what_is_lacking(account: "Account", learned: dict["Label", int]) -> None:
     from hamkeep.learning.needs import lacking
 
-    if needed := lacking(learned):
+    if needed := lacking(learned, account.filter):
         note(f"{account.name} is still learning, and is unsure of all mail until it has {needed}")

@@ -40,14 +40,13 @@ def status(config: ConfigOption = None, account: AccountOption = None, as_json: 
 
 
 def _as_json(name: str, found: "Status") -> dict[str, object]:
-    from hamkeep.learning.needs import lacking
-
     mistakes = found.mistakes
     return {
         "state": found.state,
+        "stage": found.stage,
         "learned": found.learned,
         "suspect": {label: found.suspect[label] for label in found.learned},
-        "needs": lacking(found.learned),
+        "needs": found.needs,
         "healthy": found.healthy,
         "stale": found.stale,
         "last_sync": iso(found.synced_at),
@@ -67,8 +66,6 @@ def _as_json(name: str, found: "Status") -> dict[str, object]:
 
 
 def _rows(found: "Status") -> Iterator[tuple[str, str]]:
-    from hamkeep.learning.needs import lacking
-
     if found.error:
         yield "Error", found.error + (f" ({ago(found.error_at)})" if found.error_at else "")
     if found.blocked_until and found.blocked_until > time.time():
@@ -83,7 +80,9 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
         counts = ", ".join(f"{found.suspect[label]:,} {label}" for label in found.learned)
         yield "Suspect", f"{counts} look wrongly labelled and are set aside; see `hamkeep lessons --suspect`"
     if found.state == "learning":
-        yield "Needs", f"{lacking(found.learned)}; until then nothing is moved"
+        yield "Needs", f"{found.needs}; until then nothing is moved"
+    elif found.needs is None and found.outlook:
+        yield "Stage", found.outlook
     if (mistakes := found.mistakes).total:
         yield "Today", _counts(found.today)
         yield "This month", _counts(found.month)

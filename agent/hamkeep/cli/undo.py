@@ -78,7 +78,7 @@ def _undo(account: "Account", choice: "Choice", *, ask: bool, quiet: bool) -> "R
         if not quiet:
             messages, lessons = _some(len(done.returning), "message"), _some(len(done.lessons), "lesson")
             say(f"Undone: {messages} returned to the inbox, {lessons} taken back.")
-        if needs := lacking(sorter.state.lessons.counts()):
+        if needs := lacking(sorter.state.lessons.counts(), account.filter):
             note(f"{account.name} is now learning again, and moves nothing until it has {needs}.")
             note("To have it learn from your folders afresh, stop it and run `hamkeep forget`.")
         return done

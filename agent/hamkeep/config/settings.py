@@ -35,6 +35,7 @@ class FilterSettings(Table):
         "chain",
         "markov",
         "logistic",
+        "identity",
     )
     false_positive_budget: float = Field(default=0.001, gt=0, le=0.1)
     spam_cutoff: float | None = Field(default=None, gt=0, lt=1)

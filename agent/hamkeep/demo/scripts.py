@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.demo.generated_mail import TOPICS, MailGenerator
+from hamkeep.demo.mail_client import UNSURE
 from hamkeep.demo.stage import Arrival, Letter
 from hamkeep.errors import UsageError
 from hamkeep.learning.needs import MINIMUM_LESSONS
@@ -15,7 +16,7 @@ from hamkeep.mail.extract import read_message
 from hamkeep.mail.identity import identify
 from hamkeep.mail.sources import index_entries
 
-_OLD_OF_EACH = 150
+_OLD = 150
 _NEW_TOPICS = ("work", "pharmacy", "family", "phishing", "receipts", "lottery", "outreach")
 _MOST_FROM_CORPUS = 1500
 _MOST_NEW = 200
@@ -28,12 +29,10 @@ class Script(NamedTuple):
 
 
 def generated_script(seed: int = 0) -> Script:
+    """The spam folder starts empty, as most people's does."""
     mail = MailGenerator(seed)
-    start = datetime.now(UTC) - timedelta(days=10, hours=2 * _OLD_OF_EACH)
-    old = []
-    for hours in range(0, 2 * _OLD_OF_EACH, 2):
-        date = start + timedelta(hours=hours)
-        old += [Letter(Label.HAM, mail.ham(date)), Letter(Label.SPAM, mail.spam(date))]
+    start = datetime.now(UTC) - timedelta(days=10, hours=_OLD)
+    old = [Letter(Label.HAM, mail.ham(start + timedelta(hours=hours))) for hours in range(_OLD)]
     new, later = (
         [Letter(Label(TOPICS[name].label), mail.message(name)) for name in _NEW_TOPICS] for _ in "12"
     )
@@ -61,10 +60,13 @@ def corpus_script(path: Path) -> Script:
 
 
 def choose_correction(arrivals: Sequence[Arrival], later: Sequence[Letter]) -> tuple[Arrival, Letter] | None:
-    """The misplaced message that has the closest look-alike still to come, and that look-alike."""
+    """The misplaced message that has the closest look-alike still to come, and that look-alike.
+
+    One that is plainly wrong comes before one in Unsure.
+    """
     candidates = [(letter, _tokens(letter)) for letter in later]
     pairs = [
-        (len(ours & theirs) / (len(ours | theirs) or 1), arrival, letter)
+        ((arrival.folder != UNSURE, len(ours & theirs) / (len(ours | theirs) or 1)), arrival, letter)
         for arrival in arrivals
         if not arrival.is_home
         for ours in [_tokens(arrival.letter)]

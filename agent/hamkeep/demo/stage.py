@@ -75,6 +75,12 @@ class Stage:
         lesson = self._sorter.state.lessons.standing_for([key]).get(key)
         return lesson.label if lesson and lesson.source == Source.USER else None
 
+    def reasons(self, arrival: Arrival) -> list[str]:
+        """The strongest of what speaks against its sender."""
+        opinions = self._sorter.learner.explain(read_message(arrival.letter.raw)).opinions
+        clues = [clue for opinion in opinions if opinion.name == "identity" for clue in opinion.clues]
+        return [clue.text for clue in clues if clue.log_odds > 0][:3]
+
     def _score(self, letter: Letter) -> float | None:
         entries = self._sorter.state.history.about(identify(letter.raw).key)
         return entries[0].score if entries else None

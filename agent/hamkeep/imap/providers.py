@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from hamkeep.config import Account
+
 
 @dataclass(frozen=True)
 class Authority:
@@ -157,6 +159,12 @@ def provider_for_host(host: str) -> Provider | None:
     """Proton Bridge is never found this way: any server can listen on loopback."""
     name = host.lower().removesuffix(".")
     return next((each for each in PROVIDERS if name in each.hosts and not each.own_certificate), None)
+
+
+def authserv_ids(account: Account) -> tuple[str, ...]:
+    """The names under which this account's provider writes its Authentication-Results."""
+    provider = provider_for_host(account.host)
+    return account.authserv_id or (provider.authserv_ids if provider else ())
 
 
 def provider_for_address(address: str) -> Provider | None:

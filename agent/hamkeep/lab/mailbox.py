@@ -57,9 +57,11 @@ class Mailbox:
         self._log = MemoryLog()
         self._learner = Learner(settings, options, self._log, None, lambda: self.now, self._decode)
 
-    def first_run(self, found: Iterable[tuple[int, Label]]) -> None:
-        """Each with the label that its folder gives it."""
+    def first_run(self, found: Iterable[tuple[int, Label]], unread: Iterable[int] = ()) -> None:
+        """Each with the label that its folder gives it, and then the old mail that is unread in the inbox."""
         self._learn([(position, Learn(label, Source.FOUND)) for position, label in found])
+        kept = Learn(Label.HAM, Source.UNREAD)
+        self._learn([(position, kept) for position in unread if self._accepts(position, kept)])
         self.now += DAY
 
     def deliver(self, position: int) -> Outcome:
@@ -81,6 +83,11 @@ class Mailbox:
         """Before hamkeep can sort it: junked by the provider, or read at once."""
         copy = Copy(role, position, role, Flags(seen=read), received_at=self.now, found_at=self.now)
         self._watched[position] = _Watched(copy)
+
+    def is_newsletter(self, position: int) -> bool:
+        """Good mail in HTML."""
+        label, extract = self.mail[position]
+        return label == Label.HAM and any(part.content_type == "text/html" for part in extract.parts)
 
     def role_of(self, position: int) -> Role:
         return self._watched[position].copy.role

@@ -19,6 +19,8 @@ DAILY_MAIL = 50
 class User(StrEnum):
     DILIGENT = "diligent"
     LAZY = "lazy"
+    DELETING = "deleting"
+    SKIMMING = "skimming"  # a deleting user who also deletes newsletters unread
 
 
 def replay(
@@ -33,7 +35,10 @@ def replay(
 ) -> list[Outcome]:
     """An outcome for each message after the first `found`, whose labels say which folder they are in."""
     mailbox = Mailbox(mail, settings, options)
-    mailbox.first_run(enumerate(label for label, _ in mail[:found]))
+    keeps_spam = user in (User.DILIGENT, User.LAZY)
+    mailbox.first_run(
+        (at, label) for at, (label, _) in enumerate(mail[:found]) if keeps_spam or label == Label.HAM
+    )
     chance = random.Random(seed)
     outcomes: list[Outcome] = []
     days = range(found, len(mail), DAILY_MAIL)
@@ -42,19 +47,25 @@ def replay(
         outcomes += map(mailbox.deliver, today)
         mailbox.now += DAY / 2
         for position in today:
-            label = mail[position][0]
-            mailbox.put(position, *_handle(user, label, mailbox.role_of(position), chance))
+            mailbox.put(position, *_handle(user, mailbox, position, chance))
         mailbox.review()
         mailbox.now += DAY / 2
     return outcomes
 
 
-def _handle(user: User, label: Label, role: Role, chance: random.Random) -> tuple[Role, bool]:
-    """Where the user leaves a message that they find in `role`, and whether they read it."""
+def _handle(user: User, mailbox: Mailbox, position: int, chance: random.Random) -> tuple[Role, bool]:
+    """Where the user leaves a message, and whether they read it."""
+    label, role = mailbox.mail[position][0], mailbox.role_of(position)
     if user == User.DILIGENT:
         return (Role.INBOX, True) if label == Label.HAM else (Role.SPAM, False)
     if role == Role.SPAM:
-        return Role.SPAM, False  # the lazy user never looks there
-    if label == Label.HAM or (role == Role.INBOX and chance.random() < 1 / 5):
+        return Role.SPAM, False  # the others never look there
+    if user == User.SKIMMING and mailbox.is_newsletter(position) and chance.random() < 1 / 2:
+        return Role.TRASH, False
+    if label == Label.HAM:
+        return Role.INBOX, True
+    if user != User.LAZY:
+        return Role.TRASH, chance.random() < 1 / 5
+    if role == Role.INBOX and chance.random() < 1 / 5:
         return Role.INBOX, True
     return (Role.SPAM if chance.random() < 1 / 2 else Role.TRASH), False

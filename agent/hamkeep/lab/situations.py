@@ -41,12 +41,10 @@ class _Play:
         return drawn
 
     def draw_newsletters(self, count: int) -> list[int]:
-        """Good mail in HTML, as far as there is any."""
-
-        def is_html(position: int) -> bool:
-            return any(part.content_type == "text/html" for part in self.mailbox.mail[position][1].parts)
-
-        chosen = sorted(self.left[Label.HAM], key=lambda position: not is_html(position))[:count]
+        """As far as there are any."""
+        chosen = sorted(self.left[Label.HAM], key=lambda position: not self.mailbox.is_newsletter(position))[
+            :count
+        ]
         self.left[Label.HAM].sort(key=lambda position: position not in chosen)
         return self.draw(Label.HAM, count)
 
@@ -100,6 +98,28 @@ def _read_first(play: _Play) -> None:
         play.mailbox.now += DAY
 
 
+def _no_spam(play: _Play) -> None:
+    play.first_run(min(100, len(play.left[Label.HAM]) * 2 // 3), 0)
+
+
+def _unread_newsletters(play: _Play) -> None:
+    spam = play.draw(Label.SPAM, play.half_of(Label.SPAM))
+    inbox = play.draw(Label.HAM, play.half_of(Label.HAM))
+    # Whether a newsletter is opened goes by its sender. Half of the senders never are.
+    senders = [play.mailbox.document(position).sender for position in inbox]
+    ignored = set(list(dict.fromkeys(senders))[::2])
+    unread = [
+        at
+        for at, sender in zip(inbox, senders, strict=True)
+        if sender in ignored and play.mailbox.is_newsletter(at)
+    ]
+    found = [(position, Label.HAM) for position in inbox if position not in unread]
+    missed = len(spam) // 5
+    play.mailbox.first_run(
+        found + [(position, Label.SPAM) for position in spam[missed:]], unread + spam[:missed]
+    )
+
+
 class Situation(NamedTuple):
     story: str
     play: Callable[[_Play], None]
@@ -113,6 +133,10 @@ SITUATIONS: Mapping[str, Situation] = {
     ),
     "spam-in-inbox": Situation("a quarter of the read inbox is spam at the first run", _spam_in_inbox),
     "read-first": Situation("for a week all mail is read before it is sorted, and left", _read_first),
+    "unread-newsletters": Situation(
+        "the inbox holds unread newsletters and unread spam", _unread_newsletters
+    ),
+    "no-spam": Situation("the first run finds up to 100 good messages and no spam", _no_spam),
     **{
         f"first-{each}": Situation(
             f"the first run finds {each} of each class", partial(_Play.first_run, ham=each, spam=each)

@@ -80,7 +80,7 @@ class _Fitting:
         doubted = np.zeros(len(cases), bool)
         for _ in range(_MOST_ROUNDS):
             scores, before = self._cross_validate(cases, doubted), doubted
-            doubted = calibrate(lessons, scores, self.panel.initial_trust).contradicts(lessons, scores)
+            doubted = calibrate(lessons, scores, self.panel.voices).contradicts(lessons, scores)
             if (doubted != before).sum() <= len(cases) // 100:
                 break
         self._take(cases, scores, doubted)
@@ -98,7 +98,7 @@ class _Fitting:
         places, sizes = _within_classes(are_spam(self._scored))
         later = sizes - places <= np.maximum(_SAMPLE, sizes * 3 // 4)
         lessons = list(compress(self._scored, later))
-        return calibrate(lessons, np.concatenate(self._scores)[later], self.panel.initial_trust)
+        return calibrate(lessons, np.concatenate(self._scores)[later], self.panel.voices)
 
     def _cross_validate(self, cases: Sequence[Case], doubted: Mask) -> Floats:
         # Each fold is a stretch of each class, so that one more lesson leaves the others in their folds.

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hamkeep.learning.judgement import Floats, Mask
+from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.learning.suspects import estimate_wrong_labels
 
 _TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth
@@ -20,6 +21,13 @@ _PULL_TO_SIZE = 0.2
 _PULL_TO_NO_BIAS = 0.3
 _STEPS = 10
 _TYPICAL_INPUT = math.asinh(2)
+
+
+class Voice(NamedTuple):
+    """What a classifier says of itself."""
+
+    initial_trust: float
+    needs_spam: bool
 
 
 class Fusion(NamedTuple):
@@ -39,9 +47,12 @@ class Fusion(NamedTuple):
         return fused
 
 
-def fit_fusion(scores: Floats, spam: Mask, initial_trust: Sequence[float]) -> Fusion:
-    trust = np.array(initial_trust)
+def fit_fusion(scores: Floats, spam: Mask, voices: Sequence[Voice]) -> Fusion:
+    trust = np.array([voice.initial_trust for voice in voices])
     rarer = min(spam.sum(), (~spam).sum())
+    unaided = np.array([not voice.needs_spam for voice in voices], bool)
+    if rarer < MINIMUM_LESSONS and (scores[:, unaided].any() or (unaided.any() and not spam.any())):
+        return _mean_of(trust * unaided)
     if rarer < 2 or not len(trust):
         return Fusion((20.0,) * len(trust), tuple((trust / trust.sum()).tolist()), 0.0)
 
@@ -53,6 +64,14 @@ def fit_fusion(scores: Floats, spam: Mask, initial_trust: Sequence[float]) -> Fu
     wrong = estimate_wrong_labels(inputs @ shares, spam)
     *weights, bias = _regress(inputs, spam, np.where(spam, wrong.spam, wrong.ham), shares).tolist()
     return Fusion(tuple(typical.tolist()), tuple(weights), bias)
+
+
+def _mean_of(trust: Floats) -> Fusion:
+    """Of scores that are true log-odds already. The squashing only sets in far beyond them."""
+    typical = 100.0
+    return Fusion(
+        (typical,) * len(trust), tuple((trust / trust.sum() * _TYPICAL_INPUT * typical / 2).tolist()), 0.0
+    )
 
 
 def _typical_size(scores: Floats) -> float:

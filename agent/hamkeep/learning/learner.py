@@ -17,7 +17,7 @@ from hamkeep.learning.cache import Cache, Extent
 from hamkeep.learning.fitting import build_model
 from hamkeep.learning.judgement import Explanation, Judgement
 from hamkeep.learning.model import Model
-from hamkeep.learning.needs import lacking
+from hamkeep.learning.needs import Stage, outlook, stage_of
 from hamkeep.learning.order import surplus
 from hamkeep.learning.reading import Decode, Log, Reader, decode_extracts
 from hamkeep.mail.document import build_document, build_documents
@@ -44,6 +44,7 @@ class Learner:
         decode: Decode = decode_extracts,
         workers: int = 1,  # more fork, which only a command may do
     ) -> None:
+        self.outlook: str | None = None  # as of the last `catch_up`
         self._settings = settings
         self._recipes = registry.recipes(settings.classifiers, options)
         self._log = log
@@ -58,7 +59,7 @@ class Learner:
 
     @property
     def ready(self) -> bool:
-        """Whether enough of each class has been taught to move mail."""
+        """Whether enough has been taught to move mail."""
         self.catch_up()
         return self._enough
 
@@ -76,7 +77,9 @@ class Learner:
         if excess := surplus(standing):
             self._log.trim(lesson.key for lesson in excess)
             edition, standing = self._log.edition(), self._log.standing()
-        self._enough = not lacking(Counter(lesson.label for lesson in standing))
+        learned = Counter(lesson.label for lesson in standing)
+        self._enough = stage_of(learned, self._settings) != Stage.LEARNING
+        self.outlook = outlook(learned, self._settings)
         if self._enough:
             self._follow(standing, progress)
         else:

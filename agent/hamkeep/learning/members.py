@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hamkeep.api import Classifier, Clue, Document, Label, Revision, State
+from hamkeep.api import Classifier, Clue, Document, Label, Objection, Revision, State
 from hamkeep.errors import HamkeepError
 from hamkeep.learning.faults import describe, report
 from hamkeep.learning.registry import Recipe
@@ -25,6 +25,7 @@ class Member:
             return classifier, max(1e-9, min(float(classifier.initial_trust), 1e9))  # NaN too gives the least
 
         self.name = name
+        self.needs_spam = recipe.kind.needs_spam
         self._classifier, self.initial_trust = self._attempt("start", start, None) or (_Absent(), 1.0)
 
     @property
@@ -53,6 +54,13 @@ class Member:
             return [Clue(str(text), float(push)) for text, push in clues if math.isfinite(push)][:limit]
 
         return self._attempt("give clues", ask, [])
+
+    def objection(self, document: Document) -> Objection | None:
+        def ask() -> Objection | None:
+            found = self._classifier.objection(document)
+            return found and Objection(Label(found.label), str(found.reason))
+
+        return self._attempt("object", ask, None)
 
     def learn(self, document: Document, label: Label) -> None:
         self._attempt("learn", lambda: self._classifier.learn(document, label), None)

@@ -1,5 +1,6 @@
 """An account's model in memory: the classifiers, their fusion, the cutoffs and the senders."""
 
+from dataclasses import replace
 from typing import Self
 
 from hamkeep.api import Document, Label, State
@@ -14,6 +15,11 @@ from hamkeep.learning.trials import Calibration
 from hamkeep.terms import Verdict
 
 CLUES = 10
+_AFTER_OBJECTION = {
+    (Label.HAM, Verdict.HAM): Verdict.UNSURE,
+    (Label.SPAM, Verdict.SPAM): Verdict.UNSURE,
+    (Label.SPAM, Verdict.UNSURE): Verdict.HAM,
+}
 _AGAINST_THE_WORD = {
     (Label.SPAM, Verdict.HAM): "you last called this sender's mail spam",
     (Label.HAM, Verdict.SPAM): "this sender's mail has been good",
@@ -40,21 +46,29 @@ class Model:
 
     def fuse(self, scores: Scores) -> Judgement:
         """By the classifiers alone."""
-        if all(score is None for score in scores.values()):
+        weights = self._calibration.fusion.weights
+        if all(score is None or not weight for score, weight in zip(scores.values(), weights, strict=True)):
             return Judgement(Verdict.HAM, 0.0, 0.5)  # nothing speaks for moving it
         log_odds = self._calibration.fusion.fuse(list(scores.values()))
-        return Judgement(self.cutoffs.verdict(log_odds), log_odds, to_score(log_odds))
+        unaided = self._panel.unaided(scores)
+        return Judgement(
+            self.cutoffs.verdict(log_odds, unaided), log_odds, to_score(log_odds), unaided=unaided
+        )
 
     def judge(self, document: Document, scores: Scores | None = None) -> Judgement:
         """Pass `scores` if they were asked for just before.
 
         Where the classifiers go against what is known of the sender it is unsure, since From can be forged.
         """
-        fused = self.fuse(self.scores(document) if scores is None else scores)
+        judgement = self.fuse(self.scores(document) if scores is None else scores)
+        objection = self._panel.objection(document)
+        if objection and (verdict := _AFTER_OBJECTION.get((objection.label, judgement.verdict))):
+            judgement = replace(judgement, verdict=verdict, rule=objection.reason)
         if (word := self._senders.label_of(document)) is None:
-            return fused
-        rule = _AGAINST_THE_WORD.get((word, fused.verdict))
-        return Judgement(Verdict.UNSURE if rule else fused.verdict, fused.log_odds, fused.score, word, rule)
+            return judgement
+        if rule := _AGAINST_THE_WORD.get((word, judgement.verdict)):
+            judgement = replace(judgement, verdict=Verdict.UNSURE, rule=rule)
+        return replace(judgement, sender_label=word)
 
     def explain(self, document: Document) -> Explanation:
         scores, weights = self.scores(document), self._calibration.fusion.weights
@@ -65,8 +79,9 @@ class Model:
             )
             for member, score, weight in zip(self._panel.members, scores.values(), weights, strict=True)
         ]
-        ham, spam = map(to_score, self.cutoffs)
-        return Explanation(self.judge(document, scores), ham, spam, opinions)
+        judgement = self.judge(document, scores)
+        ham, spam = map(to_score, (self.cutoffs.ham, self.cutoffs.spam_for(judgement.unaided)))
+        return Explanation(judgement, ham, spam, opinions)
 
     def append(self, case: Case) -> bool:
         """Learn a lesson that came after the fitting. False if it calls others into question: rebuild."""

@@ -4,15 +4,17 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from hamkeep.api import Label
 from hamkeep.config.settings import Account
+from hamkeep.imap.providers import authserv_ids
 from hamkeep.learning import registry
 from hamkeep.learning.judgement import Judgement
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.model import Model
 from hamkeep.mail.document import build_documents
-from hamkeep.mail.extract import read_message
+from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.mail.identity import identify
 from hamkeep.mail.sources import Mail
 from hamkeep.parallel import map_batches, processors
@@ -38,9 +40,10 @@ def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: P
     lessons: dict[bytes, NewLesson] = {}
     read = dict.fromkeys(Label, 0)
     given_as_both = []
+    pack = partial(_pack, Arrival(authserv_ids(account)))
     for label in (Label.HAM, Label.SPAM):
         for source, key, extract in progress(
-            map_batches(_pack, mail[label], processors()), f"Reading {label}"
+            map_batches(pack, mail[label], processors()), f"Reading {label}"
         ):
             read[label] += 1
             if lessons.setdefault(key, NewLesson(key, label, Source.TRAINED, now, extract)).label != label:
@@ -63,6 +66,7 @@ class Judge:
         self.learned = dict.fromkeys(Label, 0)
         self._model: Model | None = None
         self._ready = False
+        self._arrival = Arrival(authserv_ids(account))
         # Another's plugin may hold threads, which a forked worker would wait on for ever.
         kinds = [kind for name, kind in registry.installed().items() if name in account.filter.classifiers]
         built_in = all(kind.__module__.startswith("hamkeep_plugins.") for kind in kinds)
@@ -79,15 +83,15 @@ class Judge:
     def _judge_batch(self, batch: list[Mail]) -> list[tuple[str, Judgement]]:
         if self._model is None:
             return [(mail.source, _NO_OPINION) for mail in batch]
-        documents = build_documents(read_message(mail.raw) for mail in batch)
+        documents = build_documents(read_message(mail.raw, self._arrival) for mail in batch)
         return [
             (mail.source, found if self._ready else replace(found, verdict=Verdict.UNSURE))
             for mail, found in zip(batch, map(self._model.judge, documents), strict=True)
         ]
 
 
-def _pack(batch: list[Mail]) -> list[tuple[str, bytes, bytes]]:
-    extracts = [read_message(mail.raw) for mail in batch]
+def _pack(arrival: Arrival, batch: list[Mail]) -> list[tuple[str, bytes, bytes]]:
+    extracts = [read_message(mail.raw, arrival) for mail in batch]
     return [
         (mail.source, identify(mail.raw).key, extract.pack())
         for mail, extract in zip(batch, extracts, strict=True)

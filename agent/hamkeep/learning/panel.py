@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from hamkeep.api import Document, Label, State
+from hamkeep.api import Document, Label, Objection, State
+from hamkeep.learning.fusion import Voice
 from hamkeep.learning.judgement import Floats
 from hamkeep.learning.members import Member
 from hamkeep.learning.reading import Case
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 class Panel:
     def __init__(self, recipes: Mapping[str, Recipe]) -> None:
         self.members = [Member(name, recipe) for name, recipe in recipes.items()]
-        self.initial_trust = [member.initial_trust for member in self.members]
+        self.voices = [Voice(member.initial_trust, member.needs_spam) for member in self.members]
         self._owners: list[Member] = []  # of tables: the others read one of theirs
         for member in self.members:
             if not any(map(member.share_tables, self._owners)):
@@ -32,6 +33,15 @@ class Panel:
         """A row for each, with 0 for abstaining. One classifier at a time stays in the processor's cache."""
         columns = [[member.score(document) or 0.0 for document in documents] for member in self.members]
         return np.array(columns).reshape(len(self.members), len(documents)).T
+
+    def unaided(self, scores: Scores) -> float | None:
+        """The mean of the scores of the classifiers that need no spam."""
+        given = [scores[member.name] for member in self.members if not member.needs_spam]
+        counted = [score for score in given if score is not None]
+        return sum(counted) / len(counted) if counted else None
+
+    def objection(self, document: Document) -> Objection | None:
+        return next(filter(None, (member.objection(document) for member in self.members)), None)
 
     def learn_all(self, cases: Sequence[Case]) -> None:
         for owner in self._owners:

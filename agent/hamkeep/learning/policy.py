@@ -8,9 +8,13 @@ from hamkeep.api import Label
 from hamkeep.learning.judgement import Judgement
 from hamkeep.terms import Source, Verdict
 
+_PLAINLY_GENUINE = -2.0  # log-odds of a sender
+
 
 def accepts(source: Source, label: Label, judgement: Judgement | None) -> bool:
     """`judgement` is what the model says of the message now, or None while it is still learning."""
+    if source in (Source.UNREAD, Source.DELETED):
+        return judgement is not None and _bears_out(judgement, label)
     if judgement is None or not source.weak:
         return True
     if label == Label.SPAM:
@@ -18,3 +22,12 @@ def accepts(source: Source, label: Label, judgement: Judgement | None) -> bool:
     # People read spam and leave it. But good mail that is only just Unsure has most to teach.
     leans_to_ham = judgement.verdict == Verdict.HAM or judgement.log_odds <= 0
     return leans_to_ham and judgement.sender_label != Label.SPAM
+
+
+def _bears_out(judgement: Judgement, label: Label) -> bool:
+    """Nobody has looked at unread mail, so who sent it must say the same as what was done with it."""
+    if judgement.unaided is None or judgement.sender_label not in (None, label):
+        return False
+    if label == Label.HAM:
+        return judgement.unaided <= _PLAINLY_GENUINE and judgement.verdict != Verdict.SPAM
+    return judgement.unaided > 0 and judgement.log_odds > 0

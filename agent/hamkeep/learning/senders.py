@@ -10,7 +10,6 @@ import numpy as np
 
 from hamkeep.api import Document, Hashes, Label, State
 from hamkeep.learning.reading import Case
-from hamkeep.mail.tokens import whole_tokens
 
 _ROUTE_BYTES = 128
 _ROW = np.dtype(
@@ -27,7 +26,6 @@ _ROW = np.dtype(
 _HAM, _SPAM = 1, 2  # bits, for sets of labels
 _BITS = {Label.HAM: _HAM, Label.SPAM: _SPAM}
 _LABELS = {bit: label for label, bit in _BITS.items()}
-(_FAILED_DMARC,) = whole_tokens(["auth:dmarc=fail"]).hashes
 # Shares in common. Most pairs of one sender's messages have more of their route, and most forgeries less.
 _SAME_ROUTE = 0.36
 _ALIKE_HEADERS, _ALIKE_WORDS = 0.5, 0.2
@@ -123,7 +121,7 @@ def _sender_of(document: Document) -> int:
 
 
 def _failed_dmarc(document: Document) -> bool:
-    return _FAILED_DMARC in document.traits.hashes
+    return document.origin.authentication.dmarc == "fail"
 
 
 def _route_of(document: Document) -> bytes:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hamkeep.api import Label, State
-from hamkeep.learning.fusion import Fusion, fit_fusion
+from hamkeep.learning.fusion import Fusion, Voice, fit_fusion
 from hamkeep.learning.judgement import Floats, Mask
 from hamkeep.learning.suspects import WrongLabels, estimate_wrong_labels
 from hamkeep.store.records import Lesson
@@ -41,10 +41,10 @@ class Calibration(NamedTuple):
         return cls(fusion, WrongLabels(*wrong), state["good"], state["bad"], doubt)
 
 
-def calibrate(lessons: Sequence[Lesson], scores: Floats, initial_trust: Sequence[float]) -> Calibration:
+def calibrate(lessons: Sequence[Lesson], scores: Floats, voices: Sequence[Voice]) -> Calibration:
     """`scores` has a row for each lesson and a column for each classifier, with 0 where it abstained."""
     spam = are_spam(lessons)
-    fusion = fit_fusion(scores, spam, initial_trust)
+    fusion = fit_fusion(scores, spam, voices)
     fused = fusion.fuse_all(scores)
     wrong = estimate_wrong_labels(fused, spam)
     # What the user moved is believed however it scores. A whole folder given to `train` may hold some spam.

@@ -8,6 +8,7 @@ from hamkeep.mail.fields import ENCODED_WORD, raw_values
 _LEXEME = re.compile(r'\\.|["(),:;<>]|[^\\"(),:;<>]+', re.DOTALL)
 _ADDRESS = re.compile(r'[^\s@"<>]{1,200}@[^\s@"<>]{1,255}')
 _LAST_BRACKETED = re.compile(rf"<\s*+({_ADDRESS.pattern})\s*+>\s*+\Z")
+_ANY_ADDRESS = re.compile(r"(?<![\w.+=%-])[\w.+=%-]{1,200}+@[\w.-]{1,255}+")
 _MESSAGE_ID = re.compile(rb"<([^<>\s]{1,500})>")
 
 
@@ -16,6 +17,18 @@ def addresses_in(raw: bytes, *fields: str) -> list[str]:
     values = (ENCODED_WORD.sub(b' "" ', value).decode(errors="replace") for value in raw_values(raw, fields))
     candidates = (candidate.strip().lower() for value in values for candidate in _candidates(value))
     return [candidate for candidate in candidates if _ADDRESS.fullmatch(candidate)]
+
+
+def addresses_among(decoded: str) -> list[str]:
+    """Of a field whose encoded words are already decoded, so a display name may pass for one."""
+    return _ANY_ADDRESS.findall(decoded.lower())
+
+
+def display_name(decoded: str) -> str:
+    """Of a field with one mailbox: what stands before the brackets, or in a comment after a bare address."""
+    if bracketed := _LAST_BRACKETED.search(decoded):
+        return decoded[: bracketed.start()].replace("\\", "").strip("\"' ")
+    return decoded.partition("(")[2].strip(") ")
 
 
 def last_address(decoded: str) -> str:

@@ -6,20 +6,22 @@ from operator import attrgetter
 
 import numpy as np
 
-from hamkeep.api import Attachment, Document
+from hamkeep.api import Anchor, Attachment, Document, History, Origin
 from hamkeep.batching import batches
-from hamkeep.mail.addresses import last_address
 from hamkeep.mail.body import Body, read_body
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import informative_headers, plain_subject, without_years
 from hamkeep.mail.limits import WORDS_LENGTH
+from hamkeep.mail.origin import anchors_of, origin_of
 from hamkeep.mail.scripts import space_out
 from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whole_tokens, word_tokens
 from hamkeep.mail.traits import find_traits
 
 _BATCH = 32
 
-_Views = tuple[Extract, Sequence[tuple[str, str]], str, str, Sequence[str], bytes, tuple[int, int]]
+_FINISHED = ("headers", "origin", "subject", "text", "links", "anchors")
+
+_Views = tuple[Extract, dict[str, object], bytes, tuple[int, int]]
 
 
 def build_document(extract: Extract) -> Document:
@@ -32,7 +34,7 @@ def build_documents(extracts: Iterable[Extract]) -> Iterator[Document]:
     Each step is done for a batch of messages in turn, so that its code stays in the processor's cache.
     """
     for batch in batches(map(_Document, extracts), _BATCH):
-        for view in ("headers", "text", "words", "header_words", "traits", "tokens.distinct"):
+        for view in (*_FINISHED, "words", "header_words", "traits", "tokens.distinct"):
             work_out = attrgetter(view)
             for document in batch:
                 work_out(document)
@@ -46,11 +48,12 @@ class _Document:
     def __getstate__(self) -> _Views:
         """What a worker process hands back: the finished views, and none of the steps that led to them."""
         sizes = len(self.header_words.hashes), len(self.words.hashes)
-        hashes = self.tokens.hashes.tobytes()
-        return self._extract, self.headers, self.subject, self.text, self.links, hashes, sizes
+        finished = {view: getattr(self, view) for view in _FINISHED}
+        return self._extract, finished, self.tokens.hashes.tobytes(), sizes
 
     def __setstate__(self, views: _Views) -> None:
-        self._extract, self.headers, self.subject, self.text, self.links, data, (first, second) = views
+        self._extract, finished, data, (first, second) = views
+        vars(self).update(finished)
         hashes = np.frombuffer(data, np.uint64)
         again = _Document(self._extract)
         self.header_words = HashedTokens(hashes[:first], lambda: again.header_words.spellings)
@@ -65,9 +68,17 @@ class _Document:
     def headers(self) -> Sequence[tuple[str, str]]:
         return informative_headers(self._extract.headers)
 
-    @cached_property
+    @property
     def sender(self) -> str:
-        return last_address(self._extract.sender)
+        return self.origin.author.address
+
+    @cached_property
+    def origin(self) -> Origin:
+        return origin_of(self._extract)
+
+    @property
+    def history(self) -> History:
+        return self._extract.arrival.history
 
     @cached_property
     def subject(self) -> str:
@@ -80,6 +91,10 @@ class _Document:
     @cached_property
     def links(self) -> Sequence[str]:
         return self._body.links
+
+    @cached_property
+    def anchors(self) -> Sequence[Anchor]:
+        return anchors_of(self._body)
 
     @property
     def attachments(self) -> Sequence[Attachment]:
@@ -96,7 +111,7 @@ class _Document:
 
     @cached_property
     def traits(self) -> HashedTokens:
-        return whole_tokens(find_traits(self._extract, self._body))
+        return whole_tokens(find_traits(self._extract, self._body, self.origin))
 
     @cached_property
     def tokens(self) -> HashedTokens:

@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
+from hamkeep.api import History
 from hamkeep.mail.fields import Fields, decode_value, normalise, split_fields
 from hamkeep.mail.limits import (
     FIELD_COUNT,
@@ -19,10 +19,9 @@ from hamkeep.mail.limits import (
 from hamkeep.mail.mime import Part, read_parts
 from hamkeep.mail.slimming import slim_html, slim_text
 
-__all__ = ["READ_LIMIT", "Extract", "read_message"]
+__all__ = ["READ_LIMIT", "Arrival", "Extract", "read_message"]
 
-_FORMAT = b"\x01"  # then zlib, of JSON: [[[name, value], ...], [[the fields of Part], ...]]
-_STORED = TypeAdapter(tuple[tuple[tuple[str, str], ...], tuple[Part, ...]])
+_FORMAT = b"\x01"  # then zlib, of JSON: the fields of Extract in a list, of which the last may be missing
 _UNPACKED_LIMIT = 4_000_000
 
 # Kept even past the limits, so that a flood of other fields cannot hide them.
@@ -34,10 +33,17 @@ _BULKY, _BULKY_LENGTH = (b"x-", b"arc-"), 200
 _FALLBACK_LENGTH = 4_000
 
 
-@dataclass(frozen=True)
-class Extract:
+class Arrival(NamedTuple):
+    """The facts that held when a message arrived, and that its bytes do not tell."""
+
+    authserv_ids: tuple[str, ...] = ()  # the names under which the provider writes Authentication-Results
+    history: History = History()
+
+
+class Extract(NamedTuple):
     headers: tuple[tuple[str, str], ...]  # lower-case names and decoded values, in their order
     parts: tuple[Part, ...]
+    arrival: Arrival = Arrival()
 
     @property
     def subject(self) -> str:
@@ -55,25 +61,28 @@ class Extract:
         return ""
 
     def pack(self) -> bytes:
-        return _FORMAT + zlib.compress(_STORED.dump_json((self.headers, self.parts)), 1)
+        return _FORMAT + zlib.compress(_STORED.dump_json(self), 1)
 
-    @classmethod
-    def unpack(cls, packed: bytes) -> Self:
+    @staticmethod
+    def unpack(packed: bytes) -> "Extract":
         """Raises ValueError for anything that `pack` did not write."""
         if not packed.startswith(_FORMAT):
             raise ValueError("the extract is damaged, or was written by a newer hamkeep")
         try:
-            return cls(*_STORED.validate_json(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT)))
+            return _STORED.validate_json(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT))
         except (zlib.error, ValidationError):
             raise ValueError("the extract is damaged") from None
 
 
-def read_message(raw: bytes) -> Extract:
+_STORED = TypeAdapter(Extract)
+
+
+def read_message(raw: bytes, arrival: Arrival | None = None) -> Extract:
     """Accepts any bytes, a cut-off message included."""
     fields, body = split_fields(normalise(raw))
     parts = tuple(_bounded(read_parts(fields, body)))
     charset = next((part.charset for part in parts if part.charset), "")
-    return Extract(tuple(_headers(fields, charset)), parts)
+    return Extract(tuple(_headers(fields, charset)), parts, arrival or Arrival())
 
 
 def _headers(fields: Fields, charset: str) -> list[tuple[str, str]]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from hamkeep.api import Origin
 from hamkeep.mail.body import Body
 from hamkeep.mail.extract import Extract
-from hamkeep.mail.headers import signer
 from hamkeep.mail.links import owner_domain, split_link
 from hamkeep.mail.markup import Page
 from hamkeep.mail.mime import Part
@@ -14,7 +14,6 @@ from hamkeep.mail.scripts import fold
 _LINKS_READ = 30
 _DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)")
 _SHOWN_HOST = re.compile(r"(?:https?://|www\.)([\w.-]+)", re.IGNORECASE)
-_RESULT = re.compile(r"(?:^|; ?)(spf|dkim|dmarc|arc|iprev|compauth) ?= ?([a-z]{1,12})")
 _RELAY_ADDRESS = re.compile(r"[\[(]((\d{1,3}\.\d{1,3})\.\d{1,3})\.\d{1,3}[\])]")
 _RELAY_ADDRESS_6 = re.compile(r"\[(?:IPv6:)?([23]\w{3}:\w{1,4}):")
 _ZONE = re.compile(r":\d\d ([+-]\d{4}|[A-Z]{1,4})\b")
@@ -23,12 +22,13 @@ _TRACKING_CODE = re.compile(r"[\w%=-]{40}")
 _EXPECTED = ("from", "to", "subject", "date", "message-id")
 
 
-def find_traits(extract: Extract, body: Body) -> list[str]:
+def find_traits(extract: Extract, body: Body, origin: Origin) -> list[str]:
     first = dict(reversed(extract.headers))
-    sender = _domain_of(first.get("from", ""))
+    sender = origin.author.domain
     traits = [
         *_origin(first, sender),
-        *_route(extract.headers, sender),
+        *_authentication(origin),
+        *_route(extract.headers),
         *_structure(extract.parts),
         *_links(body.links, sender),
         *(_page(body.page) if body.page else ()),
@@ -73,21 +73,17 @@ def _origin(first: dict[str, str], sender: str) -> Iterator[str]:
         yield f"unsubscribe:{''.join(ways)}{'one-click' if 'list-unsubscribe-post' in first else ''}"
 
 
-def _route(headers: Sequence[tuple[str, str]], sender: str) -> Iterator[str]:
-    results: dict[str, str] = {}
-    relays = []
-    for name, value in headers:
-        if name == "received":
-            relays.append(value)
-        elif name == "authentication-results":
-            # The receiving server writes on top, so a result forged lower down cannot replace its own.
-            for method, result in _RESULT.findall(value.lower()):
-                results.setdefault(method, result)
-        elif name == "dkim-signature":
-            yield f"auth:signed-by-{'sender' if owner_domain(signer(value)) == sender else 'other'}"
-    for method, result in results.items():
-        yield f"auth:{method}={result}"
-    route = " ".join(relays[-12:])
+def _authentication(origin: Origin) -> Iterator[str]:
+    for signer in origin.signers:
+        yield f"auth:signed-by-{'sender' if signer == origin.author.domain else 'other'}"
+    dmarc, spf, signers, _ = origin.authentication
+    for method, result in (("dmarc", dmarc), ("spf", spf), ("dkim", "pass" if signers else "")):
+        if result:
+            yield f"auth:{method}={result}"
+
+
+def _route(headers: Sequence[tuple[str, str]]) -> Iterator[str]:
+    route = " ".join([value for name, value in headers if name == "received"][-12:])
     for network, wider in _RELAY_ADDRESS.findall(route)[:20]:
         yield f"relay:{network}.*"
         yield f"relay:{wider}.*"

@@ -21,7 +21,7 @@ from hamkeep.imap.providers import provider_for_host
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.vault import login_command
 from hamkeep.learning import registry
-from hamkeep.learning.needs import MINIMUM_LESSONS
+from hamkeep.learning.needs import outlook
 from hamkeep.setup.logins import clear_back_off, vault_of
 from hamkeep.store.database import FILE_NAME, has_database, open_database
 from hamkeep.store.lessons import LessonLog
@@ -110,8 +110,8 @@ class Diagnosis:
             database.verify()
             counts = LessonLog(database).counts()
         detail = f"{counts[Label.HAM]} ham and {counts[Label.SPAM]} spam learned"
-        if min(counts.values()) < MINIMUM_LESSONS:
-            detail += f"; sorting starts at {MINIMUM_LESSONS} of each"
+        if stage := outlook(counts, self._account.filter):
+            detail += f"; {stage}"
         yield Finding("state", Result.OK, detail)
 
     def _server(self) -> Iterator[Finding]:

@@ -9,9 +9,9 @@ from hamkeep.batching import batches
 from hamkeep.imap.mailbox import Fetched
 from hamkeep.learning import policy
 from hamkeep.learning.judgement import Explanation, Judgement
-from hamkeep.mail.extract import Extract, read_message
+from hamkeep.mail.extract import Extract
 from hamkeep.sorting.moves import Mover
-from hamkeep.sorting.plan import Learn, Retract, Rules, Screen, Sort, Step, plan
+from hamkeep.sorting.plan import Learn, Restore, Retract, Rules, Screen, Sort, Step, plan
 from hamkeep.sorting.trust import overruling
 from hamkeep.sorting.work import Work, flags_of
 from hamkeep.store.records import Entry, Event, Message, NewLesson, Placer
@@ -56,7 +56,9 @@ def _plan_all(work: Work, rules: Rules) -> list[Planned]:
     due = messages.due(rules.now) + (messages.found([Role.INBOX]) if rules.backlog else [])
     planned: list[Planned] = []
     for ids in batches(sorted(set(due))):
-        steps = [(message, plan(message, rules)) for message in work.load(ids) if not message.intent]
+        steps = [
+            (message, _step_for(work, message, rules)) for message in work.load(ids) if not message.intent
+        ]
         with work.state.database.transaction():
             for message, step in steps:
                 if step.action:
@@ -64,6 +66,14 @@ def _plan_all(work: Work, rules: Rules) -> list[Planned]:
                 else:
                     messages.place(message, step.placement, step.review_at)
     return planned
+
+
+def _step_for(work: Work, message: Message, rules: Rules) -> Step:
+    step = plan(message, rules)
+    if not isinstance(step.action, Restore):
+        return step
+    standing = work.state.lessons.standing_for([message.key]).get(message.key)
+    return replace(step, action=step.action.lesson if standing and standing.label == Label.SPAM else None)
 
 
 def _is_correction(step: Step) -> bool:
@@ -82,7 +92,7 @@ def _read(work: Work, planned: list[Planned], doing: str) -> Iterator[tuple[Mess
                 continue
             content = contents[step.copy]
             if isinstance(content, Fetched):
-                yield message, step, content, read_message(content.raw)
+                yield message, step, content, work.receive(content.raw)
             elif content is None:
                 work.state.messages.place(message, step.placement, None)
             else:

@@ -7,7 +7,8 @@ from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.needs import lacking
-from hamkeep.mail.extract import Extract, read_message
+from hamkeep.mail.extract import Extract
+from hamkeep.sorting.arrival import receive
 from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import State
@@ -26,7 +27,7 @@ class Reasons:
 
 
 def explain_message(account: Account, state: State, raw: bytes, progress: Progress) -> Reasons:
-    extract = read_message(raw)
+    extract = receive(account, state.contacts, raw)
     computation = _judge_now(account, state, extract, progress)
     rule = overruling(account, state.contacts, raw)
     verdict = rule.verdict if rule else computation["judgement"]["verdict"]
@@ -64,7 +65,7 @@ def explain_entry(account: Account, state: State, entry_id: int, progress: Progr
 
 
 def _judge_now(account: Account, state: State, extract: Extract, progress: Progress) -> dict[str, Any]:
-    if needs := lacking(state.lessons.counts()):
+    if needs := lacking(state.lessons.counts(), account.filter):
         raise HamkeepError(f"{account.name} is still learning and judges nothing yet: it needs {needs}")
     learner = Learner(account.filter, account.classifiers, state.lessons, account.models)
     learner.catch_up(progress)

@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 _TEXT_LIMIT = 200
 _WHY_LEARNED = {
     Source.USER: "you moved it to {}",
+    Source.UNREAD: "kept unread in {}",
+    Source.DELETED: "moved unread from the unsure folder to {}",
     Source.KEPT: "read and kept in {}",
     Source.PROVIDER: "first seen in {}",
     Source.VERDICT: "left in {}",

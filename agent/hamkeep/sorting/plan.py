@@ -52,6 +52,13 @@ class Screen:
 
 
 @dataclass(frozen=True)
+class Restore:
+    """Back from Trash: a rescue if it was learned as spam, and otherwise nothing."""
+
+    lesson = Learn(Label.HAM, Source.USER)
+
+
+@dataclass(frozen=True)
 class Retract:
     """Take its lesson back."""
 
@@ -59,7 +66,7 @@ class Retract:
 @dataclass(frozen=True)
 class Step:
     placement: Placement | None
-    action: Sort | Screen | Learn | Retract | None = None
+    action: Sort | Screen | Learn | Restore | Retract | None = None
     copy: Copy | None = None  # the one to read, or to move
     review_at: float | None = None  # when to plan again, even if nothing changes
 
@@ -152,6 +159,8 @@ def _compare(message: Message, was: Placement, copy: Copy, rules: Rules) -> Step
 def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
     """The user's move. It is final: nothing that is placed by the user is sorted again."""
     placement = Placement(copy.role, rules.now, Placer.USER, settled=True)
+    if (was.role, was.by, copy.role) == (Role.UNSURE, Placer.HAMKEEP, Role.TRASH) and not copy.flags.seen:
+        return Step(placement, Learn(Label.SPAM, Source.DELETED), copy)
     if copy.role in _MEANINGLESS:
         return Step(placement)  # people delete good mail too
     if copy.role == Role.UNSURE:
@@ -161,7 +170,7 @@ def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
     if copy.role in _WANTED and was.role not in _DOUBTED:
         # Filed or restored: no lesson by itself, but it goes on settling.
         if was.role == Role.TRASH:
-            return _stay(replace(placement, settled=False), copy, rules)
+            return replace(_stay(replace(placement, settled=False), copy, rules), action=Restore(), copy=copy)
         return _stay(replace(placement, since=was.since, settled=was.settled), copy, rules)
 
     reversals = was.reversals + 1 if rules.now < was.since + DAY else 0
@@ -187,7 +196,7 @@ def _stay(placement: Placement, copy: Copy, rules: Rules) -> Step:
         return Step(settled, Learn(Label.HAM, Source.KEPT), copy)
     if rules.now < due + UNREAD_PATIENCE:
         return Step(placement, review_at=rules.now + min(DAY, rules.settling_period / 7))
-    return Step(settled)
+    return Step(settled, Learn(Label.HAM, Source.UNREAD), copy)
 
 
 def _sortable(copy: Copy) -> bool:

@@ -6,8 +6,7 @@ from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.mailbox import Fetched
-from hamkeep.learning.needs import MINIMUM_LESSONS, lacking
-from hamkeep.mail.extract import read_message
+from hamkeep.learning.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS, lacking, outlook
 from hamkeep.sorting.apply import apply_plan
 from hamkeep.sorting.first_run import candidates, learn_what_is_there
 from hamkeep.sorting.sorter import Sorter
@@ -33,6 +32,7 @@ class Preview:
     learned: dict[Label, int]
     lacking: str | None  # if set, there was too little to learn from, and there are no samples
     samples: list[Sample]
+    caution: str | None = None  # if it will sort by good mail alone
 
 
 def preview(
@@ -44,24 +44,25 @@ def preview(
         spared = {key: copy for label in Label for key, copy in _sample(work, label).items()}
         learn_what_is_there(work, work.started, sparing=spared)
         learned = work.state.lessons.counts()
-        if needs := lacking(learned):
+        if needs := lacking(learned, account.filter):
             return Preview(learned, needs, [])
         work.learner.catch_up(progress)
         samples = []
         for copy, content in work.read(spared.values()).items():
             if isinstance(content, Fetched):
-                extract = read_message(content.raw)
+                extract = work.receive(content.raw)
                 judgement = work.learner.judge(extract)
                 rule = overruling(account, work.state.contacts, content.raw)
                 verdict = rule.verdict if rule else judgement.verdict
                 samples.append(Sample(copy.folder, extract.sender, extract.subject, verdict, judgement.score))
-        return Preview(learned, None, samples)
+        return Preview(learned, None, samples, outlook(learned, account.filter))
 
 
 def _sample(work: Work, label: Label) -> dict[bytes, Copy]:
     role, size = _SAMPLE[label]
     teachers = dict(candidates(work, label))
-    to_spare = len(teachers) - MINIMUM_LESSONS
+    alone = label == Label.HAM and len(candidates(work, Label.SPAM)) < MINIMUM_LESSONS
+    to_spare = len(teachers) - (MINIMUM_HAM_ALONE if alone else MINIMUM_LESSONS)
     messages = work.state.messages.load(work.state.messages.found([role]))
     present = [(message.key, copy) for message in messages for copy in message.copies if copy.role == role]
     sample: dict[bytes, Copy] = {}

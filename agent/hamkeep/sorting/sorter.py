@@ -55,7 +55,7 @@ class Sorter:
         self._clock = clock
         self._sleep = sleep
         self._pruned_at = 0.0
-        self._said_lacking: str | None = None
+        self._said_outlook: str | None = None
         with ExitStack() as resources:
             self._directory = (
                 resources.enter_context(_copy_of_state(account)) if dry_run else account.directory
@@ -180,10 +180,8 @@ class Sorter:
             return
         self.state.health.update(first_run_done=True)
         counts = self.state.lessons.counts()
-        outlook = "" if lacking(counts) else "; new mail is sorted from now on"
-        self._journal.say(
-            f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{outlook}"
-        )
+        start = "" if lacking(counts, self.account.filter) else "; new mail is sorted from now on"
+        self._journal.say(f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{start}")
         self.learner.catch_up(work.progress)
         if self.learner.ready and (suspects := len(self.learner.model.suspects)):
             self._journal.say(f"set aside as wrongly filed: {suspects}; see `hamkeep lessons --suspect`")
@@ -210,10 +208,9 @@ class Sorter:
             if self._clock() > self._pruned_at + DAY:
                 self.state.prune(self._clock())
                 self._pruned_at = self._clock()
-            needs = None if self.learner.ready else lacking(self.state.lessons.counts())
-        if needs != self._said_lacking:
-            self._journal.say(f"learning: nothing is moved until it has {needs}" if needs else "now sorting")
-            self._said_lacking = needs
+        if self.learner.outlook != self._said_outlook:
+            self._journal.say(self.learner.outlook or "now sorting, with all that it has learned")
+            self._said_outlook = self.learner.outlook
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import Literal
 from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.learning.checkpoint import Damaged, read_summary
-from hamkeep.learning.needs import lacking
+from hamkeep.learning.needs import Stage, lacking, outlook, stage_of
 from hamkeep.store.database import StoreFailed, has_database
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import RETENTION, State
@@ -31,6 +31,9 @@ class Mistakes:
 @dataclass
 class Status:
     learned: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
+    stage: Stage = Stage.LEARNING
+    needs: str | None = None  # before it moves mail
+    outlook: str | None = None
     suspect: Counter[Label] = field(default_factory=Counter)  # those of them that are set aside
     synced_at: float | None = None
     error: str | None = None
@@ -45,7 +48,7 @@ class Status:
 
     @property
     def state(self) -> Literal["learning", "sorting", "error"]:
-        return "error" if self.error else "learning" if lacking(self.learned) else "sorting"
+        return "error" if self.error else "learning" if self.stage == Stage.LEARNING else "sorting"
 
     @property
     def healthy(self) -> bool:
@@ -53,13 +56,23 @@ class Status:
 
 
 def account_status(account: Account, stale_after: float, now: float) -> Status:
+    status = _stored_status(account, stale_after, now)
+    status.stage, status.needs = (
+        stage_of(status.learned, account.filter),
+        lacking(status.learned, account.filter),
+    )
+    status.outlook = outlook(status.learned, account.filter)
+    return status
+
+
+def _stored_status(account: Account, stale_after: float, now: float) -> Status:
     if not has_database(account.directory):
         return Status()
     try:
         with State(account.directory) as state:
             state.database.verify()
             status = _read(state, stale_after, now)
-            if not lacking(status.learned):
+            if not lacking(status.learned, account.filter):
                 status.suspect = _suspects(account, state)
     except StoreFailed as failure:
         return Status(error=str(failure), error_at=now)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hamkeep.config import Account
-from hamkeep.imap.providers import provider_for_host
+from hamkeep.imap.providers import authserv_ids
 from hamkeep.mail.addresses import addresses_in, message_ids_in
-from hamkeep.sorting.vouching import Vouching, vouching
+from hamkeep.mail.authentication import authenticate
+from hamkeep.mail.fields import normalise, split_fields
 from hamkeep.store.contacts import Contact, Contacts
 from hamkeep.terms import Verdict
 
@@ -28,27 +29,28 @@ def overruling(account: Account, contacts: Contacts, raw: bytes) -> Rule | None:
     senders = addresses_in(raw, "from")[:_MOST_LOOKUPS]
     blocked = _best_match(senders, account.filter.block)
     allowed = _best_match(senders, account.filter.allow)
-    if len(allowed) > len(blocked) and _standing(senders, account, contacts, raw) != Vouching.FORGED:
+    # Whole fields: a sender can make the provider's so long that an extract would cut off a failure.
+    fields = [(name.decode(), value.decode("latin-1")) for name, value in split_fields(normalise(raw))[0]]
+    authentication = authenticate(fields, senders[0] if senders else "", authserv_ids(account))
+    forged = authentication.dmarc == "fail" or _is_borrowed(senders, account, contacts)
+    if len(allowed) > len(blocked) and not forged:
         return Rule(Verdict.HAM, f"allow list: {allowed}")
     if blocked:
         return Rule(Verdict.SPAM, f"block list: {blocked}")
-    written_to = contacts.knows(Contact.RECIPIENT, senders)
-    if written_to and _standing(senders, account, contacts, raw) == Vouching.GENUINE:
+    if authentication.vouches and not forged and contacts.knows(Contact.RECIPIENT, senders):
         return Rule(Verdict.HAM, "correspondent: you have written to this sender")
     if contacts.knows(Contact.MESSAGE_ID, message_ids_in(raw, "in-reply-to", "references")[-_MOST_LOOKUPS:]):
         return Rule(Verdict.HAM, "reply to a message that you sent")
     return None
 
 
-def _standing(senders: list[str], account: Account, contacts: Contacts, raw: bytes) -> Vouching:
-    # A second address in From would let a stranger borrow a friend's. Spam often claims the user's own.
-    if (
+def _is_borrowed(senders: list[str], account: Account, contacts: Contacts) -> bool:
+    """A second address in From would let a stranger borrow a friend's. Spam often claims the user's own."""
+    return (
         len(senders) > 1
         or account.username.lower() in senders
         or contacts.knows(Contact.OWN_ADDRESS, senders)
-    ):
-        return Vouching.FORGED
-    return vouching(raw, senders[0], _authserv_ids(account))
+    )
 
 
 def _best_match(addresses: Iterable[str], entries: Iterable[str]) -> str:
@@ -60,8 +62,3 @@ def _best_match(addresses: Iterable[str], entries: Iterable[str]) -> str:
         if address == entry or ("@" not in entry and address.endswith((f"@{entry}", f".{entry}")))
     )
     return max(matches, key=len, default="")
-
-
-def _authserv_ids(account: Account) -> tuple[str, ...]:
-    provider = provider_for_host(account.host)
-    return account.authserv_id or (provider.authserv_ids if provider else ())

@@ -10,7 +10,8 @@ from hamkeep.imap.errors import Refused
 from hamkeep.imap.mailbox import Fetched, Mailbox, Numbering, Status
 from hamkeep.imap.roles import Layout
 from hamkeep.learning.learner import Learner
-from hamkeep.mail.extract import READ_LIMIT
+from hamkeep.mail.extract import READ_LIMIT, Extract
+from hamkeep.sorting.arrival import receive
 from hamkeep.sorting.journal import Journal
 from hamkeep.store.folders import Retry
 from hamkeep.store.records import Copy, Entry, Event, Flags, Folder, Message
@@ -52,6 +53,9 @@ class Work:
             yield
         except Refused as refusal:
             self.problems.append(refusal)
+
+    def receive(self, raw: bytes) -> Extract:
+        return receive(self.account, self.state.contacts, raw)
 
     def numbering(self, folder: str) -> Numbering:
         return Numbering(folder, self.folders[folder].uidvalidity)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from hamkeep.sorting.vouching import Vouching, vouching
+from hamkeep.mail.document import build_document
+from hamkeep.mail.extract import Arrival, read_message
 
 BORDER = "Received: from mail.bank.example by mx.example.org with ESMTPS; Mon, 5 Jan 2026 10:00:00 +0000"
 LOCAL = "Received: from mx.example.org by store.example.org with LMTP id 1; Mon, 5 Jan 2026 10:00:00 +0000"
@@ -10,7 +11,9 @@ PASS = "Authentication-Results: mx.example.org; dmarc=pass header.from=bank.exam
 
 
 def says(*headers, ids=()):
-    return vouching("\r\n".join([*headers, "", "body"]).encode(), "ann@bank.example", ids)
+    raw = "\r\n".join([*headers, "From: ann@bank.example", "", "body"]).encode()
+    found = build_document(read_message(raw, Arrival(tuple(ids)))).origin.authentication
+    return "genuine" if found.vouches else "forged" if found.dmarc == "fail" else "silent"
 
 
 @pytest.mark.parametrize(
@@ -22,7 +25,7 @@ def says(*headers, ids=()):
     ],
 )
 def test_an_aligned_pass_vouches(results):
-    assert says(LOCAL, f"Authentication-Results: mx.example.org; {results}", BORDER) == Vouching.GENUINE
+    assert says(LOCAL, f"Authentication-Results: mx.example.org; {results}", BORDER) == "genuine"
 
 
 @pytest.mark.parametrize(
@@ -39,11 +42,11 @@ def test_an_aligned_pass_vouches(results):
     ],
 )
 def test_nothing_else_does(results):
-    assert says(f"Authentication-Results: mx.example.org; {results}", BORDER) == Vouching.SILENT
+    assert says(f"Authentication-Results: mx.example.org; {results}", BORDER) == "silent"
 
 
 def test_a_dmarc_failure_marks_a_forgery():
-    assert says(PASS.replace("pass", "fail"), BORDER, PASS) == Vouching.FORGED
+    assert says(PASS.replace("pass", "fail"), BORDER, PASS) == "forged"
 
 
 @pytest.mark.parametrize(
@@ -58,13 +61,13 @@ def test_a_dmarc_failure_marks_a_forgery():
     ],
 )
 def test_a_header_that_the_sender_could_have_written_does_not_count(headers):
-    assert says(*headers) == Vouching.SILENT
+    assert says(*headers) == "silent"
 
 
 def test_below_the_border_only_the_first_counts_and_only_by_the_providers_name():
-    assert says(BORDER, PASS, ids=["mx.example.org"]) == Vouching.GENUINE
-    assert says(BORDER, PASS, ids=[".example.org"]) == Vouching.GENUINE
-    assert says(BORDER, PASS, ids=["example.org"]) == Vouching.SILENT
+    assert says(BORDER, PASS, ids=["mx.example.org"]) == "genuine"
+    assert says(BORDER, PASS, ids=[".example.org"]) == "genuine"
+    assert says(BORDER, PASS, ids=["example.org"]) == "silent"
     own = "Authentication-Results: mx.example.org; none"
-    assert says(BORDER, own, PASS, ids=["mx.example.org"]) == Vouching.SILENT
-    assert says(own, BORDER, PASS, ids=["mx.example.org"]) == Vouching.SILENT
+    assert says(BORDER, own, PASS, ids=["mx.example.org"]) == "silent"
+    assert says(own, BORDER, PASS, ids=["mx.example.org"]) == "silent"

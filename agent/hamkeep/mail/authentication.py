@@ -2,56 +2,53 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from enum import Enum, auto
 
+from hamkeep.api import Authentication
 from hamkeep.mail.addresses import outside_quotes_and_comments
-from hamkeep.mail.fields import normalise, split_fields
+from hamkeep.mail.links import owner_domain
 
 _PROTOCOL = re.compile(r"\swith\s+(\w+)")
+_EQUALS = re.compile(r" ?= ?")
 _IDENTITY_OF = {"dmarc": ("header.from",), "dkim": ("header.d", "header.i"), "spf": ("smtp.mailfrom",)}
 
 
-class Vouching(Enum):
-    GENUINE = auto()
-    FORGED = auto()
-    SILENT = auto()
-
-
-def vouching(raw: bytes, sender: str, authserv_ids: Sequence[str]) -> Vouching:
-    domain = sender.rpartition("@")[2]
-    genuine = False
-    for clause in _providers_clauses(raw, authserv_ids):
-        first, *rest = re.sub(r"\s*=\s*", "=", " ".join(clause.split())).split(" ")
+def authenticate(
+    fields: Sequence[tuple[str, str]], sender: str, authserv_ids: Sequence[str]
+) -> Authentication:
+    """`fields` have lower-case names, and encoded words in their values are left as they are."""
+    host = sender.rpartition("@")[2]
+    results: dict[str, str] = {}
+    signers, vouches = [], False
+    for clause in _providers_clauses(fields, authserv_ids):
+        first, *rest = _EQUALS.sub("=", " ".join(clause.split())).split(" ")
         method, _, result = first.partition("=")
-        if (method, result) == ("dmarc", "fail"):
-            return Vouching.FORGED
+        if method not in results or result == "fail":
+            results[method] = result[:12]
         properties = dict(word.partition("=")[::2] for word in reversed(rest))
-        checked = [
-            properties[name].rpartition("@")[2] for name in _IDENTITY_OF.get(method, ()) if name in properties
-        ]
-        # A pass for some other domain says nothing about the address in From.
-        genuine |= result == "pass" and any(_aligned(domain, other) for other in checked[:1])
-    return Vouching.GENUINE if genuine else Vouching.SILENT
+        named = (properties[name] for name in _IDENTITY_OF.get(method, ()) if name in properties)
+        checked = next(named, "").rpartition("@")[2]
+        if result == "pass" and "." in checked:
+            # A pass for some other domain says nothing about the address in From.
+            vouches |= host == checked or host.endswith(f".{checked}")
+            signers += [owner_domain(checked)] * (method == "dkim")
+    dmarc = results.get("dmarc", "")
+    return Authentication(dmarc, results.get("spf", ""), tuple(signers), vouches and dmarc != "fail")
 
 
-def _aligned(domain: str, checked: str) -> bool:
-    return "." in checked and (domain == checked or domain.endswith(f".{checked}"))
-
-
-def _providers_clauses(raw: bytes, authserv_ids: Sequence[str]) -> Iterator[str]:
+def _providers_clauses(fields: Sequence[tuple[str, str]], authserv_ids: Sequence[str]) -> Iterator[str]:
     """Each server adds its fields on top, so whatever stands above the provider's Received is its own.
 
     Some providers put theirs below. Then only the name can tell, as they remove forgeries that use it (§5).
     """
-    fields, _ = split_fields(normalise(raw))
-    texts = [(name, value.decode("latin-1").lower()) for name, value in fields]
-    hops = (at for at, (name, text) in enumerate(texts) if name == b"received" and not _is_local(text))
+    hops = (at for at, (name, text) in enumerate(fields) if name == "received" and not _is_local(text))
     border = next(hops, 0)
     unheard = [known.lower() for known in authserv_ids]
-    for position, (name, text) in enumerate(texts):
-        if name != b"authentication-results":
+    for position, (name, text) in enumerate(fields):
+        if name != "authentication-results":
             continue
-        clauses = _clauses(text)
+        if position > border and not unheard:
+            return
+        clauses = _clauses(text.lower())
         server = next(iter(clauses[0].split()), "")
         named = any(server == known or (known[0] == "." and server.endswith(known)) for known in unheard)
         if named or position < border:
@@ -65,7 +62,7 @@ def _providers_clauses(raw: bytes, authserv_ids: Sequence[str]) -> Iterator[str]
 def _is_local(received: str) -> bool:
     """Whether this is the last step, from the provider's mail server into the mailbox."""
     # Every "with" must say so, because the sender chooses some of the words in the provider's Received.
-    protocols = _PROTOCOL.findall(received)
+    protocols = _PROTOCOL.findall(received.lower())
     return bool(protocols) and all("lmtp" in protocol for protocol in protocols)
 
 

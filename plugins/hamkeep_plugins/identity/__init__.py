@@ -1,0 +1,119 @@
+"""Asks whether the sender is who they claim to be, and so needs no spam to learn from.
+
+It starts from weights that were fitted on other people's mail. A trait then loses weight as far as the user's
+good mail has it more often than that mail did, and gains as far as their spam does.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hamkeep.api import Classifier, Clue, Document, Label, Objection, Options, State, hookimpl
+from hamkeep_plugins.identity.awaited import is_awaited
+from hamkeep_plugins.identity.findings import examine, has_sender
+from hamkeep_plugins.identity.memory import Memory
+from hamkeep_plugins.identity.start import BIAS, START
+from hamkeep_plugins.identity.traits import TRAITS, UNTIDY
+
+_PLACES = {name: place for place, name in enumerate(START)}
+_WEIGHTS, *_SHARES = np.array(list(START.values())).T
+_RAREST = 0.01  # a share of messages; rarer than this says no more
+_START_SHARES = np.clip(_SHARES, _RAREST, 1 - _RAREST)  # a row for ham and one for spam
+_START_WORTH = 50  # lessons of each class
+_ADAPTATION = 0.4  # of the change in a trait's odds, since traits come together and would count twice
+_EXCUSE = 1.3  # times that, for good mail
+_MOST_UNTIDY = 3.0  # log-odds: enough for Unsure. Spam takes some sign of deceit
+
+
+class Identity(Classifier):
+    initial_trust = 10.0
+    needs_spam = False
+
+    def __init__(self, options: Options) -> None:
+        self._memory = Memory()
+        self._counts = np.zeros((2, len(START)))
+        self._messages = np.zeros((2, 1))
+        self._adapted: tuple[dict[str, float], float] | None = None
+        self._last: tuple[Document, dict[str, str]] | None = None  # a lesson is scored before it is learned
+
+    def score(self, document: Document) -> float | None:
+        return self._weights()[1] + sum(self._pushes(document).values()) if has_sender(document) else None
+
+    def clues(self, document: Document, limit: int) -> Sequence[Clue]:
+        found = self._examine(document)
+        clues = [
+            Clue(_sentence(name, document, found), push)
+            for name, push in self._pushes(document).items()
+            if push
+        ]
+        return sorted(clues, key=lambda clue: -abs(clue.log_odds))[:limit]
+
+    def objection(self, document: Document) -> Objection | None:
+        found = self._examine(document)
+        if "passed_on" in found:
+            return Objection(Label.HAM, f"it {_sentence('passed_on', document, found)}")
+        if has_sender(document) and is_awaited(document, found):
+            return Objection(
+                Label.SPAM, "it is a code or a reset from a site whose name, signature and links agree"
+            )
+        return None
+
+    def learn(self, document: Document, label: Label) -> None:
+        if has_sender(document):
+            row = int(label == Label.SPAM)
+            self._counts[row, [_PLACES[name] for name in self._examine(document)]] += 1
+            self._messages[row] += 1
+            self._adapted = None
+        self.learn_correction(document, label)
+
+    def learn_correction(self, document: Document, label: Label) -> None:
+        """Only who sent it: a trait's weight would move all mail."""
+        self._memory.note(document, label)
+        self._last = None
+
+    def export_state(self) -> State:
+        return {"counts": self._counts, "messages": self._messages, **self._memory.export_state()}
+
+    def load_state(self, state: State) -> None:
+        self._counts, self._messages = state["counts"], state["messages"]
+        self._memory.load_state(state)
+        self._adapted = self._last = None
+
+    def _examine(self, document: Document) -> dict[str, str]:
+        if not self._last or self._last[0] is not document:
+            self._last = document, examine(document, self._memory) if has_sender(document) else {}
+        return self._last[1]
+
+    def _pushes(self, document: Document) -> dict[str, float]:
+        weights, _ = self._weights()
+        pushes = {name: weights[name] for name in self._examine(document)}
+        untidy = sum([push for name, push in pushes.items() if name in UNTIDY])
+        if untidy <= _MOST_UNTIDY:
+            return pushes
+        return {
+            name: push * (_MOST_UNTIDY / untidy if name in UNTIDY else 1) for name, push in pushes.items()
+        }
+
+    def _weights(self) -> tuple[dict[str, float], float]:
+        if self._adapted is None:
+            shares = (self._counts + _START_WORTH * _START_SHARES) / (self._messages + _START_WORTH)
+            in_ham, in_spam = np.clip(shares, _RAREST, 1 - _RAREST)
+            ham_start, spam_start = _START_SHARES
+            # Good mail only excuses a trait. That no friend has written yet does not make friends suspect.
+            excuse = np.maximum(np.log(in_ham / ham_start), 0)
+            without = np.log((1 - in_spam) / (1 - spam_start))
+            weights = _WEIGHTS + _ADAPTATION * (np.log(in_spam / spam_start) - without - _EXCUSE * excuse)
+            self._adapted = (
+                dict(zip(START, weights.tolist(), strict=True)),
+                BIAS + _ADAPTATION * float(without.sum()),
+            )
+        return self._adapted
+
+
+def _sentence(trait: str, document: Document, found: Mapping[str, str]) -> str:
+    return TRAITS[trait].sentence.format(detail=found[trait], **document.origin.author._asdict())
+
+
+@hookimpl
+def hamkeep_classifiers() -> Mapping[str, type[Classifier]]:
+    return {"identity": Identity}

@@ -1,0 +1,55 @@
+"""One-time codes and password resets: from strangers, much like phishing, and yet waited for."""
+
+import re
+from collections.abc import Collection
+
+from hamkeep.api import Document
+from hamkeep_plugins.identity.spelling import label_of
+from hamkeep_plugins.identity.traits import TRAITS
+
+_LONGEST = 1500  # characters: no room for a pitch
+_CODE_WORDS = re.compile(
+    r"c[oó]d(?:e|igo|ice)|\bko[do]|\botp\b|\bpin\b|код|κωδικ|رمز|קוד|कोड|รหัส|コード|認証|验证码|驗證碼|인증|\bmã\b"
+)
+_CODE = re.compile(
+    r"(?<![\w$€£#.,/-])(?:\d{4,8}|\d{3}[ -]\d{3}"
+    r"|(?=[A-Z-]*\d)[A-Z\d]{3,4}-?[A-Z\d]{3,4})(?![\w%/-])",
+    re.ASCII,
+)
+_RESET = re.compile(
+    r"passw|mot de passe|contraseña|senha|wachtwoord|lösenord|has[lł][oa]|şifre|парол|パスワード|密码|密碼|비밀번호"
+    r"|(?:sign|log).?in link|magic link|(?:confirm|verify) your e-?mail"
+)
+_SALE = re.compile(r"\d ?%|[$€£] ?\d|\d ?[$€£]")
+_PHONE = re.compile(r"\d(?:[ ().-]{0,2}\d){9}")
+# What an honest site may well have against it.
+_HARMLESS = frozenset(
+    {
+        "first_contact",
+        "nameless",
+        "domain_unusual",
+        "text_lacks_name",
+        "greets_by_address",
+        "only_pictures",
+        "for_another",
+    }
+)
+
+
+def is_awaited(document: Document, found: Collection[str]) -> bool:
+    """A phisher can sign and link to a throwaway domain, but gains little under that domain's own name."""
+    if len(document.text) > _LONGEST or any(
+        TRAITS[name].presumed > 0 and name not in _HARMLESS for name in found
+    ):
+        return False
+    subject, text = document.subject.lower(), document.text
+    is_code = _CODE_WORDS.search(subject) and _CODE.search(f"{document.subject} {text}")
+    if not (is_code or (_RESET.search(subject) and document.anchors)):
+        return False
+    home = label_of(document.origin.author.domain)
+    return (
+        "free_mail" not in found
+        and "person_in_address" not in found
+        and all(label_of(anchor.domain) == home for anchor in document.anchors[:1])
+        and not (_SALE.search(f"{subject} {text}") or _PHONE.search(text))
+    )

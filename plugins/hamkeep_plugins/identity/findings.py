@@ -1,0 +1,301 @@
+"""All that is asked of a message. A finding is a trait's name, and the words that fill in its sentence."""
+
+import re
+from collections.abc import Iterator
+
+from hamkeep.api import Address, Document, Label
+from hamkeep_plugins.identity import domains, spelling
+from hamkeep_plugins.identity.memory import Memory, party_of
+from hamkeep_plugins.identity.spelling import agrees, is_gibberish, label_of, telling_words, words_of
+
+Findings = Iterator[tuple[str, str]]
+
+_MANY_LINKS = 8
+_TEXT_READ = 3000  # characters at each end
+_ENOUGH_TO_COMPARE = 20  # good messages, before anything counts as strange to this mailbox
+_PERSON = re.compile(r"(?:[^\W\d_]+[ ,.'-]*){1,4}")
+_ON_BEHALF = re.compile(r"\b(?:via|on behalf of|from|at|über|par|por|przez)\b|[(|]", re.IGNORECASE)
+_FIRM_WORDS = frozenset({
+    "admin", "agency", "alert", "bank", "banco", "banque", "billing", "center", "centre", "claims",
+    "company", "corp", "customer", "delivery", "department", "dept", "desk", "finance", "financial", "fund",
+    "group", "helpdesk", "inc", "invoice", "limited", "llc", "loan", "lottery", "ltd", "notice",
+    "notification", "office", "payment", "rewards", "security", "service", "services", "support", "team",
+})  # fmt: skip
+_TITLES = frozenset({
+    "mr", "mrs", "miss", "ms", "dr", "barrister", "barr", "engr", "sgt", "gen", "rev", "pastor", "sir",
+    "madam", "hon",
+})  # fmt: skip
+_HOST_IN_NAME = re.compile(r"(?<![\w-])(?:[\w-]++\.)+(?:com|org|net|co\.\w\w)\b")
+_SHORT_LINK = re.compile(r"https?://[\w-]{1,7}\.\w{2,3}/(?=[a-z]*[A-Z\d])\w{4,12}/?")
+_REPLY = re.compile(r"\W*re\W", re.IGNORECASE)
+_FORTUNE = re.compile(
+    r"(?:[$€£]|usd) ?\d{1,3}(?:(?:[,.]\d{3}){2}|(?:\.\d)? ?m\b)"
+    r"|million (?:\w+ ){0,2}(?:dollars|usd|euros?|pounds)"
+)
+_PROGRAMS = (
+    ".htm",
+    ".html",
+    ".shtml",
+    ".svg",
+    ".exe",
+    ".js",
+    ".iso",
+    ".img",
+    ".rar",
+    ".scr",
+    ".xlsm",
+    ".docm",
+)
+# Traits of the message as hamkeep read it, and ours for each.
+_STRUCTURE = {
+    "from:(styled-letters)": "name_disguised",
+    "from:(look-alike)": "name_disguised",
+    "from:(split-word)": "name_disguised",
+    "subject:(styled-letters)": "text_disguised",
+    "subject:(look-alike)": "text_disguised",
+    "subject:(split-word)": "text_disguised",
+    "text:look-alike": "text_disguised",
+    "subject:(capitals)": "subject_shouts",
+    "html:mostly-hidden": "mostly_hidden",
+    "html:images-with-little-text": "only_pictures",
+    "link:(numeric-host)": "link_numeric",
+    "link:(shows-other-domain)": "link_misnamed",
+}
+
+
+def examine(document: Document, memory: Memory) -> dict[str, str]:
+    origin, headers = document.origin, dict(document.headers)
+    text = document.text
+    text = (text if len(text) < 2 * _TEXT_READ else text[:_TEXT_READ] + text[-_TEXT_READ:]).lower()
+    found = dict(
+        [
+            *_name(origin.author),
+            *_address(origin.author),
+            *_envelope(document, headers),
+            *_links(document),
+            *_text(document, headers, text),
+            *_structure(document),
+            *_history(document, memory),
+        ]
+    )
+    return _weighed_together(found)
+
+
+def has_sender(document: Document) -> bool:
+    """Bare text has none to ask about."""
+    return any(name in ("from", "received") for name, _ in document.headers)
+
+
+def _weighed_together(found: dict[str, str]) -> dict[str, str]:
+    """Agreement is worth nothing where it costs nothing."""
+    worthless: set[str] = set()
+    if found.keys() & {"domain_cheap", "domain_rented"}:
+        worthless |= {"links_home", "person_in_address"}
+    if "check_failed" in found or {"unsigned", "links_elsewhere"} <= found.keys():
+        worthless |= {"name_is_domain", "name_agrees", "text_names_domain", "subdomain"}
+    if {"name_elsewhere", "links_elsewhere"} <= found.keys():
+        found["nothing_agrees"] = found["links_elsewhere"]
+        worthless |= {"name_elsewhere", "links_elsewhere"}
+    return {name: detail for name, detail in found.items() if name not in worthless}
+
+
+def _name(author: Address) -> Findings:
+    name, address, domain = author
+    local, _, host = address.rpartition("@")
+    if not name or name.lower() == address:
+        yield "nameless", ""
+        return
+    words = words_of(name)
+    firm = not _FIRM_WORDS.isdisjoint(words)
+    in_address = agrees(name, f"{local}.")
+    if domains.is_free_mail(domain):
+        if firm:
+            yield "firm_on_free_mail", ""
+        if spelling.is_latin(name):
+            yield "name_in_free_address" if in_address else "name_not_in_free_address", ""
+    elif spelling.spells(name, domain):
+        yield "name_is_domain", ""
+    elif agrees(name, host):
+        yield "name_agrees", ""
+    elif spelling.is_latin(name) and not _ON_BEHALF.search(name):
+        person = not firm and len(words) <= 3 and _PERSON.fullmatch(name)
+        yield "person_in_address" if person and in_address else "name_elsewhere", ""
+    if any(not shown.endswith(domain) for shown in _HOST_IN_NAME.findall(name.lower())):
+        yield "name_shows_other_domain", ""
+    if spelling.is_decorated(name):
+        yield "name_decorated", ""
+    if spelling.has_swapped_letters(name):
+        yield "name_disguised", ""
+    if words and words[0] in _TITLES:
+        yield "name_titled", ""
+    if len(words) > 1 and name.isascii() and (name.islower() or name.isupper()):
+        yield "name_in_one_case", ""
+
+
+def _address(author: Address) -> Findings:
+    local, _, host = author.address.rpartition("@")
+    domain = author.domain
+    if "." not in domain:
+        yield "no_address", ""
+        return
+    if any(map(is_gibberish, re.split(r"[\W\d_]+", local))) or re.search("[a-z]{22}", local):
+        yield "address_generated", ""
+    if domains.is_free_mail(domain):
+        yield "free_mail", ""
+        if re.search(r"\d{3}", local):
+            yield "free_address_numbered", ""
+        return
+    if any(map(is_gibberish, re.split("[.-]", host))) or re.search(r"\d{4}", label_of(domain)):
+        yield "domain_generated", ""
+    if domains.has_cheap_ending(domain):
+        yield "domain_cheap", ""
+    elif domains.is_rented(domain):
+        yield "domain_rented", ""
+    elif domains.has_unusual_ending(domain):
+        yield "domain_unusual", ""
+    elif domains.is_official(domain):
+        yield "domain_official", ""
+    elif host != domain:
+        yield "subdomain", ""
+
+
+def _envelope(document: Document, headers: dict[str, str]) -> Findings:
+    author, reply_to, return_path, recipients, claimed, authentication = document.origin
+    signers = authentication.signers if authentication.dmarc else claimed
+    if authentication.dmarc == "fail" or (authentication.spf == "fail" and not authentication.vouches):
+        yield "check_failed", ""
+    elif not signers and "received" in headers:  # without that it has not come through the internet
+        yield "unsigned", ""
+    elif signers and author.domain not in signers:
+        yield "signed_by_other", signers[0]
+    if reply_to.domain and party_of(reply_to) != party_of(author):
+        # A service that writes for a small firm signs its mail, links to the invoice, and has the firm answer.
+        for_client = author.domain in signers and document.anchors and not domains.is_free_mail(author.domain)
+        own_firm = spelling.spells(author.name, author.domain) and agrees(author.name, reply_to.address)
+        if domains.is_free_mail(reply_to.domain) and not (for_client or own_firm):
+            yield "replies_to_free_mail", reply_to.address
+        elif domains.has_cheap_ending(reply_to.domain) or domains.is_free_mail(author.domain):
+            yield "replies_elsewhere", reply_to.address
+    if return_path.domain != author.domain and _is_throwaway(return_path.domain):
+        yield "bounces_to_throwaway", return_path.domain
+    if all(recipient.address == author.address for recipient in recipients):
+        yield "recipients_hidden", ""
+
+
+def _links(document: Document) -> Findings:
+    author, anchors = document.origin.author, document.anchors
+    if not anchors:
+        return
+    targets = list(dict.fromkeys([anchor.domain for anchor in anchors]))
+    if len(anchors) >= _MANY_LINKS:
+        yield "many_links", ""
+    if any(label_of(target) == label_of(author.domain) for target in targets):
+        yield "links_home", ""
+    elif len(targets) <= 2 and not any(agrees(author.name, target) for target in targets):
+        yield "links_elsewhere" if len(anchors) < _MANY_LINKS else "many_links_elsewhere", targets[0]
+    if len(anchors) >= _MANY_LINKS and len(targets) > 2:
+        return  # among so many, some link is always odd
+    if rented := next(filter(domains.is_rented, targets), None):
+        yield "link_rented", rented
+    if throwaway := next(filter(_is_throwaway, targets), None):
+        yield "link_throwaway", throwaway
+    if short := next((anchor.host for anchor in anchors if _SHORT_LINK.fullmatch(anchor.target)), None):
+        yield "link_shortened", short
+    if any(anchor.text for anchor in anchors) and all(
+        anchor.target.startswith("http:") for anchor in anchors
+    ):
+        yield "links_unencrypted", ""
+
+
+def _text(document: Document, headers: dict[str, str], text: str) -> Findings:
+    origin, subject = document.origin, document.subject
+    name, _, domain = origin.author
+    if not domains.is_free_mail(domain) and len(label := label_of(domain)) >= 3:
+        # A link in running text stands there as its host, and does not count.
+        prose = "".join([word for word in text.split() if "@" not in word and not word.endswith(domain)])
+        if label in prose.replace("-", ""):
+            yield "text_names_domain", ""
+    if spelling.is_latin(name) and (words := telling_words(name)) and not any(word in text for word in words):
+        yield "text_lacks_name", ""
+    if "in-reply-to" not in headers and "references" not in headers:
+        if _REPLY.match(subject):
+            yield "false_reply", ""
+    elif ":" in subject:
+        yield "reply", ""
+    if not subject:
+        yield "no_subject", ""
+    elif re.search(r"\w_\w+_|[a-z]_[A-Z]|#\w*[a-z]\w*[A-Z]|!!", subject):
+        yield "subject_decorated", ""
+    locals_ = (recipient.address.partition("@")[0] for recipient in origin.recipients[:1])
+    if any(len(local) >= 5 and local in f"{name} {subject}" for local in locals_):
+        yield "greets_by_address", ""
+    if _FORTUNE.search(text):
+        yield "fortune", ""
+    if any(attachment.name.lower().endswith(_PROGRAMS) for attachment in document.attachments):
+        yield "attachment_runs", ""
+
+
+def _structure(document: Document) -> Findings:
+    traits = document.traits
+    present = set(traits.hashes.tolist())
+    for trait, hashed in zip(
+        _STRUCTURE.values(), traits.hash_spellings(list(_STRUCTURE)).tolist(), strict=True
+    ):
+        if hashed in present:
+            yield trait, ""
+
+
+def _history(document: Document, memory: Memory) -> Findings:
+    origin, history = document.origin, document.history
+    author = origin.author
+    free = domains.is_free_mail(author.domain)
+    good, bad = (memory.from_party(party_of(author), label) for label in Label)
+    experienced = memory.good_mail >= _ENOUGH_TO_COMPARE
+    for_another = (
+        bool(origin.recipients)
+        and not history.to_user
+        and not any(map(memory.knows_recipient, origin.recipients))
+    )
+    # Scammers have a real firm write to an address of theirs, and send that on with its signature intact.
+    passed_on = (
+        experienced
+        and for_another
+        and author.domain in origin.signers
+        and not free
+        and not _is_post(document)
+    )
+    if origin.authentication.dmarc == "fail" and not memory.is_usual_route(origin):
+        pass  # whoever it is, it is not the one that this mailbox knows
+    elif good > bad and not memory.is_usual_route(origin) and not memory.knows_route(origin):
+        yield "passed_on" if passed_on else "other_route", origin.return_path.address.rpartition("@")[2]
+    elif good > bad:
+        yield "known_address" if memory.from_address(author.address, Label.HAM) else "known_domain", ""
+    elif history.written_to:
+        yield "written_to", ""
+    if bad > good:
+        yield "sent_spam", ""
+    if memory.resembles_first_spam(document.words.distinct):
+        yield "like_spam", ""
+    if good or history.written_to:
+        return
+    if experienced:
+        yield "first_contact", ""
+    if experienced and for_another:
+        yield "for_another", origin.recipients[0].address
+    owner = memory.other_owner_of_name(author)
+    if owner and label_of(owner) != label_of(author.domain):
+        yield "name_known_elsewhere", owner
+    for domain in dict.fromkeys(
+        [author.domain, *[anchor.domain for anchor in document.anchors[:_MANY_LINKS]]]
+    ):
+        if known := memory.look_alike_of(domain):
+            yield "look_alike", f"{domain} looks like {known}"
+
+
+def _is_post(document: Document) -> bool:
+    return any(name in ("list-id", "in-reply-to") for name, _ in document.headers)
+
+
+def _is_throwaway(domain: str) -> bool:
+    """Honest link trackers have unpronounceable names too, but seldom with letters that never meet."""
+    return domains.has_cheap_ending(domain) or spelling.has_rare_pairs(label_of(domain))

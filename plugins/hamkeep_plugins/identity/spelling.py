@@ -1,0 +1,89 @@
+"""How names and domains are spelt: whether two agree, look alike, or were made by a machine."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from anyascii import anyascii
+
+_WORD = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Za-z][a-z]*+|\d+")
+# Words that any sender may put in a name, and that so tie it to no domain.
+_COMMON = frozenset({
+    "the", "and", "for", "from", "via", "you", "your", "our", "new", "news", "newsletter", "mail", "email",
+    "team", "info", "support", "service", "services", "customer", "account", "accounts", "online",
+    "official", "shop", "store", "com", "net", "org", "www", "inc", "ltd", "llc", "gmbh",
+})  # fmt: skip
+_LOOK_ALIKES = str.maketrans("01i5", "olls", "-")
+_CONSONANTS = re.compile(r"[bcdfghjklmnpqrstvwxz]{5}")
+# Pairs of letters that words in the Latin alphabet hardly ever hold, and that chance gives every few letters.
+_RARE_PAIR = re.compile(
+    r"(?=q[^uai]|[bcdfghjkmpqvwz][qx]|x[bdfghjkmnqrvwz]|[fgvw][jz]|v[bfghkmpw]|[bcfgkpw]v|j[bcfgpvwz])"
+)
+_MARKS = re.compile(r"#\w*[a-z]\w*[A-Z]|[*~`^]|_(?![a-z\d])")
+_CASE_CHANGE = re.compile(r"[a-z][A-Z]")
+# A capital I in place of l, or a digit in place of a letter, inside a word.
+_SWAPPED_LETTER = re.compile(r"[a-z]I(?![a-z]{2})|\b[A-Z]I[a-z]{2}|[A-Za-z][01][a-z]{2}")
+
+
+@lru_cache(maxsize=1024)
+def words_of(name: str) -> tuple[str, ...]:
+    """In lower-case ASCII, whatever the script."""
+    return tuple([word.lower() for word in _WORD.findall(anyascii(name))])
+
+
+def telling_words(name: str) -> list[str]:
+    return [word for word in words_of(name) if len(word) >= 3 and word not in _COMMON]
+
+
+def label_of(domain: str) -> str:
+    """What its owner chose: `examplebank` of example-bank.co.uk."""
+    return domain.partition(".")[0].replace("-", "")
+
+
+def agrees(name: str, host: str) -> bool:
+    """Whether a word of the name, or its initials, is in the host's name, or the other way round."""
+    words, labels = words_of(name), re.split("[.-]", host)[:-1]
+    whole, initials = "".join(words), "".join([word[0] for word in words])
+    return any(word in "".join(labels) for word in telling_words(name)) or any(
+        label in words or (len(label) >= 3 and (label in whole or label in initials))
+        for label in labels
+        if len(label) >= 2 and label not in _COMMON
+    )
+
+
+def spells(name: str, domain: str) -> bool:
+    """Whether the name holds all of the domain's label, or is all within it."""
+    whole, label = "".join(words_of(name)), label_of(domain)
+    return min(len(whole), len(label)) >= 3 and (label in whole or whole in label)
+
+
+def skeleton(text: str) -> str:
+    """The same for spellings that a hurried reader takes for each other."""
+    plain = anyascii(text).lower().replace("rn", "m").replace("vv", "w").translate(_LOOK_ALIKES)
+    return re.sub(r"(.)\1+", r"\1", plain)
+
+
+def has_swapped_letters(name: str) -> bool:
+    return bool(_SWAPPED_LETTER.search(name))
+
+
+def is_gibberish(word: str) -> bool:
+    """Short ones are taken for abbreviations."""
+    if len(word) < 6 or word.startswith("xn--"):
+        return False
+    lower = word.lower()
+    signs = len(_RARE_PAIR.findall(lower)) + len(_CONSONANTS.findall(lower))
+    return signs + (len(_CASE_CHANGE.findall(word)) * 5 > len(word)) >= 1 + (len(word) > 9)
+
+
+def has_rare_pairs(word: str) -> bool:
+    return len(_RARE_PAIR.findall(word)) >= 2 and not word.startswith("xn--")
+
+
+def is_decorated(name: str) -> bool:
+    """Led by a symbol, or with a code or with marks in place of spaces. People put an emoji after theirs."""
+    return unicodedata.category(name[0]) in ("Sm", "So") or bool(_MARKS.search(name))
+
+
+def is_latin(text: str) -> bool:
+    return all(each < "\u0250" or not each.isalpha() for each in text)
