@@ -23,8 +23,11 @@ def test_the_demo_sorts_learns_and_leaves_nothing(home, tmp_path):
     assert "generated" in done.stdout
     assert "and moved nothing" in done.stdout
     *sorted_, missed, similar = re.findall(r"(?m)^ +(\w+) +[\d.]+ +(ham|spam) ", done.stdout)
-    assert sorted_ == [("INBOX", "ham"), ("Junk", "spam")] * 3
-    assert missed != ("Junk", "spam") == similar
+    assert "and 0 spam" in done.stdout
+    assert sorted_[::2] == [("INBOX", "ham")] * 3
+    assert set(sorted_[1::2]) == {("Junk", "spam"), ("Unsure", "spam")}
+    assert "- calls itself " in done.stdout
+    assert (missed, similar) == (("INBOX", "spam"), ("Junk", "spam"))
     assert "learns it as spam" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
     assert [*home.iterdir(), *tmp_path.iterdir()] == []

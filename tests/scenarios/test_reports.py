@@ -84,7 +84,7 @@ def test_explain_gives_the_computation_of_the_time(trained, user, tmp_path):
     assert trained.json("explain", file)["log_odds"] < by_entry["log_odds"]
     assert by_entry["cutoffs"]["ham"] < by_entry["cutoffs"]["spam"] <= by_entry["score"]
     assert [each["event"] for each in by_entry["entries"]] == ["sorted", "learned"]
-    assert [each["name"] for each in by_entry["classifiers"]] == ["fisher", "chain", "markov", "logistic"]
+    assert [each["name"] for each in by_entry["classifiers"]] == [*agent.account.filter.classifiers]
     assert sum(each["weight"] for each in by_entry["classifiers"]) == pytest.approx(1)
     clues = [clue["text"] for each in by_entry["classifiers"] for clue in each["clues"]]
     assert any(word in clue for clue in clues for word in ("casino", "jackpot", "offers"))

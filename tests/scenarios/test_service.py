@@ -175,8 +175,8 @@ def test_a_dry_run_is_not_the_first_run(agent, user):
     assert user.where(message) == ["INBOX"]
 
 
-@pytest.mark.parametrize(("ham_count", "spam_count", "needed"), [(0, 300, "ham"), (300, 0, "spam")])
-def test_with_one_class_only_it_moves_nothing_and_says_what_it_needs(
+@pytest.mark.parametrize(("ham_count", "spam_count", "needed"), [(0, 300, "ham"), (45, 0, "spam")])
+def test_with_too_little_good_mail_it_moves_nothing_and_says_what_it_needs(
     agent, user, caplog, ham_count, spam_count, needed
 ):
     caplog.set_level("INFO", "hamkeep")

@@ -74,7 +74,9 @@ def test_one_drag_acts_on_the_senders_next_message_and_undo_takes_that_back(agen
     assert (user.where(second), user.where(other)) == (["Unsure"], ["INBOX"])
     entries = agent.json("log")["entries"]
     moved = next(entry["id"] for entry in entries if entry["moved_to"])
-    assert agent.json("explain", moved)["rule"] == "you last called this sender's mail spam"
+    explained = agent.json("explain", moved)
+    reasons = [explained["rule"], *(clue["text"] for clue in explained["classifiers"][-1]["clues"])]
+    assert "this sender's earlier mail was spam" in reasons
 
     agent.cli("undo", next(entry["id"] for entry in entries if entry["event"] == "learned"), "--yes")
     third = from_the_shop("family")

@@ -95,7 +95,7 @@ def test_the_latest_word_on_a_sender_wins_and_is_named(lessons, mail):
 @pytest.mark.parametrize(
     "forgery",
     [
-        SHOP | {"Authentication-Results": "mx.example.org; dmarc=fail header.from=ternbooks.example"},
+        SHOP | {"Return-Path": "<>\nAuthentication-Results: mx.example.org; dmarc=fail"},  # above Received
         {"From": '"news@ternbooks.example" <a@offers.example>'},
         {"From": "=?utf-8?q?=3Cnews=40ternbooks.example=3E_=22?= <a@offers.example>"},
     ],

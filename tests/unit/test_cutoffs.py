@@ -63,12 +63,28 @@ def test_the_ham_cutoff_rises_rather_than_fill_unsure_with_good_mail_but_not_pas
 
 def test_fixed_cutoffs_hold_and_the_other_gives_way():
     assert [to_score(cutoff) for cutoff in cutoffs(ham_cutoff=0.2, spam_cutoff=0.9)] == pytest.approx(
-        [0.2, 0.9]
+        [0.2, 0.9, 0.9, 0.9]
     )
-    assert cutoffs(spam_cutoff=0.01) == (to_log_odds(0.01),) * 2
-    assert cutoffs(ham_cutoff=0.9999) == (to_log_odds(0.9999),) * 2
+    assert cutoffs(spam_cutoff=0.01) == (to_log_odds(0.01),) * 4
+    assert cutoffs(ham_cutoff=0.9999) == (to_log_odds(0.9999),) * 4
 
 
-@pytest.mark.parametrize(("good", "bad"), [(0, 0), (1, 50), (50, 0)])
-def test_without_both_classes_nothing_is_spam(good, bad):
+@pytest.mark.parametrize(("good", "bad"), [(0, 0), (1, 50), (20, 0)])
+def test_without_enough_good_mail_nothing_is_spam(good, bad):
     assert cutoffs(GOOD[:good], BAD[:bad]).spam == math.inf
+
+
+@pytest.mark.parametrize("mean", [-8, -3, 0])
+def test_without_spam_the_spam_cutoff_is_far_beyond_all_good_mail(mean):
+    good = normal(mean, 1.2, 100)
+    chosen = cutoffs(good, BAD[:0])
+    assert chosen.spam_for(10) >= max(good.max() + 1, 2.5)
+    assert chosen.ham >= 0
+    assert (good > chosen.ham).mean() <= 0.04
+
+
+def test_the_look_of_a_sender_sways_the_cutoff_but_never_below_good_mail():
+    usual = cutoffs(GOOD[:100], BAD[:50])
+    assert usual.spam_for(None) == usual.spam_for(1.5) == usual.spam
+    assert usual.spam_for(-50) == usual.spam + 3 > usual.spam_for(-1) > usual.spam > usual.spam_for(4)
+    assert cutoffs(np.append(GOOD[:500], [12, 9])).spam_for(50) == 9

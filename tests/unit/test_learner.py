@@ -231,6 +231,7 @@ def regular():
 def test_a_small_account_has_a_small_checkpoint_with_one_table_of_token_counts(checkpoint):
     assert checkpoint.stat().st_size < 1_000_000
     assert {name.partition("/")[0] for name in read_checkpoint(checkpoint.parent)[1] if "/" in name} == {
+        "identity",
         "fisher",
         "markov",
         "logistic",

@@ -154,11 +154,11 @@ def test_signatures_and_relays_do_not_drown_the_rest():
     )
 
 
-def test_the_topmost_authentication_result_counts():
-    raw = b"Authentication-Results: mx.example; spf=fail (dmarc=x); dmarc=fail\n"
-    forged = b"Authentication-Results: mx.example; dmarc=pass\n\n"
+def test_only_the_providers_authentication_results_count():
+    raw = b"Authentication-Results: mx.example; spf=fail (dmarc=x); dmarc=fail\nReceived: from a by mx.example\n"
+    forged = b"Authentication-Results: mx.example; dmarc=pass; dkim=pass header.d=a.example\n\n"
     traits = spelt(build_document(read_message(raw + forged)).traits)
-    assert [trait for trait in traits if trait.startswith("auth:")] == ["auth:spf=fail", "auth:dmarc=fail"]
+    assert [trait for trait in traits if trait.startswith("auth:")] == ["auth:dmarc=fail", "auth:spf=fail"]
 
 
 def test_the_traits_of_a_phish():

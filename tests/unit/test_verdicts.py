@@ -12,7 +12,7 @@ from hamkeep.api import Classifier, Clue, Label
 from hamkeep.errors import UsageError
 from hamkeep.lab.metrics import roc_error
 from hamkeep.learning import faults, policy, registry
-from hamkeep.learning.fusion import fit_fusion
+from hamkeep.learning.fusion import Voice, fit_fusion
 from hamkeep.learning.judgement import Judgement, to_log_odds, to_score
 from hamkeep.terms import Source, Verdict
 from tests.support.mail import doubtful, ham, spam
@@ -48,7 +48,9 @@ def test_the_fusion_finds_the_good_member_whatever_its_scale_and_initial_trust()
         return (noise + sign * np.array([2, 0, -1])) * [0.1, 1000, 1]  # good, useless, and wrong
 
     is_spam = np.arange(1200) >= 600
-    fusion = fit_fusion(np.vstack([members(-1, 0), members(1, 1)]), is_spam, [1, 20, 1])
+    fusion = fit_fusion(
+        np.vstack([members(-1, 0), members(1, 1)]), is_spam, [Voice(trust, True) for trust in (1, 20, 1)]
+    )
     assert fusion.weights[2] == 0
     fresh = np.vstack([members(-1, 2), members(1, 3)])
     assert roc_error(is_spam, fusion.fuse_all(fresh)).value < 1.1 * roc_error(is_spam, fresh[:, 0]).value

@@ -47,20 +47,22 @@ def replay(
         outcomes += map(mailbox.deliver, today)
         mailbox.now += DAY / 2
         for position in today:
-            mailbox.put(position, *_handle(user, mailbox, position, chance))
+            label, role = mail[position][0], mailbox.role_of(position)
+            mailbox.put(position, *_handle(user, label, role, chance, mailbox.is_newsletter(position)))
         mailbox.review()
         mailbox.now += DAY / 2
     return outcomes
 
 
-def _handle(user: User, mailbox: Mailbox, position: int, chance: random.Random) -> tuple[Role, bool]:
-    """Where the user leaves a message, and whether they read it."""
-    label, role = mailbox.mail[position][0], mailbox.role_of(position)
+def _handle(
+    user: User, label: Label, role: Role, chance: random.Random, newsletter: bool = False
+) -> tuple[Role, bool]:
+    """Where the user leaves a message that they find in `role`, and whether they read it."""
     if user == User.DILIGENT:
         return (Role.INBOX, True) if label == Label.HAM else (Role.SPAM, False)
     if role == Role.SPAM:
         return Role.SPAM, False  # the others never look there
-    if user == User.SKIMMING and mailbox.is_newsletter(position) and chance.random() < 1 / 2:
+    if user == User.SKIMMING and newsletter and chance.random() < 1 / 2:
         return Role.TRASH, False
     if label == Label.HAM:
         return Role.INBOX, True

@@ -15,7 +15,7 @@ import numpy as np
 
 from hamkeep.config.settings import FilterSettings
 from hamkeep.learning.judgement import Floats, to_log_odds
-from hamkeep.learning.needs import MINIMUM_LESSONS
+from hamkeep.learning.needs import MINIMUM_HAM_ALONE
 from hamkeep.terms import Verdict
 
 _HAM_IN_UNSURE = 0.02
@@ -62,11 +62,11 @@ def choose_cutoffs(good: Floats, bad: Floats, doubt: float, settings: FilterSett
 
 
 def _by_rule(good: Floats, bad: Floats, doubt: float, budget: float) -> Cutoffs:
-    if len(good) < 2:
+    if len(good) < (2 if len(bad) else MINIMUM_HAM_ALONE // 2):
         return Cutoffs(0.0, math.inf, math.inf, math.inf)
     odds = math.log1p(_SPAM_NEAR_CUTOFF / budget)
     lowest = max(odds - _LEEWAY, 0.0)
-    if len(bad) < MINIMUM_LESSONS:
+    if not len(bad):
         edge = float(good[int(len(good) * _HAM_IN_UNSURE_AT_FIRST)])
         spam = max(edge + _FAR_BEYOND, float(good[int(len(good) * budget)]) + 1, lowest)
         return Cutoffs(min(max(edge, 0.0), lowest), spam, spam, spam)

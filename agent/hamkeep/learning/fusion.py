@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hamkeep.learning.judgement import Floats, Mask
-from hamkeep.learning.needs import MINIMUM_LESSONS
+from hamkeep.learning.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 from hamkeep.learning.suspects import estimate_wrong_labels
 
 _TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth
@@ -51,7 +51,7 @@ def fit_fusion(scores: Floats, spam: Mask, voices: Sequence[Voice]) -> Fusion:
     trust = np.array([voice.initial_trust for voice in voices])
     rarer = min(spam.sum(), (~spam).sum())
     unaided = np.array([not voice.needs_spam for voice in voices], bool)
-    if rarer < MINIMUM_LESSONS and (scores[:, unaided].any() or (unaided.any() and not spam.any())):
+    if rarer < MINIMUM_LESSONS and unaided.any() and (scores[:, unaided].any() or is_ham_alone(spam)):
         return _mean_of(trust * unaided)
     if rarer < 2 or not len(trust):
         return Fusion((20.0,) * len(trust), tuple((trust / trust.sum()).tolist()), 0.0)
@@ -64,6 +64,11 @@ def fit_fusion(scores: Floats, spam: Mask, voices: Sequence[Voice]) -> Fusion:
     wrong = estimate_wrong_labels(inputs @ shares, spam)
     *weights, bias = _regress(inputs, spam, np.where(spam, wrong.spam, wrong.ham), shares).tolist()
     return Fusion(tuple(typical.tolist()), tuple(weights), bias)
+
+
+def is_ham_alone(spam: Mask) -> bool:
+    """Whether these lessons are too few of spam to go by, and enough of ham."""
+    return bool(spam.sum() < MINIMUM_LESSONS and (~spam).sum() >= MINIMUM_HAM_ALONE)
 
 
 def _mean_of(trust: Floats) -> Fusion:

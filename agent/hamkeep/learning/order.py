@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from hamkeep.api import Label
+from hamkeep.learning.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
 
@@ -28,9 +29,14 @@ def fittings(standing: Iterable[Lesson]) -> Iterator[int]:
     for _, together in groupby(standing, attrgetter("at")):
         for lesson in together:
             given[lesson.label] += 1
-        if any(100 * count > (100 + _GROWTH) * fitted[label] for label, count in given.items()):
+        if any(_has_outgrown(fitted[label], count) for label, count in given.items()):
             fitted = given.copy()
             yield given.total()
+
+
+def _has_outgrown(fitted: int, given: int) -> bool:
+    new_stage = any(fitted < enough <= given for enough in (MINIMUM_LESSONS, MINIMUM_HAM_ALONE))
+    return new_stage or 100 * given > (100 + _GROWTH) * fitted
 
 
 def fitted_count(standing: Iterable[Lesson]) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hamkeep.api import Label, State
-from hamkeep.learning.fusion import Fusion, Voice, fit_fusion
+from hamkeep.learning.fusion import Fusion, Voice, fit_fusion, is_ham_alone
 from hamkeep.learning.judgement import Floats, Mask
 from hamkeep.learning.suspects import WrongLabels, estimate_wrong_labels
 from hamkeep.store.records import Lesson
@@ -18,7 +18,7 @@ class Calibration(NamedTuple):
     fusion: Fusion
     wrong: WrongLabels
     good: Floats  # the fused log-odds of the ham whose label is believed
-    bad: Floats  # and of the spam
+    bad: Floats  # and of the spam; none while good mail alone must set the cutoffs
     doubt: float  # 0 if every label is believed
 
     def contradicts(self, lessons: Sequence[Lesson], scores: Floats) -> Mask:
@@ -53,7 +53,7 @@ def calibrate(lessons: Sequence[Lesson], scores: Floats, voices: Sequence[Voice]
     good, bad = fused[~spam & ~doubted], fused[spam & ~doubted]
     # Greater with the share of labels in doubt, and where there is little spam to judge them by.
     doubt = doubted.sum() / max(1, len(lessons)) + math.sqrt(doubted.sum()) / max(1, len(bad))
-    return Calibration(fusion, wrong, good, bad, float(doubt))
+    return Calibration(fusion, wrong, good, bad[:0] if is_ham_alone(spam) else bad, float(doubt))
 
 
 def are_spam(lessons: Sequence[Lesson]) -> Mask:

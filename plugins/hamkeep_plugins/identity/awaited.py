@@ -17,7 +17,8 @@ _CODE = re.compile(
     re.ASCII,
 )
 _RESET = re.compile(
-    r"passw|mot de passe|contraseña|senha|wachtwoord|lösenord|has[lł][oa]|şifre|парол|パスワード|密码|密碼|비밀번호"
+    r"passw|mot de passe|contraseña|senha|wachtwoord|lösenord|has[lł][oa]|şifre"
+    r"|парол|パスワード|密码|密碼|비밀번호"
     r"|(?:sign|log).?in link|magic link|(?:confirm|verify) your e-?mail"
 )
 _SALE = re.compile(r"\d ?%|[$€£] ?\d|\d ?[$€£]")

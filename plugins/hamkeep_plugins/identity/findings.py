@@ -169,7 +169,7 @@ def _envelope(document: Document, headers: dict[str, str]) -> Findings:
     elif signers and author.domain not in signers:
         yield "signed_by_other", signers[0]
     if reply_to.domain and party_of(reply_to) != party_of(author):
-        # A service that writes for a small firm signs its mail, links to the invoice, and has the firm answer.
+        # A service that writes for a small firm signs its mail, links to itself, and has the firm answer.
         for_client = author.domain in signers and document.anchors and not domains.is_free_mail(author.domain)
         own_firm = spelling.spells(author.name, author.domain) and agrees(author.name, reply_to.address)
         if domains.is_free_mail(reply_to.domain) and not (for_client or own_firm):

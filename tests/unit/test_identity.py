@@ -1,0 +1,297 @@
+"""Whether a sender is who they claim to be, and sorting by that alone."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from hamkeep.api import History, Label, Options
+from hamkeep.config.settings import FilterSettings
+from hamkeep.learning import policy
+from hamkeep.learning.judgement import Judgement
+from hamkeep.learning.needs import Stage, lacking, stage_of
+from hamkeep.mail.document import build_document
+from hamkeep.mail.extract import Arrival, Extract, read_message
+from hamkeep.terms import Source, Verdict
+from hamkeep_plugins.identity import Identity, start
+from hamkeep_plugins.identity.traits import TRAITS, UNTIDY
+from tests.good_mail import good_mail
+from tests.support.teaching import Lessons, document
+
+HAM, SPAM = Label.HAM, Label.SPAM
+WORDS = re.findall(
+    r"\w+", "garden parcel lantern harbour meadow copper violin timber saddle orchard ribbon pebble"
+)
+
+
+def mail(sender, subject="Hello", text="A few plain words.", *, signed=True, **headers):
+    host = re.findall(r"@([\w.-]+)", sender)[-1]
+    fields = {
+        "Return_Path": f"<bounce@{host}>",
+        "Received": f"from out.{host} by mx.example.net with ESMTPS",
+        "DKIM_Signature": f"v=1; d={host}; b=AAAA" if signed else "",
+        "From": sender,
+        "To": "robin@example.net",
+        "Subject": subject,
+        "Content_Type": f"text/{'html' if '<a ' in text else 'plain'}; charset=utf-8",
+        **headers,
+    }
+    head = "".join(f"{name.replace('_', '-')}: {value}\n" for name, value in fields.items() if value)
+    return f"{head}\n{text}\n".encode()
+
+
+def link(host, text="Open"):
+    return f'<a href="https://{host}/open">{text}</a>'
+
+
+BANK = "Larkfield Bank <service@larkfieldbank.example>"
+FRIEND = "Marta Oyelaran <marta.oyelaran@gmail.com>"
+
+
+def from_the_bank(number=0, **headers):
+    text = (
+        f"Larkfield Bank: your statement {number} is ready. Amount requested. {link('larkfieldbank.example')}"
+    )
+    return mail(BANK, "Your statement", text, **headers)
+
+
+def shops(count=60):
+    chance = random.Random(0)
+    for number in range(count):
+        name = f"{WORDS[number % 12]}works"
+        text = f"{name} {' '.join(chance.choices(WORDS, k=40))} {link(f'{name}.example')}"
+        yield mail(f"{name.title()} <news@mail.{name}.example>", f"News {number}", text)
+
+
+GOOD = [*shops(), *map(from_the_bank, range(5)), mail(FRIEND, "Lunch", "Thursday?")]
+BORROWED = mail(
+    "Harbour Savings <alerts@velvetdock.top>",
+    "Your account is locked",
+    f"We have locked your Harbour Savings account after unusual activity. Confirm your card and your password "
+    f"within one day, or it will be closed for good. {link('login-desk.web.app')}",
+)
+
+
+@pytest.fixture(scope="module")
+def identity():
+    classifier = Identity(Options())
+    for raw in GOOD:
+        classifier.learn(document(raw), HAM)
+    return classifier
+
+
+def without_spam():
+    lessons = Lessons()
+    lessons.give(HAM, Source.FOUND, GOOD)
+    return lessons
+
+
+def with_spam():
+    """Phishing that speaks of codes and passwords, which no good mail here has."""
+    lessons = without_spam()
+    pitches = [("Your verification code", "Your verification code is 551902. It expires in ten minutes."),
+               ("Reset your password", "We received a request to reset your password. Click the link.")]  # fmt: skip
+    spam = [
+        mail(f"Security Desk <no-reply@desk{number}.top>", subject, f"{text} {link(f'x{number}.web.app')}")
+        for number in range(20)
+        for subject, text in pitches
+    ]
+    lessons.give(SPAM, Source.FOUND, spam)
+    return lessons
+
+
+@pytest.mark.parametrize(
+    ("raw", "sentence"),
+    [
+        (mail("Example Bank <a@velvetdock.example>"), "calls itself Example Bank, but comes from velvetdock.example"),
+        (mail("Parcel Support Team <pst@gmail.com>"), "but writes from a free address at gmail.com"),
+        (mail("Larkfield Bank <a@other.example>"), "you know Larkfield Bank from larkfieldbank.example"),
+        (mail("Oyelaran, Marta <m.o.77@outlook.com>"), "from marta.oyelaran@gmail.com, but this comes from m.o.77"),
+        (mail("Alerts <a@1arkfield-bank.example>"), "1arkfield-bank.example looks like larkfieldbank.example"),
+        (mail("Tom <tom@plain.example>", text=link("larkfieidbank.example")), "looks like larkfieldbank.example"),
+        (mail("PayPaI <a@velvetdock.example>"), "look-alike letters"),
+        (mail("P\u0430rcelforth <a@velvetdock.example>"), "look-alike letters"),
+        (mail('"help@bigfirm.com" <a@velvetdock.example>'), "but comes from velvetdock.example"),
+        (mail("Ann <ann@plain.example>", Reply_To="claims@gmail.com"), "replies go to the free address"),
+        (mail("Ann <ann@xqzvkwj.example>"), "made by a machine"),
+        (mail("Ann <ann@plain.example>", text=link("a.web.app")), "a page that anyone can rent, at a.web.app"),
+        (mail("Ann <ann@plain.example>", Return_Path="<>\nAuthentication-Results: mx; dmarc=fail"), "did not send it"),
+    ],
+)  # fmt: skip
+def test_what_speaks_against_a_sender_is_said_in_a_sentence(identity, raw, sentence):
+    assert any(sentence in clue.text and clue.log_odds > 0 for clue in identity.clues(document(raw), 20))
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        "Tern Books <a@ternbooks.example>",
+        "Royal Tern Society <a@rts.example>",
+        "Bücherstube Möwe <a@bucherstube.example>",
+        "Библиотека Чайка <a@biblioteka.example>",
+        "図書館 <a@toshokan-net.example>",
+        "Ann Lee via Paperpost <a@paperpost.example>",
+    ],
+)
+def test_a_name_that_agrees_or_cannot_be_compared_is_not_held_against_it(identity, sender):
+    assert not any("but comes from" in clue.text for clue in identity.clues(document(mail(sender)), 20))
+
+
+def test_the_clues_add_up_to_the_score_but_for_one_constant(identity):
+    documents = [document(raw) for raw in (BORROWED, *GOOD[-3:], *dict(good_mail("held_out")).values())]
+    rests = [identity.score(each) - sum(push for _, push in identity.clues(each, 99)) for each in documents]
+    assert max(rests) == pytest.approx(min(rests))
+
+
+def test_it_abstains_on_bare_text(identity):
+    assert identity.score(document(b"Subject: a meeting\n\nAt noon.")) is None
+    lessons = Lessons()
+    lessons.give(HAM, Source.FOUND, [b"Subject: a meeting\n\nAt %d." % hour for hour in range(60)])
+    lessons.give(SPAM, Source.FOUND, [b"Subject: pills\n\nOnly %d." % price for price in range(5)])
+    assert lessons.model().judge(document(b"Subject: pills\n\nOnly 9.")).verdict == Verdict.HAM
+
+
+def test_good_mail_excuses_a_trait_and_spam_sharpens_it(identity):
+    def after(label):
+        taught = Identity(Options())
+        for number in range(100):
+            taught.learn(document(mail(f"Ann <ann@firm{number}.shop>")), label)
+        return taught.score(document(mail("Ann <ann@another.shop>")))
+
+    untaught = Identity(Options()).score(document(mail("Ann <ann@another.shop>")))
+    assert after(HAM) + 1 < untaught < after(SPAM) - 0.5
+
+
+def test_the_starting_weights_are_numbers_for_every_trait_and_keep_its_direction():
+    assert list(start.START) == list(TRAITS)
+    assert TRAITS.keys() >= UNTIDY
+    assert all(start.START[name][0] * trait.presumed >= 0 for name, trait in TRAITS.items())
+    assert set(re.findall(r'(?m)^ +"(.*)"', Path(start.__file__).read_text())) == set(TRAITS)
+
+
+def test_without_any_spam_a_borrowed_name_goes_to_spam_and_good_mail_stays():
+    model = without_spam().model()
+    assert model.judge(document(BORROWED)).verdict == Verdict.SPAM
+    assert {model.judge(document(raw)).verdict for raw in shops(80)} == {Verdict.HAM}
+
+
+def test_without_any_spam_no_honest_stranger_goes_to_spam():
+    model = without_spam().model()
+    verdicts = [model.judge(document(raw)).verdict for _, raw in good_mail("held_out")]
+    assert Verdict.SPAM not in verdicts
+    assert verdicts.count(Verdict.HAM) >= 0.8 * len(verdicts)
+
+
+def test_untidiness_alone_never_reaches_spam():
+    raw = mail("AUNT BEA <bb19440@aol.com>", "RE: LOOK AT THIS!!", "http://192.0.2.1/a", signed=False, To="")
+    assert without_spam().model().judge(document(raw)).verdict != Verdict.SPAM
+
+
+def test_the_first_drag_acts_on_mail_like_it_from_anyone_and_not_on_the_rest():
+    pitch = "I am circling back about your outbound pipeline. Could we meet for a short call on leads this week, %s?"
+    first, second = (
+        mail(f"{name} Vale <{name}@{name}leads.example>", "A call", pitch % name) for name in ("Dana", "Kit")
+    )
+    lessons = without_spam()
+    assert lessons.model().judge(document(second)).verdict == Verdict.HAM
+    lessons.give(SPAM, Source.USER, [first])
+    model = lessons.model()
+    assert model.judge(document(second)).verdict != Verdict.HAM
+    assert model.judge(document(mail("Kit Vale <kit@kitleads.example>"))).verdict == Verdict.HAM
+
+
+@pytest.mark.parametrize("lessons", [without_spam, with_spam])
+def test_a_known_firms_mail_that_a_stranger_sent_on_is_not_ham(lessons):
+    model = lessons().model()
+    passed_on = from_the_bank(Return_Path="<bounces+SRS=a@tenant.example>", To="billing7@tenant.example")
+    judgement = model.judge(document(passed_on))
+    assert judgement.verdict != Verdict.HAM
+    for innocent in (
+        from_the_bank(Return_Path="<a@newrelay.example>"),
+        from_the_bank(To="robin@old.example"),
+    ):
+        assert model.judge(document(innocent)).verdict == Verdict.HAM
+
+
+SITE = "Quillnote <no-reply@quillnote.example>"
+CODE = "Your verification code is 551902. It expires in ten minutes."
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        mail(SITE, "Your verification code", CODE),
+        mail(SITE, "Ihr Bestätigungscode", "Ihr Code lautet 551 902."),
+        mail(
+            SITE,
+            "Reset your password",
+            f"We received a request to reset your password. {link('quillnote.example')}",
+        ),
+    ],
+)
+def test_a_first_code_or_reset_from_a_site_that_agrees_with_itself_stays_in_the_inbox(raw):
+    assert with_spam().model().judge(document(raw)).verdict == Verdict.HAM
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        mail(SITE, "Your verification code", CODE, signed=False),
+        mail("Larkfield Bank <no-reply@quillnote.example>", "Your verification code", CODE),
+        mail(SITE, "Your verification code", f"{CODE} Not you? Call +1 555 010 0199."),
+        mail(SITE, "Your discount code", "Take 40% off with 551902."),
+        mail(SITE, "Reset your password", f"Reset it here. {link('elsewhere.example')}"),
+    ],
+)
+def test_nothing_else_passes_for_one(identity, raw):
+    assert identity.objection(document(raw)) is None
+
+
+def test_a_lesson_keeps_what_was_known_when_it_arrived():
+    arrival = Arrival(("mx.example.net",), History(written_to=True))
+    raw = mail(
+        "Ann <ann@plain.example>", Authentication_Results="mx.example.net; dkim=pass header.d=plain.example"
+    )
+    again = build_document(Extract.unpack(read_message(raw, arrival).pack()))
+    assert (again.history.written_to, again.origin.authentication.signers) == (True, ("plain.example",))
+    assert not document(raw).origin.authentication.vouches
+
+
+@pytest.mark.parametrize(
+    ("ham", "spam", "classifiers", "stage"),
+    [
+        (49, 9, None, Stage.LEARNING),
+        (9, 300, None, Stage.LEARNING),
+        (50, 0, None, Stage.CAUTIOUS),
+        (300, 9, ["logistic"], Stage.LEARNING),
+        (10, 10, None, Stage.TRAINED),
+    ],
+)
+def test_the_stages(ham, spam, classifiers, stage):
+    settings = FilterSettings(classifiers=classifiers) if classifiers else FilterSettings()
+    assert stage_of({HAM: ham, SPAM: spam}, settings) == stage
+    assert bool(lacking({HAM: ham, SPAM: spam}, settings)) == (stage == Stage.LEARNING)
+
+
+@pytest.mark.parametrize(
+    ("source", "label", "log_odds", "unaided", "sender", "accepted"),
+    [
+        (Source.UNREAD, HAM, 1, -3, None, True),
+        (Source.UNREAD, HAM, -5, -1, None, False),
+        (Source.UNREAD, HAM, -5, None, None, False),
+        (Source.UNREAD, HAM, 1, -3, SPAM, False),
+        (Source.DELETED, SPAM, 1, 1, None, True),
+        (Source.DELETED, SPAM, 3, -1, None, False),
+        (Source.DELETED, SPAM, -0.5, 1, None, False),
+        (Source.DELETED, SPAM, 1, 1, HAM, False),
+    ],
+)
+def test_unread_mail_teaches_only_where_its_sender_bears_that_out(
+    source, label, log_odds, unaided, sender, accepted
+):
+    assert (
+        policy.accepts(source, label, Judgement(Verdict.UNSURE, log_odds, 0.5, sender, None, unaided))
+        == accepted
+    )
+    assert not policy.accepts(source, label, None)
