@@ -1,6 +1,7 @@
 """Reading messages from files, folders, mbox, Maildir and indexes."""
 
 import mailbox
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,18 @@ def test_the_separators_that_mail_programs_write(tmp_path, separator):
         "a",
         "b",
     ]
+
+
+def test_an_endless_line_in_an_mbox_is_never_held_whole(tmp_path):
+    separator = b"From a@b.example Mon Jan  5 10:00:00 2026\n"
+    line = b"x" * (80 * READ_LIMIT) + separator + b"Subject: not a message\n"
+    write(tmp_path / "mbox", separator + b"Subject: one\n\n" + line + separator + b"Subject: two\n\n")
+    tracemalloc.start()
+    try:
+        assert subjects(tmp_path / "mbox") == ["one", "two"]
+        assert tracemalloc.get_traced_memory()[1] < 20 * READ_LIMIT
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_folder_is_read_in_order_and_in_depth(tmp_path):

@@ -109,11 +109,19 @@ def _read_stream(source: str, stream: BinaryIO) -> Iterator[Mail]:
         yield Mail(source if last and number == 1 else f"{source}:{number}", raw)
 
 
+def _lines(stream: BinaryIO) -> Iterator[bytes]:
+    """Of a line that is longer than any message that we read, only the start."""
+    while line := stream.readline(READ_LIMIT):
+        yield line
+        while len(line) == READ_LIMIT and not line.endswith(b"\n"):
+            line = stream.readline(READ_LIMIT)
+
+
 def _split_mbox(first: bytes, stream: BinaryIO) -> Iterator[tuple[bytes, bool]]:
     """Each message, and whether it is the last. One begins at a separator line with a field after it."""
     message = bytearray(first)
     separator = b""
-    for line in stream:
+    for line in _lines(stream):
         if separator:
             if _FIELD_START.match(line):
                 yield bytes(message[:READ_LIMIT]), False

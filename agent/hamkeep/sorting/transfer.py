@@ -18,7 +18,21 @@ from hamkeep.terms import Progress, Source
 _FORMAT = "hamkeep lessons"
 _VERSION = 1
 _LONGEST_LINE = 2_000_000
-_MALFORMED = (ValueError, LookupError, TypeError, EOFError, RecursionError, zlib.error, gzip.BadGzipFile)
+_LATEST = 2.5e11  # seconds; a later year has five digits, and cannot be shown
+_MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    OverflowError,
+    EOFError,
+    RecursionError,
+    zlib.error,
+    gzip.BadGzipFile,
+)
+
+
+class _ImpossibleTime(Exception):
+    pass
 
 
 def export_lessons(log: LessonLog, path: Path, progress: Progress) -> int:
@@ -63,6 +77,10 @@ def read_lessons(path: Path) -> Iterator[NewLesson]:
                 yield _lesson(json.loads(line))
                 count += 1
             intact = count == heading["lessons"]
+        except _ImpossibleTime:
+            raise HamkeepError(
+                f"{path} is damaged: lesson {count + 1} has an impossible time; export it again"
+            ) from None
         except _MALFORMED:
             intact = False
     if not intact:
@@ -73,6 +91,8 @@ def _lesson(fields: dict[str, str]) -> NewLesson:
     extract = base64.b64decode(fields["extract"], validate=True)
     Extract.unpack(extract)
     key, at = bytes.fromhex(fields["key"]), float(fields["at"])
+    if not 0 <= at < _LATEST:  # which also refuses NaN
+        raise _ImpossibleTime
     return NewLesson(key, Label(fields["label"]), Source(fields["source"]), at, extract)
 
 
