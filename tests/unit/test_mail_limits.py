@@ -116,7 +116,12 @@ def test_parts_are_read_up_to_their_limit():
 
 
 def test_html_is_read_up_to_its_limit_of_tags():
-    assert document(HTML + b"<div>x" * 10_000).text.split().count("x") == limits.HTML_TAGS
+    assert document(HTML + b"<i></i>" * (limits.HTML_TAGS // 2) + b"last <p>unread").text == "first last"
+
+
+def test_html_is_read_up_to_its_limit_of_nesting():
+    assert document(HTML + b"<div>x</div>" * 10_000).text.split().count("x") == 10_000
+    assert 3_000 < document(HTML + b"<div>x" * 10_000).text.split().count("x") < 4_000
 
 
 def test_long_text_between_tags_is_not_taken_for_a_long_tag():
@@ -127,7 +132,45 @@ def attributes(count):
     return " ".join(chr(0x4E00 + number) + '=">"' * (number % 50 == 0) for number in range(count)).encode()
 
 
+def numbered(piece, length=limits.READ_LIMIT):
+    return "".join(piece.replace("N", str(n)) for n in range(length // len(piece))).encode()[:length]
+
+
+def styled(sheet, body):
+    return HTML + b"<style>" + sheet + b"</style>" + body
+
+
+def in_parts(part, kind=b"mixed"):
+    start = b"Subject: first\nContent-Type: multipart/%s; boundary=b\n\n" % kind
+    return start + b"".join(b"\n--b\n" + part.replace(b"N", b"%d" % n) for n in range(limits.MIME_PARTS))
+
+
+CALENDAR = b"Subject: first\nContent-Type: text/calendar\n\n"
 COSTLY = {
+    "descendants": styled(b"i div div div div div{color:red}" * 400, flood("<div>x")),
+    "siblings": styled(numbered("p:nth-last-child(N) ~ p{color:red}", 15_000), flood("<p>x")),
+    "inner selectors": styled(b":is(i div div div), :nth-child(1 of i div div){top:0}", flood("<div>")),
+    "rules for all": styled(numbered("*{margin:Npx}", 15_000), flood("<p>x")),
+    "rules for none": styled(numbered("[aN]{top:0}", 15_000), flood("<br>")),
+    "two screens": styled(b"@media (max-width:500px){p{top:0}}p{color:#fff}", flood("<p>x")),
+    "distinct styles": HTML + numbered("<p style=margin:N>x"),
+    "distinct colours": HTML + numbered("<p style=color:hsl(N,1%,1%)>x"),
+    "brackets": styled(b"p{color:" + b"(" * 15_000, b"<p style='top:" + b"calc(" * 1500 + b"'>x"),
+    "nested conditions": styled(b"@media all{" * 1400 + b"p{top:0}", b""),
+    **{
+        f"sheet of {piece}": styled(flood(piece), b"")
+        for piece in ("{a:(", ";a", "@a", "url(", "/*", "'", "a ")
+    },
+    "end tags in quotes": HTML + flood('<div a="></div>">'),
+    "deep parts": in_parts(HTML + b"<div>" * 10_000),
+    "styled parts": in_parts(
+        styled(numbered("p[aN]{top:N}", 1500) + b"i{top:N}", b"<p>x" * 200), b"alternative"
+    ),
+    "calendar lines": CALENDAR + numbered("URL;A=N:</b>\n"),
+    "calendar parameters": CALENDAR + b"SUMMARY" + flood(";a=b"),
+    "calendar blanks": CALENDAR + b"a" + flood("\n") + b"b",
+    "calendars": in_parts(CALENDAR + numbered("URL:N</b>\n", 2000)),
+    "charsets": b"Subject: first\n" + (b"To: " + b"=?a?q?\xe9?==?b?q?\xe9?=" * 200 + b"\n") * 60,
     **{
         piece: HTML + flood(piece)
         for piece in ("<div>", "<b>x<p>", "<a href=x><table><td>y", "<!--", "<style")

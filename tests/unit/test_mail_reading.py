@@ -62,6 +62,40 @@ def test_text_without_a_usable_charset_is_read_all_the_same(charset, actual):
     assert document(raw).text == "café 5 €"
 
 
+@pytest.mark.parametrize(
+    "label", ["", "us-ascii", "utf-8", "iso-8859-1", "iso-2022-jp", "shift_jis", "euc-jp"]
+)
+@pytest.mark.parametrize("actual", ["iso-2022-jp", "shift_jis", "euc-jp", "utf-8"])
+def test_japanese_is_read_whatever_its_label(label, actual):
+    text = "いつもお世話になっております。来週の会議の資料をお送りしますので、ご確認ください。"
+    assert document(f"Content-Type: text/plain; charset={label}\n\n{text}".encode(actual)).text == text
+
+
+@pytest.mark.parametrize(
+    ("label", "actual", "text"),
+    [
+        ("windows-949", "cp949", "똠방"),
+        ("gb_2312-80", "gb18030", "会议𠀀"),
+        ("x-cp1251", "cp1251", "да"),
+        ("cp850", "cp850", "Köln"),
+        ("utf-7", "utf-7", "Köln"),
+        ("gb2312", "gbk", "回复"),
+        ("", "cp1252", "Win £500 now"),
+        ("", "cp874", "สวัสดีครับ ยินดีต้อนรับ"),
+        ("utf-8", "cp1251", "Добрый день, ваш заказ готов"),
+    ],
+)
+def test_rare_labels_are_known_and_wrong_ones_mended(label, actual, text):
+    assert (
+        read_message(f"Content-Type: text/plain; charset={label}\n\n{text}".encode(actual)).parts[0].text
+        == text
+    )
+
+
+def test_a_stray_byte_does_not_overturn_a_label():
+    assert document("\nGrüße aus Köln ".encode() + b"\xe9x").text == "Grüße aus Köln \ufffdx"
+
+
 def test_no_charset_fails_on_bad_bytes():
     body = b"\x1b.J\x1bNx +2AA- \x1b$(\x0e~{" + bytes(range(256))
     for charset in aliases:
@@ -151,6 +185,35 @@ def test_attachments_give_their_names_and_types_and_never_their_content():
     assert found.attachments == [Attachment(name, "application/pdf"), Attachment("notes.txt", "text/plain")]
     assert found.text == "see attached"
     assert "secret" not in repr(extract)
+
+
+INVITATION = rb"""BEGIN:VCALENDAR
+BEGIN:VEVENT
+UID:unread
+SUMMARY;LANGUAGE=en:Lunch\, at last
+DESCRIPTION:Bring a\nfo
+ rk. <a href="https://menu.example/a">Menu</a>
+BEGIN:VALARM
+DESCRIPTION:unread
+END:VALARM
+LOCATION;;broken
+LOCATION:The park
+ATTACH;ENCODING=BASE64;VALUE=BINARY:dW5yZWFk
+URL:https://map.example/b"""
+
+
+@pytest.mark.parametrize(
+    ("subtype", "fields"),
+    [
+        (b"alternative", b"text/calendar; method=REQUEST"),
+        (b"mixed", b"application/ics\nContent-Disposition: attachment"),
+        (b"mixed", b"application/octet-stream; name=invite.ICS"),
+    ],
+)
+def test_an_invitation_is_read_beside_the_body_even_if_cut_off(subtype, fields):
+    found = document(multipart(subtype, b"\nHello", b"Content-Type: %s\n\n%s" % (fields, INVITATION)))
+    assert found.text == "Hello\nLunch, at last\nThe park\nmap.example\nBring a fork. Menu\nmenu.example"
+    assert found.links == ["https://map.example/b", "https://menu.example/a"]
 
 
 def test_a_forwarded_message_is_read():

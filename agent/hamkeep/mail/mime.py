@@ -12,16 +12,18 @@ from typing import NamedTuple
 
 from hamkeep.mail.charsets import decode
 from hamkeep.mail.fields import Fields, decode_base64, decode_value, split_fields, split_parameters
+from hamkeep.mail.invitations import invitation_text
 from hamkeep.mail.limits import FIELD_LENGTH, MIME_DEPTH, MIME_PARTS
 
 _ENCLOSED_MESSAGES = ("message/rfc822", "message/global")
-_DATA_AS_TEXT = ("text/calendar", "text/vcard", "text/x-vcard", "text/rfc822-headers")
+_CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
+_DATA_AS_TEXT = ("text/vcard", "text/x-vcard", "text/rfc822-headers")
 _META_CHARSET = re.compile(rb"charset\s{0,9}=[\s\"']{0,9}+(?!utf-?(?:16|32))([\w-]{1,40})", re.IGNORECASE)
 _DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
 
 
 class Part(NamedTuple):
-    """A leaf of the MIME tree. Only a part of the body has text: an attachment's content is never read."""
+    """A leaf of the MIME tree. Of attachments only an invitation has text, since clients show it."""
 
     content_type: str
     charset: str = ""
@@ -63,7 +65,9 @@ class _Walk:
             return [part for child in children for part in child]
         shown = max(range(len(children)), key=lambda n: (_appeal(children[n]), n))
         return [
-            part._replace(fallback=True) if n != shown else part
+            part._replace(fallback=True)
+            if n != shown and not _is_calendar(part.content_type, part.name)
+            else part
             for n, child in enumerate(children)
             for part in child
         ]
@@ -109,6 +113,9 @@ def _leaf(
     charset = parameters.get(b"charset", b"").strip(b"' ")[:40].decode("latin-1").lower()
     raw_name = details.get(b"filename") or parameters.get(b"name")
     name = decode_value(raw_name, charset)[-200:] if raw_name else ""
+    if _is_calendar(content_type, name):
+        text = invitation_text(decode(_transfer_decode(body, encoding), charset))
+        return Part(content_type, charset, encoding.decode("latin-1"), name, text, attached=True)
     # A multipart whose delimiters never come is shown as text.
     readable = content_type.startswith(("text/", "multipart/", "message/delivery-status"))
     if placement == "attachment" or not readable or content_type in _DATA_AS_TEXT:
@@ -118,6 +125,11 @@ def _leaf(
         charset = meta[1].decode().lower()
     text = decode(data, charset).replace("\r\n", "\n").strip()
     return Part(content_type, charset, encoding.decode("latin-1"), name, text)
+
+
+def _is_calendar(content_type: str, name: str) -> bool:
+    untyped = content_type == "application/octet-stream"
+    return content_type in _CALENDARS or (untyped and name.lower().endswith(".ics"))
 
 
 def _transfer_decode(body: bytes, encoding: bytes) -> bytes:

@@ -1,36 +1,34 @@
 """Fitting a body into the extract by dropping first what says least."""
 
 import re
-from enum import Enum, auto
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
+from html import unescape
+
+from hamkeep.mail.declarations import READERS
+from hamkeep.mail.limits import SHEET_LENGTH
+from hamkeep.mail.markup import flatten
 
 # What is never closed matches to the end, which keeps the search linear.
 _UNSHOWN = re.compile(
-    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script)(?=[\s/>]).*?(?:</\1[^>]*+>?|\Z))",
+    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script)(?=[\s/>])([^>]*+)>?(.*?)(?:</\1[^>]*+>?|\Z))",
     re.IGNORECASE | re.DOTALL,
 )
 _EMBEDDED = re.compile(r";base64,[\w+/=\s]{100,}+")
 _SPACES = re.compile(r"\s{2,}+")
-_STYLE = re.compile(r"""style=(?:"[^"<>]*+"|'[^'<>]*+')""", re.IGNORECASE)
 
-_HIDES_ALL = re.compile(
-    r"display ?: ?none|visibility ?: ?hidden|opacity ?: ?0(?!\.0?[1-9])|max-height ?: ?0(?!\.)"
-    r"|(?:text-indent|left|top) ?: ?-\d{4}"
+# These only spare the CSS parser work. What they do not understand, they leave to it.
+_STRING = r"""(?:"[^"\\\n{}]*+"|'[^'\\\n{}]*+')"""
+_COMMENT = re.compile(rf"({_STRING}|url\([^()]*+\))|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_IDLE_DECLARATION = re.compile(
+    rf"""(?<=[{{;])\s*+(?!(?:{"|".join(READERS)})\s*+:)[\w-]++\s*+:"""
+    rf"""(?:[^;{{}}()"'\\]++|{_STRING}|\([^(){{}}]*+\))*+(?:;|(?=}}))""",
+    re.IGNORECASE,
 )
-_HIDES_TEXT = re.compile(
-    r"font-size ?: ?(?:0(?![.\d])|[012](?:\.\d{1,9})?p[xt])|(?<![\w-])color ?: ?transparent"
-)
-
-
-class Hiding(Enum):
-    ALL = auto()  # the element, with all that it holds
-    OWN_TEXT = auto()
-
-
-def hiding(style: str) -> Hiding | None:
-    """What an inline style hides."""
-    style = style.lower()
-    return Hiding.ALL if _HIDES_ALL.search(style) else Hiding.OWN_TEXT if _HIDES_TEXT.search(style) else None
+_PLAIN_RULE = re.compile(r"(?:^|(?<=[{}]))([\w\s.#,:*>+~-]++)\{([^{}]*+)\}")
+_EMPTY_AT_RULE = re.compile(r"@[^{}@;]*+\{\s*+\}")
+_NAME_IN_SELECTOR = re.compile(r"[.#]([\w-]+)")
+_NAMES_IN_MARKUP = re.compile(r"""(?:class|id)\s*+=\s*+(?:"([^"]*+)|'([^']*+)|([^\s>]*+))""")
 
 
 def slim_text(text: str, room: int) -> str:
@@ -38,16 +36,35 @@ def slim_text(text: str, room: int) -> str:
 
 
 def slim_html(html: str, room: int) -> str:
-    html = _UNSHOWN.sub(_emptied, html)
+    """What would take over half the room is flattened, so that hidden text never crowds out the rest."""
+    if room <= 0:
+        return ""
     html = _EMBEDDED.sub(";base64,", html)
-    if len(html) > room:
-        hides = cache(hiding)  # a newsletter repeats a few styles hundreds of times
-        html = _STYLE.sub(lambda style: style[0] if hides(style[0]) else "", _SPACES.sub(" ", html))
-    return html[:room]
+    html = _UNSHOWN.sub(partial(_emptied, names=cache(partial(_names_in, html))), html)
+    return html if len(html) <= room // 2 else flatten(html)[:room]
 
 
-def _emptied(unshown: re.Match[str]) -> str:
-    if unshown[1]:
-        return f"<{unshown[1]}></{unshown[1]}>"
-    # Clients end a comment that is never closed at its first `>`.
-    return "<!>" if unshown[0].endswith(("-->", "--!>")) else unshown[0].replace("<!--", "<! ")
+def _emptied(unshown: re.Match[str], names: Callable[[], set[str]]) -> str:
+    if not unshown[1]:
+        # Clients end a comment that is never closed at its first `>`.
+        return "<!>" if unshown[0].endswith(("-->", "--!>")) else unshown[0].replace("<!--", "<! ")
+    if unshown[1].lower() == "script":
+        return "<script></script>"
+    return f"<style{unshown[2]}>{_slim_sheet(unshown[3], names())}</style>"
+
+
+def _names_in(html: str) -> set[str]:
+    """Every class and id."""
+    return set(unescape(" ".join(map("".join, _NAMES_IN_MARKUP.findall(html.lower())))).lower().split())
+
+
+def _slim_sheet(sheet: str, names: set[str]) -> str:
+    """Without the rules that match nothing, and the declarations that hide nothing."""
+
+    def if_used(rule: re.Match[str]) -> str:
+        selectors = rule[1].lower().split(",")
+        used = any(names.issuperset(_NAME_IN_SELECTOR.findall(selector)) for selector in selectors)
+        return rule[0] if used and rule[2].strip() else ""
+
+    sheet = _IDLE_DECLARATION.sub("", _SPACES.sub(" ", _COMMENT.sub(r"\1", sheet)))
+    return _EMPTY_AT_RULE.sub("", _PLAIN_RULE.sub(if_used, sheet)).strip()[:SHEET_LENGTH]
