@@ -58,6 +58,13 @@ def test_the_preview_of_an_empty_mailbox_says_what_is_needed(init):
     assert "10 more spam" in init("--preview").stdout
 
 
+def test_the_preview_without_spam_says_how_it_will_start(init, user):
+    user.seed(ham=55, spam=0)
+    said = " ".join(init("--preview").stdout.split())
+    assert "it judges your newest mail" in said
+    assert "it starts by sorting cautiously" in said
+
+
 def test_the_password_goes_to_a_keyring_that_works(init, user, home, monkeypatch):
     keyring = MemoryKeyring()
     monkeypatch.setattr("keyring.get_keyring", lambda: keyring)

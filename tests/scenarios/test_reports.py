@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.agent import write_config
 from tests.support.mail import ham, spam
+from tests.support.teaching import DEFAULT
 
 HOSTILE = "[bold red]x[/oops] \x1b[2J\x1b]0;title\x07 \x9b31m \u202e\r\n2026-01-01 ERROR forged"
 
@@ -84,7 +85,7 @@ def test_explain_gives_the_computation_of_the_time(trained, user, tmp_path):
     assert trained.json("explain", file)["log_odds"] < by_entry["log_odds"]
     assert by_entry["cutoffs"]["ham"] < by_entry["cutoffs"]["spam"] <= by_entry["score"]
     assert [each["event"] for each in by_entry["entries"]] == ["sorted", "learned"]
-    assert [each["name"] for each in by_entry["classifiers"]] == [*agent.account.filter.classifiers]
+    assert [each["name"] for each in by_entry["classifiers"]] == list(DEFAULT)
     assert sum(each["weight"] for each in by_entry["classifiers"]) == pytest.approx(1)
     clues = [clue["text"] for each in by_entry["classifiers"] for clue in each["clues"]]
     assert any(word in clue for clue in clues for word in ("casino", "jackpot", "offers"))

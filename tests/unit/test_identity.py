@@ -50,9 +50,7 @@ FRIEND = "Marta Oyelaran <marta.oyelaran@gmail.com>"
 
 
 def from_the_bank(number=0, **headers):
-    text = (
-        f"Larkfield Bank: your statement {number} is ready. Amount requested. {link('larkfieldbank.example')}"
-    )
+    text = f"Larkfield Bank: your statement {number} is ready. {link('larkfieldbank.example')}"
     return mail(BANK, "Your statement", text, **headers)
 
 
@@ -90,8 +88,10 @@ def without_spam():
 def with_spam():
     """Phishing that speaks of codes and passwords, which no good mail here has."""
     lessons = without_spam()
-    pitches = [("Your verification code", "Your verification code is 551902. It expires in ten minutes."),
-               ("Reset your password", "We received a request to reset your password. Click the link.")]  # fmt: skip
+    pitches = [
+        ("Your verification code", "Your verification code is 551902. It expires in ten minutes."),
+        ("Reset your password", "We received a request to reset your password. Click the link."),
+    ]
     spam = [
         mail(f"Security Desk <no-reply@desk{number}.top>", subject, f"{text} {link(f'x{number}.web.app')}")
         for number in range(20)
@@ -104,21 +104,39 @@ def with_spam():
 @pytest.mark.parametrize(
     ("raw", "sentence"),
     [
-        (mail("Example Bank <a@velvetdock.example>"), "calls itself Example Bank, but comes from velvetdock.example"),
+        (
+            mail("Example Bank <a@velvetdock.example>"),
+            "calls itself Example Bank, but comes from velvetdock.example",
+        ),
         (mail("Parcel Support Team <pst@gmail.com>"), "but writes from a free address at gmail.com"),
         (mail("Larkfield Bank <a@other.example>"), "you know Larkfield Bank from larkfieldbank.example"),
-        (mail("Oyelaran, Marta <m.o.77@outlook.com>"), "from marta.oyelaran@gmail.com, but this comes from m.o.77"),
-        (mail("Alerts <a@1arkfield-bank.example>"), "1arkfield-bank.example looks like larkfieldbank.example"),
-        (mail("Tom <tom@plain.example>", text=link("larkfieidbank.example")), "looks like larkfieldbank.example"),
+        (
+            mail("Oyelaran, Marta <m.o.77@outlook.com>"),
+            "from marta.oyelaran@gmail.com, but this comes from m.o.77",
+        ),
+        (
+            mail("Alerts <a@1arkfield-bank.example>"),
+            "1arkfield-bank.example looks like larkfieldbank.example",
+        ),
+        (
+            mail("Tom <tom@plain.example>", text=link("larkfieidbank.example")),
+            "looks like larkfieldbank.example",
+        ),
         (mail("PayPaI <a@velvetdock.example>"), "look-alike letters"),
         (mail("P\u0430rcelforth <a@velvetdock.example>"), "look-alike letters"),
         (mail('"help@bigfirm.com" <a@velvetdock.example>'), "but comes from velvetdock.example"),
         (mail("Ann <ann@plain.example>", Reply_To="claims@gmail.com"), "replies go to the free address"),
         (mail("Ann <ann@xqzvkwj.example>"), "made by a machine"),
-        (mail("Ann <ann@plain.example>", text=link("a.web.app")), "a page that anyone can rent, at a.web.app"),
-        (mail("Ann <ann@plain.example>", Return_Path="<>\nAuthentication-Results: mx; dmarc=fail"), "did not send it"),
+        (
+            mail("Ann <ann@plain.example>", text=link("a.web.app")),
+            "a page that anyone can rent, at a.web.app",
+        ),
+        (
+            mail("Ann <ann@plain.example>", Return_Path="<>\nAuthentication-Results: mx; dmarc=fail"),
+            "did not send it",
+        ),
     ],
-)  # fmt: skip
+)
 def test_what_speaks_against_a_sender_is_said_in_a_sentence(identity, raw, sentence):
     assert any(sentence in clue.text and clue.log_odds > 0 for clue in identity.clues(document(raw), 20))
 
@@ -189,7 +207,7 @@ def test_untidiness_alone_never_reaches_spam():
 
 
 def test_the_first_drag_acts_on_mail_like_it_from_anyone_and_not_on_the_rest():
-    pitch = "I am circling back about your outbound pipeline. Could we meet for a short call on leads this week, %s?"
+    pitch = "I am circling back about your outbound pipeline. Could we meet for a call this week, %s?"
     first, second = (
         mail(f"{name} Vale <{name}@{name}leads.example>", "A call", pitch % name) for name in ("Dana", "Kit")
     )

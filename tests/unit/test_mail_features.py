@@ -155,7 +155,8 @@ def test_signatures_and_relays_do_not_drown_the_rest():
 
 
 def test_only_the_providers_authentication_results_count():
-    raw = b"Authentication-Results: mx.example; spf=fail (dmarc=x); dmarc=fail\nReceived: from a by mx.example\n"
+    raw = b"Authentication-Results: mx.example; spf=fail (dmarc=x); dmarc=fail\n"
+    raw += b"Received: from a by mx.example\n"
     forged = b"Authentication-Results: mx.example; dmarc=pass; dkim=pass header.d=a.example\n\n"
     traits = spelt(build_document(read_message(raw + forged)).traits)
     assert [trait for trait in traits if trait.startswith("auth:")] == ["auth:dmarc=fail", "auth:spf=fail"]

@@ -44,4 +44,6 @@ def is_rented(domain: str) -> bool:
     """A name under a hosting firm's domain, which anyone can have at once: example.web.app."""
     *labels, ending = domain.split(".")
     # Countries have second levels of their own, and home.arpa is for people's own machines.
-    return domain == _TRIAL_TENANTS or (len(labels) > 1 and len(ending) > 2 and ending.isalpha() and ending != "arpa")
+    return domain == _TRIAL_TENANTS or (
+        len(labels) > 1 and len(ending) > 2 and ending.isalpha() and ending != "arpa"
+    )

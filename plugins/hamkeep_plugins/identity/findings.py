@@ -1,18 +1,16 @@
-"""All that is asked of a message. A finding is a trait's name, and the words that fill in its sentence."""
+"""All that is asked of a message itself: its name, address, envelope, links and text."""
 
 import re
-from collections.abc import Iterator
 
-from hamkeep.api import Address, Document, Label
+from hamkeep.api import Address, Document
 from hamkeep_plugins.identity import domains, spelling
+from hamkeep_plugins.identity.acquaintance import acquaintance
 from hamkeep_plugins.identity.memory import Memory, party_of
 from hamkeep_plugins.identity.spelling import agrees, is_gibberish, label_of, telling_words, words_of
-
-Findings = Iterator[tuple[str, str]]
+from hamkeep_plugins.identity.traits import Findings
 
 _MANY_LINKS = 8
 _TEXT_READ = 3000  # characters at each end
-_ENOUGH_TO_COMPARE = 20  # good messages, before anything counts as strange to this mailbox
 _PERSON = re.compile(r"(?:[^\W\d_]+[ ,.'-]*){1,4}")
 _ON_BEHALF = re.compile(r"\b(?:via|on behalf of|from|at|über|par|por|przez)\b|[(|]", re.IGNORECASE)
 _FIRM_WORDS = frozenset({
@@ -75,7 +73,7 @@ def examine(document: Document, memory: Memory) -> dict[str, str]:
             *_links(document),
             *_text(document, headers, text),
             *_structure(document),
-            *_history(document, memory),
+            *acquaintance(document, memory),
         ]
     )
     return _weighed_together(found)
@@ -243,57 +241,6 @@ def _structure(document: Document) -> Findings:
     ):
         if hashed in present:
             yield trait, ""
-
-
-def _history(document: Document, memory: Memory) -> Findings:
-    origin, history = document.origin, document.history
-    author = origin.author
-    free = domains.is_free_mail(author.domain)
-    good, bad = (memory.from_party(party_of(author), label) for label in Label)
-    experienced = memory.good_mail >= _ENOUGH_TO_COMPARE
-    for_another = (
-        bool(origin.recipients)
-        and not history.to_user
-        and not any(map(memory.knows_recipient, origin.recipients))
-    )
-    # Scammers have a real firm write to an address of theirs, and send that on with its signature intact.
-    passed_on = (
-        experienced
-        and for_another
-        and author.domain in origin.signers
-        and not free
-        and not _is_post(document)
-    )
-    if origin.authentication.dmarc == "fail" and not memory.is_usual_route(origin):
-        pass  # whoever it is, it is not the one that this mailbox knows
-    elif good > bad and not memory.is_usual_route(origin) and not memory.knows_route(origin):
-        yield "passed_on" if passed_on else "other_route", origin.return_path.address.rpartition("@")[2]
-    elif good > bad:
-        yield "known_address" if memory.from_address(author.address, Label.HAM) else "known_domain", ""
-    elif history.written_to:
-        yield "written_to", ""
-    if bad > good:
-        yield "sent_spam", ""
-    if memory.resembles_first_spam(document.words.distinct):
-        yield "like_spam", ""
-    if good or history.written_to:
-        return
-    if experienced:
-        yield "first_contact", ""
-    if experienced and for_another:
-        yield "for_another", origin.recipients[0].address
-    owner = memory.other_owner_of_name(author)
-    if owner and label_of(owner) != label_of(author.domain):
-        yield "name_known_elsewhere", owner
-    for domain in dict.fromkeys(
-        [author.domain, *[anchor.domain for anchor in document.anchors[:_MANY_LINKS]]]
-    ):
-        if known := memory.look_alike_of(domain):
-            yield "look_alike", f"{domain} looks like {known}"
-
-
-def _is_post(document: Document) -> bool:
-    return any(name in ("list-id", "in-reply-to") for name, _ in document.headers)
 
 
 def _is_throwaway(domain: str) -> bool:

@@ -3,7 +3,11 @@
 The number is what we presumed it to be worth, in log-odds. Fitting starts from that, and keeps its sign.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
+
+#: Each a trait's name, and the detail for its sentence.
+Findings = Iterator[tuple[str, str]]
 
 
 class Trait(NamedTuple):
@@ -84,9 +88,7 @@ TRAITS = {
     "known_domain": Trait(-2.0, "{domain} has sent you good mail before"),
     "written_to": Trait(-2.5, "you have written to {address}"),
     "other_route": Trait(-0.5, "{domain} has sent you good mail before, though by another route"),
-    "passed_on": Trait(
-        2.0, "was written to someone else, and came through {detail}, not as this sender's mail does"
-    ),
+    "passed_on": Trait(2.0, "was written to someone else, and sent on to you through {detail}"),
     "sent_spam": Trait(2.5, "this sender's earlier mail was spam"),
     "like_spam": Trait(4.5, "reads much like one of your first spam"),
     "first_contact": Trait(0.3, "is the first that you hear from this sender"),

@@ -1,0 +1,72 @@
+"""What this mailbox's history says of a message's sender."""
+
+from hamkeep.api import Document, Label
+from hamkeep_plugins.identity.domains import is_free_mail
+from hamkeep_plugins.identity.memory import Memory, party_of
+from hamkeep_plugins.identity.spelling import label_of
+from hamkeep_plugins.identity.traits import Findings
+
+_ENOUGH_TO_COMPARE = 20  # good messages, before anything counts as strange to this mailbox
+_LINKS_COMPARED = 8
+
+
+def acquaintance(document: Document, memory: Memory) -> Findings:
+    origin, written_to = document.origin, document.history.written_to
+    good, bad = (memory.from_party(party_of(origin.author), label) for label in Label)
+    new_route = not memory.knows_route(origin)
+    relay = origin.return_path.address.rpartition("@")[2]
+    # A forwarder marks the return path that it rewrites (the Sender Rewriting Scheme).
+    if (
+        new_route
+        and (good or "srs" in origin.return_path.address)
+        and _is_signed_for_another(document, memory)
+    ):
+        yield "passed_on", relay
+    elif origin.authentication.dmarc != "fail" or memory.is_usual_route(origin):
+        if good > bad and new_route:
+            yield "other_route", relay
+        elif good > bad:
+            yield (
+                "known_address" if memory.from_address(origin.author.address, Label.HAM) else "known_domain",
+                "",
+            )
+        elif written_to:
+            yield "written_to", ""
+    if bad > good:
+        yield "sent_spam", ""
+    if memory.resembles_first_spam(document.words.distinct):
+        yield "like_spam", ""
+    if not good and not written_to:
+        yield from _stranger(document, memory)
+
+
+def _stranger(document: Document, memory: Memory) -> Findings:
+    author = document.origin.author
+    if memory.good_mail >= _ENOUGH_TO_COMPARE:
+        yield "first_contact", ""
+    if _is_for_another(document, memory):
+        yield "for_another", document.origin.recipients[0].address
+    owner = memory.other_owner_of_name(author)
+    if owner and label_of(owner) != label_of(author.domain):
+        yield "name_known_elsewhere", owner
+    linked = [anchor.domain for anchor in document.anchors[:_LINKS_COMPARED]]
+    for domain in dict.fromkeys([*linked, author.domain]):
+        if known := memory.look_alike_of(domain):
+            yield "look_alike", f"{domain} looks like {known}"
+
+
+def _is_for_another(document: Document, memory: Memory) -> bool:
+    recipients = document.origin.recipients
+    known = document.history.to_user or any(map(memory.knows_recipient, recipients))
+    return bool(recipients) and not known and memory.good_mail >= _ENOUGH_TO_COMPARE
+
+
+def _is_signed_for_another(document: Document, memory: Memory) -> bool:
+    """Scammers have a real firm write to an address of theirs, and send that on with its signature intact."""
+    domain = document.origin.author.domain
+    return (
+        domain in document.origin.signers
+        and not is_free_mail(domain)
+        and _is_for_another(document, memory)
+        and not any(name in ("list-id", "in-reply-to") for name, _ in document.headers)
+    )

@@ -1,0 +1,88 @@
+"""Starting with good mail alone, and unread mail: on a real server, with the real classifiers."""
+
+import pytest
+
+from hamkeep.config.settings import DAY
+from hamkeep.demo.generated_mail import MailGenerator
+from tests.scenarios.test_wrong_folders import DATE, OLD, fill
+
+SHOP = {"From": "Tern Books <news@ternbooks.example>", "DKIM-Signature": "v=1; d=ternbooks.example"}
+
+
+@pytest.fixture
+def mail(user):
+    generator = MailGenerator(7)
+    fill(user, generator, ham=60, spam=0)
+    return generator
+
+
+def sources(agent):
+    return [lesson["source"] for lesson in agent.json("lessons", "-n", 500)["lessons"][60:]]
+
+
+def doubted(agent, user, mail):
+    """A spam that hamkeep has put in Unsure."""
+    raw = user.deliver(
+        mail.message("pharmacy", DATE, {"From": "Meds <rx@pills7311.example>", "Subject": "Hi"})
+    )
+    agent.run()
+    assert user.where(raw) == ["Unsure"]
+    return raw
+
+
+def test_it_sorts_at_once_says_which_stage_it_is_in_and_moves_on(agent, user, mail):
+    said = agent.cli("run", "--once", "--verbose").stderr
+    assert "new mail is sorted from now on" in said
+    status = agent.status()
+    assert (status["state"], status["stage"], status["needs"]) == ("sorting", "cautious", None)
+    assert "Drag 10 more to Spam" in " ".join(agent.cli("status").stdout.split())
+
+    good = [user.deliver(mail.ham(DATE)) for _ in range(10)]
+    bad = [user.deliver(mail.spam(DATE)) for _ in range(10)]
+    agent.run()
+    assert {user.where(raw)[0] for raw in good} == {"INBOX"}
+    assert {user.where(raw)[0] for raw in bad} == {"Unsure", "Junk"}
+    entry = next(entry["id"] for entry in agent.json("log")["entries"] if entry["moved_to"])
+    assert "looks made by a machine" in " ".join(agent.cli("explain", entry).stdout.split())
+
+    for _ in range(10):
+        user.deliver(mail.spam(DATE), "Junk", age=OLD)  # as if dragged from long ago
+    agent.run()
+    assert agent.status()["stage"] == "trained"
+    assert "Stage" not in agent.cli("status").stdout
+
+
+def test_without_a_classifier_that_can_do_without_spam_it_waits(agent, user, mail):
+    agent.configure(filter={"classifiers": ["fisher", "logistic"]})
+    agent.run()
+    raw = user.deliver(mail.message("lottery", DATE))
+    agent.run()
+    assert (user.where(raw), agent.status()["needs"]) == (["INBOX"], "10 more spam (in the spam folder)")
+
+
+def test_deleting_from_unsure_teaches_only_if_unread_and_restoring_is_a_rescue(agent, user, mail):
+    agent.run()
+    read, unread = doubted(agent, user, mail), doubted(agent, user, mail)
+    kept = user.deliver(mail.ham(DATE))
+    agent.run()
+    user.read(read)
+    for raw in (read, unread, kept):
+        user.drag(raw, "Trash")
+    agent.run()
+    assert sources(agent) == ["deleted"]
+
+    for raw in (unread, kept):
+        user.drag(raw, "INBOX")
+    agent.run()
+    assert (sources(agent), agent.status()["learned"]) == (["user"], {"ham": 61, "spam": 0})
+    assert user.where(unread) == ["INBOX"]
+
+
+def test_the_first_run_learns_old_unread_newsletters_but_not_unread_spam(agent, user, mail):
+    for _ in range(3):
+        user.deliver(mail.message("nursery", DATE, SHOP), age=OLD)
+        user.deliver(mail.spam(DATE), age=OLD)
+    user.deliver(mail.message("nursery", DATE, SHOP), age=DAY)  # it may yet be read, or deleted
+    agent.run()
+    assert sources(agent) == ["unread"] * 3
+    assert {one["sender"] for one in agent.json("lessons", "-n", 3)["lessons"]} == {SHOP["From"]}
