@@ -23,7 +23,7 @@ def sources(agent):
 def doubted(agent, user, mail):
     """A spam that hamkeep has put in Unsure."""
     raw = user.deliver(
-        mail.message("pharmacy", DATE, {"From": "Meds <rx@pills7311.example>", "Subject": "Hi"})
+        mail.message("pharmacy", DATE, {"From": "Pills <rx@pills7311.example>", "Subject": "Hi"})
     )
     agent.run()
     assert user.where(raw) == ["Unsure"]

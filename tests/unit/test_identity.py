@@ -66,7 +66,7 @@ GOOD = [*shops(), *map(from_the_bank, range(5)), mail(FRIEND, "Lunch", "Thursday
 BORROWED = mail(
     "Harbour Savings <alerts@velvetdock.top>",
     "Your account is locked",
-    f"We have locked your Harbour Savings account after unusual activity. Confirm your card and your password "
+    f"We have locked your Harbour Savings account after unusual activity. Confirm your card and PIN "
     f"within one day, or it will be closed for good. {link('login-desk.web.app')}",
 )
 

@@ -256,5 +256,7 @@ def _preview(account: "Account", credential: "Credential") -> None:
         ]
         print_table(("Now in", "Verdict", "Score", "From", "Subject"), rows, indent="  ")
     if result.caution:
-        paragraph(f"With so little spam to learn from, it starts by {result.caution}.")
+        say()
+        for line in wrapped(f"With so little spam to learn from, it starts by {result.caution}.", sys.stdout):
+            say(line)
     say()
