@@ -3,6 +3,8 @@
 Each view is a model of its own, trained by AdaGrad on its own errors, so that a view which is enough for
 today's mail does not stop the others from learning. Their log-odds add up. A feature's input is the size of
 its spam/ham log count ratio, which quiets the features that both classes share.
+
+Good text around a pitch would outweigh it, so a long message is also scored by its most spam-like stretch.
 """
 
 import math
@@ -17,7 +19,17 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from hamkeep.api import Classifier, Clue, Document, Label, Options, State, hookimpl
-from hamkeep_plugins.logistic_views import SLOT_BITS, VIEW_STARTS, Features, distinct_features, fragments
+from hamkeep_plugins.logistic_views import (
+    SLOT_BITS,
+    VIEW_STARTS,
+    Features,
+    Views,
+    body_grams,
+    distinct_features,
+    fragments,
+    stretch_views,
+    whole_views,
+)
 from hamkeep_plugins.table import Table
 
 Floats = NDArray[np.floating]
@@ -34,6 +46,11 @@ _VIEW_WEIGHTS = (1.0, 0.55, 1.0)  # the header speaks twice, since its words are
 _CORRECTED = 9.0  # the log-odds on its own side to which a correction takes each view
 _MOST_STEPS = 3.0  # of the usual size, where few features are left to carry a correction
 
+_STRETCH = 500  # bytes
+# Good mail has spam-like stretches too. So a stretch's log-odds are discounted, and steeply where they are
+# less than sure. A smaller discount catches more padded spam, and ranks other mail worse.
+_DISCOUNT, _SURE, _STEEPNESS = 8.0, 14.0, 2.0
+
 
 class LogisticOptions(Options):
     rate: float = Field(default=1.2, gt=0, le=10)
@@ -41,6 +58,7 @@ class LogisticOptions(Options):
 
 class _Reading(NamedTuple):
     document: Document
+    views: Views
     features: Features
     slots: NDArray[np.intp]
     rows: Floats
@@ -64,11 +82,11 @@ class Logistic(Classifier):
         self._last: _Reading | None = None  # a lesson is scored just before it is learned
 
     def score(self, document: Document) -> float | None:
-        reading = self._read(document)
-        if not (len(reading.features) and all(self._messages)):
+        whole = self._read(document)
+        if not (len(whole.features) and all(self._messages)):
             return None
-        # Each view has learned how common spam is. Left in, that would count thrice, and drift with the mix.
-        return sum(map(mul, _VIEW_WEIGHTS, reading.log_odds)) - sum(_VIEW_WEIGHTS) * self._balance
+        reading, discount = self._deciding(whole)
+        return self._log_odds(reading) - discount
 
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
         """All of them add up to the score, but for the correction for the mix of lessons.
@@ -77,10 +95,12 @@ class Logistic(Classifier):
         """
         if self.score(document) is None:
             return []
-        reading = self._read(document)
+        reading, discount = self._deciding(self._read(document))
         pushes = reading.pushes * np.repeat(np.multiply(_VIEW_WEIGHTS, reading.scales), reading.sizes)
         totals: dict[str, float] = defaultdict(float)
-        for features, owners, spell in fragments(document):
+        if discount:
+            totals["(the rest of the text)"] = -discount
+        for features, owners, spell in fragments(reading.views):
             distinct, first = np.unique(features, return_index=True)
             by_owner = np.bincount(owners[first], pushes[reading.features.searchsorted(distinct)])
             for owner in np.argsort(-np.abs(by_owner), kind="stable")[: 3 * limit].tolist():
@@ -90,7 +110,7 @@ class Logistic(Classifier):
 
     def learn(self, document: Document, label: Label) -> None:
         reading = self._read(document)
-        _, _, _, rows, inputs, _, sizes, scales, log_odds = reading
+        _, _, _, _, rows, inputs, _, sizes, scales, log_odds = reading
         spam = label == Label.SPAM
         errors = [spam - 0.5 - 0.5 * math.tanh(odds / 2) for odds in log_odds]
         steps = inputs * np.array(list(map(mul, errors, scales)), np.float32).repeat(sizes)
@@ -138,13 +158,34 @@ class Logistic(Classifier):
         self._last = None
         self._table.write(reading.slots, reading.rows)
 
-    def _read(self, document: Document) -> _Reading:
-        if self._last and self._last.document is document:
-            return self._last
-        features = distinct_features(document)
-        slots = (features & _SLOT_MASK).astype(np.intp)
-        rows = self._table.read(slots)
+    def _log_odds(self, reading: _Reading) -> float:
+        # Each view has learned how common spam is. Left in, that would count thrice, and drift with the mix.
+        return sum(map(mul, _VIEW_WEIGHTS, reading.log_odds)) - sum(_VIEW_WEIGHTS) * self._balance
 
+    def _deciding(self, whole: _Reading) -> tuple[_Reading, float]:
+        """The whole message or its most spam-like stretch, whichever scores higher after its discount."""
+        document = whole.document
+        text = document.text.encode()
+        if len(text) <= 2 * _STRETCH:
+            return whole, 0
+        _, pushes = self._inputs_and_pushes(self._table.read(_slots(body_grams(text))))
+        running = pushes.cumsum()
+        by_start = running[_STRETCH:] - running[:-_STRETCH]
+        start = int(by_start.argmax())
+        if by_start[start] <= 0:
+            return whole, 0
+        views = stretch_views(document, whole.views.header, text[start : start + _STRETCH])
+        stretch = self._weigh(document, views)
+        log_odds = self._log_odds(stretch)
+        discount = _DISCOUNT + _STEEPNESS * max(_SURE - log_odds, 0)
+        return (stretch, discount) if log_odds - discount > self._log_odds(whole) else (whole, 0)
+
+    def _read(self, document: Document) -> _Reading:
+        if not (self._last and self._last.document is document):
+            self._last = self._weigh(document, whole_views(document))
+        return self._last
+
+    def _inputs_and_pushes(self, rows: Floats) -> tuple[Floats, Floats]:
         counted = np.log((rows[:, SPAM] + _PSEUDO_COUNT) / (rows[:, HAM] + _PSEUDO_COUNT))
         ratios = counted - self._balance
         inputs = np.abs(ratios)
@@ -152,14 +193,22 @@ class Logistic(Classifier):
         # Only what the raw and the balanced ratio agree on. Where spam is scarce, the balanced one alone
         # would take every rare word for spam's.
         agreed = np.maximum(np.minimum(ratios, counted), np.minimum(np.maximum(ratios, counted), 0))
-        pushes = inputs * rows[:, WEIGHT] + _COUNT_WEIGHT * agreed
+        return inputs, inputs * rows[:, WEIGHT] + _COUNT_WEIGHT * agreed
 
+    def _weigh(self, document: Document, views: Views) -> _Reading:
+        features = distinct_features(views)
+        slots = _slots(features)
+        rows = self._table.read(slots)
+        inputs, pushes = self._inputs_and_pushes(rows)
         spans = list(pairwise([*features.searchsorted(VIEW_STARTS).tolist(), len(features)]))
         scales = [_scale(squares) for squares in _sums(inputs * inputs, spans)]
         log_odds = list(map(mul, scales, _sums(pushes, spans)))
         sizes = [end - start for start, end in spans]
-        self._last = _Reading(document, features, slots, rows, inputs, pushes, sizes, scales, log_odds)
-        return self._last
+        return _Reading(document, views, features, slots, rows, inputs, pushes, sizes, scales, log_odds)
+
+
+def _slots(features: Features) -> NDArray[np.intp]:
+    return (features & _SLOT_MASK).astype(np.intp)
 
 
 def _sums(values: Floats, spans: list[tuple[int, int]]) -> list[float]:

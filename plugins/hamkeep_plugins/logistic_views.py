@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hamkeep.api import Document
+from hamkeep.api import Document, Tokens
 
 # A feature's top two bits say which view it belongs to, so sorting features groups them by view.
 Features = NDArray[np.uint32]
@@ -36,13 +36,36 @@ class Fragments(NamedTuple):
     spell: Callable[[int], str]
 
 
-def distinct_features(document: Document) -> Features:
+class Views(NamedTuple):
+    tokens: tuple[Tokens, ...]
+    header: bytes
+    body: bytes
+
+
+def whole_views(document: Document) -> Views:
+    text = f"{document.subject}\n{document.text}".encode()
+    if len(text) > _OPENING + _CLOSING:
+        text = text[:_OPENING] + b" " + text[-_CLOSING:]
+    return Views((document.tokens,), _header(document), _with_links(text, document))
+
+
+def stretch_views(document: Document, header: bytes, stretch: bytes) -> Views:
+    """The message with no text but this stretch, and without the words of its text as tokens."""
+    body = _with_links(document.subject.encode() + b"\n" + stretch, document)
+    return Views((document.header_words, document.traits), header, body)
+
+
+def body_grams(text: bytes) -> Features:
+    return _grams(text, _BODY)
+
+
+def distinct_features(views: Views) -> Features:
     """Sorted."""
     features = np.concatenate(
         [
-            (document.tokens.distinct >> _TOKEN_SHIFT).astype(np.uint32),
-            _grams(_header(document), _HEADER),
-            _grams(_body(document), _BODY),
+            *((tokens.hashes >> _TOKEN_SHIFT).astype(np.uint32) for tokens in views.tokens),
+            _grams(views.header, _HEADER),
+            _grams(views.body, _BODY),
         ]
     )
     features.sort()  # with a comparison, several times faster than np.unique
@@ -52,14 +75,13 @@ def distinct_features(document: Document) -> Features:
     return features[first]
 
 
-def fragments(document: Document) -> list[Fragments]:
-    tokens = document.tokens
+def fragments(views: Views) -> list[Fragments]:
+    return [*map(_token_fragments, views.tokens), _cut(views.header, _HEADER), _cut(views.body, _BODY)]
+
+
+def _token_fragments(tokens: Tokens) -> Fragments:
     features = (tokens.hashes >> _TOKEN_SHIFT).astype(np.uint32)
-    return [
-        Fragments(features, np.arange(len(features)), tokens.spell),
-        _cut(_header(document), _HEADER),
-        _cut(_body(document), _BODY),
-    ]
+    return Fragments(features, np.arange(len(features)), tokens.spell)
 
 
 def _header(document: Document) -> bytes:
@@ -71,10 +93,7 @@ def _header(document: Document) -> bytes:
     return header[-_HEADER_BYTES:]
 
 
-def _body(document: Document) -> bytes:
-    text = f"{document.subject}\n{document.text}".encode()
-    if len(text) > _OPENING + _CLOSING:
-        text = text[:_OPENING] + b" " + text[-_CLOSING:]
+def _with_links(text: bytes, document: Document) -> bytes:
     return b" ".join([text, *[link.encode()[:_LINK_BYTES] for link in document.links[:_LINKS]]])
 
 
