@@ -7,42 +7,39 @@ from encodings.aliases import aliases
 from functools import lru_cache
 
 import webencodings
-from chardetng_py import EncodingDetector
 
 # The Encoding Standard decodes these as their supersets, and Python's codecs of the same names do not.
 _SUPERSETS = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "iso2022_jp_2": "iso2022_jp_ext"}
-# Bytes are seldom valid in one of these by chance, so the detector's word can outweigh a label that fits.
-_UNMISTAKABLE = frozenset({"utf-8", "iso2022_jp_ext"})
-_EAST_ASIAN = frozenset({"cp932", "euc_jp", "gb18030", "big5hkscs", "cp949"})
-# The bytes beyond ASCII that it needs for that. It takes more to tell those from each other.
-_ENOUGH, _ENOUGH_AMONG_THEM = 12, 64
-# Shares of the characters beyond ASCII that are broken.
-_DAMAGED, _MISLABELLED = 0.25, 0.75
-_SAMPLE = 64_000  # bytes
+_DAMAGED = 0.25  # of the characters beyond ASCII; with more of them broken, the label does not fit
+# The confidence at which the detector is believed, and at which it outweighs a label that fits.
+_LIKELY, _SURE = 0.12, 0.4
 
 
 def decode(data: bytes, charset: str) -> str:
-    """Without a label it is UTF-8 (RFC 6532). Where the label is in doubt, Firefox's detector is asked."""
+    """Without a label it is UTF-8 (RFC 6532). Where the label may be wrong, chardet is asked."""
     declared = _codec(charset) or "utf-8"
     text = _decode(data, declared)
     if text.isascii() and "\x1b" not in text:
         return text
-    broken = text.count("\ufffd") / max(len(text) - len(text.encode("ascii", "ignore")), 1)
-    if declared.startswith("utf") and broken <= _DAMAGED and not text.isascii():
+    fits = _fits(text)
+    if fits and declared.startswith("utf") and not text.isascii():
         return text
-    detected = _detect(data)
-    needed = _ENOUGH_AMONG_THEM if declared in _EAST_ASIAN and not broken else _ENOUGH
-    convincing = detected in _EAST_ASIAN and len(data.translate(None, bytes(range(128)))) >= needed
-    unmistakable = detected in _UNMISTAKABLE and (not data.isascii() or text.isascii())
-    misfit = broken > (_MISLABELLED if _codec(charset) else _DAMAGED)
-    return _decode(data, detected) if misfit or convincing or unmistakable else text
+    import chardet  # slow to load, and most mail never needs it
+
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))
+    if (name := found["encoding"]) and found["confidence"] >= (_SURE if fits else _LIKELY):
+        return _decode(data, _codec(name) or name)
+    return decode_as_labelled(data, charset)
 
 
-def _detect(data: bytes) -> str:
-    detector = EncodingDetector()
-    detector.feed(data[:_SAMPLE], last=len(data) <= _SAMPLE)
-    name: str = detector.guess(tld=b"us", allow_utf8=True)  # in doubt Western, or a lone £ would be Ł
-    return _codec(name) or name
+def decode_as_labelled(data: bytes, charset: str) -> str:
+    """For a few bytes, which tell a detector nothing. Where no label fits, clients show Windows-1252."""
+    text = _decode(data, _codec(charset) or "utf-8")
+    return text if _codec(charset) or _fits(text) else _decode(data, "cp1252")
+
+
+def _fits(text: str) -> bool:
+    return text.count("\ufffd") <= _DAMAGED * (len(text) - len(text.encode("ascii", "ignore")))
 
 
 def _decode(data: bytes, codec: str) -> str:

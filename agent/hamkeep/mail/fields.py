@@ -2,10 +2,11 @@
 
 import binascii
 import re
+from collections.abc import Callable
 from itertools import groupby
 from urllib.parse import unquote_to_bytes
 
-from hamkeep.mail.charsets import decode
+from hamkeep.mail.charsets import decode, decode_as_labelled
 from hamkeep.mail.limits import FIELD_LENGTH, READ_LIMIT
 
 Fields = list[tuple[bytes, bytes]]
@@ -58,12 +59,13 @@ def decode_value(value: bytes, charset: str = "") -> str:
     """One line of text. Raw bytes that are not UTF-8 are read in the charset of the message's text."""
     value = b" ".join(value.split())
     if b"=?" not in value:
-        return _decode_raw(value, charset)
+        return _decode_raw(value, charset, decode)
     # A character may be split over two encoded words, so neighbours are joined before decoding.
     runs = groupby(_encoded_pieces(value), key=lambda piece: piece[0])
     joined = ((declared, b"".join(data for _, data in run)) for declared, run in runs)
     return "".join(
-        decode(data, declared) if declared else _decode_raw(data, charset) for declared, data in joined
+        decode_as_labelled(data, declared) if declared else _decode_raw(data, charset, decode_as_labelled)
+        for declared, data in joined
     )
 
 
@@ -77,13 +79,13 @@ def _encoded_pieces(value: bytes) -> list[tuple[str, bytes]]:
     return [piece for piece in pieces if piece[1]]
 
 
-def _decode_raw(value: bytes, charset: str) -> str:
+def _decode_raw(value: bytes, charset: str, decoder: Callable[[bytes, str], str]) -> str:
     if b"\x1b$" in value:  # ISO 2022 shifts to Japanese within seven bits
-        return decode(value, "iso-2022-jp")
+        return decoder(value, "iso-2022-jp")
     try:
         return value.decode()
     except UnicodeDecodeError:
-        return decode(value, "" if charset.startswith("utf") else charset)
+        return decoder(value, "" if charset.startswith("utf") else charset)
 
 
 def split_parameters(value: bytes) -> tuple[str, dict[bytes, bytes]]:
@@ -108,5 +110,5 @@ def _join_sections(sections: list[tuple[bytes, bytes]]) -> bytes:
     data = b"".join(unquote_to_bytes(text) if mark.endswith(b"*") else text for mark, text in sections)
     if sections[0][0].endswith(b"*") and data.count(b"'") >= 2:
         charset, _language, text = data.split(b"'", 2)
-        return decode(text, charset.decode("latin-1")).encode()
+        return decode_as_labelled(text, charset.decode("latin-1")).encode()
     return data
