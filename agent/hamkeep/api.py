@@ -67,6 +67,7 @@ class Authentication(NamedTuple):
 
     dmarc: str = ""  # `pass`, `fail` and so on, or empty where the provider says nothing
     spf: str = ""
+    dkim: str = ""
     signers: tuple[str, ...] = ()  # the registered domains whose signatures held
     vouches: bool = False  # a check passed for the domain in From
 

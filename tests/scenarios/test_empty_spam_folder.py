@@ -6,7 +6,7 @@ from hamkeep.config.settings import DAY
 from hamkeep.demo.generated_mail import MailGenerator
 from tests.scenarios.test_wrong_folders import DATE, OLD, fill
 
-SHOP = {"From": "Tern Books <news@ternbooks.example>", "DKIM-Signature": "v=1; d=ternbooks.example"}
+SHOP = {"From": "Tern Books <news@mail.ternbooks.example>", "DKIM-Signature": "v=1; d=ternbooks.example"}
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def sources(agent):
 def doubted(agent, user, mail):
     """A spam that hamkeep has put in Unsure."""
     raw = user.deliver(
-        mail.message("pharmacy", DATE, {"From": "Pills <rx@pills7311.example>", "Subject": "Hi"})
+        mail.message("pharmacy", DATE, {"From": "Meds <rx@cheap.example.top>", "Subject": "Hi"})
     )
     agent.run()
     assert user.where(raw) == ["Unsure"]

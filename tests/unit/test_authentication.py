@@ -71,3 +71,10 @@ def test_below_the_border_only_the_first_counts_and_only_by_the_providers_name()
     own = "Authentication-Results: mx.example.org; none"
     assert says(BORDER, own, PASS, ids=["mx.example.org"]) == "silent"
     assert says(own, BORDER, PASS, ids=["mx.example.org"]) == "silent"
+
+
+def test_a_provider_with_a_name_for_each_check_may_write_several_in_a_row():
+    first = "Authentication-Results: arc.example.org; arc=none"
+    second = PASS.replace("mx.", "dmarc.")
+    assert says(BORDER, first, second, ids=[".example.org"]) == "genuine"
+    assert says(BORDER, first, BORDER, second, ids=[".example.org"]) == "silent"

@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Arrival, Extract, read_message
 from hamkeep.terms import Source, Verdict
 from hamkeep_plugins.identity import Identity, start
-from hamkeep_plugins.identity.traits import TRAITS, UNTIDY
+from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
 from tests.good_mail import good_mail
 from tests.support.teaching import Lessons, document
 
@@ -133,7 +134,7 @@ def with_spam():
         ),
         (
             mail("Ann <ann@plain.example>", Return_Path="<>\nAuthentication-Results: mx; dmarc=fail"),
-            "did not send it",
+            "failed your provider's check",
         ),
     ],
 )
@@ -149,6 +150,7 @@ def test_what_speaks_against_a_sender_is_said_in_a_sentence(identity, raw, sente
         "Bücherstube Möwe <a@bucherstube.example>",
         "Библиотека Чайка <a@biblioteka.example>",
         "図書館 <a@toshokan-net.example>",
+        "Bäckerei Müller <a@xn--bckerei-mller-bfb28a.example>",
         "Ann Lee via Paperpost <a@paperpost.example>",
     ],
 )
@@ -160,6 +162,17 @@ def test_the_clues_add_up_to_the_score_but_for_one_constant(identity):
     documents = [document(raw) for raw in (BORROWED, *GOOD[-3:], *dict(good_mail("held_out")).values())]
     rests = [identity.score(each) - sum(push for _, push in identity.clues(each, 99)) for each in documents]
     assert max(rests) == pytest.approx(min(rests))
+
+
+@pytest.mark.parametrize(
+    "filler", ["a" * 199 + "1", "a." * 2000, "{0}" * 50, "a_" * 2000, "é" * 2000, "1 " * 2000], ids=len
+)
+def test_odd_fields_are_judged_at_once(identity, filler):
+    began = time.process_time()
+    odd = document(mail(f"{filler} <a@velvetdock.example>", filler, filler))
+    assert identity.clues(odd, 5)
+    identity.objection(odd)
+    assert time.process_time() - began < 1
 
 
 def test_it_abstains_on_bare_text(identity):
@@ -183,7 +196,7 @@ def test_good_mail_excuses_a_trait_and_spam_sharpens_it(identity):
 
 def test_the_starting_weights_are_numbers_for_every_trait_and_keep_its_direction():
     assert list(start.START) == list(TRAITS)
-    assert TRAITS.keys() >= UNTIDY
+    assert TRAITS.keys() >= UNTIDY | DECEIT
     assert all(start.START[name][0] * trait.presumed >= 0 for name, trait in TRAITS.items())
     assert set(re.findall(r'(?m)^ +"(.*)"', Path(start.__file__).read_text())) == set(TRAITS)
 
@@ -194,6 +207,13 @@ def test_without_any_spam_a_borrowed_name_goes_to_spam_and_good_mail_stays():
     assert {model.judge(document(raw)).verdict for raw in shops(80)} == {Verdict.HAM}
 
 
+def test_an_advert_from_a_throwaway_goes_to_spam_unless_it_is_under_that_domains_name():
+    model = without_spam().model()
+    text = f"One odd trick. {link('quietknee.shop', 'Unsubscribe')}"
+    assert model.judge(document(mail("Joint Relief <a@quietknee.shop>", text=text))).verdict == Verdict.SPAM
+    assert model.judge(document(mail("Quiet Knee <a@quietknee.shop>", text=text))).verdict == Verdict.HAM
+
+
 def test_without_any_spam_no_honest_stranger_goes_to_spam():
     model = without_spam().model()
     verdicts = [model.judge(document(raw)).verdict for _, raw in good_mail("held_out")]
@@ -201,9 +221,50 @@ def test_without_any_spam_no_honest_stranger_goes_to_spam():
     assert verdicts.count(Verdict.HAM) >= 0.8 * len(verdicts)
 
 
-def test_untidiness_alone_never_reaches_spam():
-    raw = mail("AUNT BEA <bb19440@aol.com>", "RE: LOOK AT THIS!!", "http://192.0.2.1/a", signed=False, To="")
+@pytest.mark.parametrize(
+    "raw",
+    [
+        mail("AUNT BEA <bb19440@aol.com>", "RE: LOOK AT THIS!!", "http://192.0.2.1/a", signed=False, To=""),
+        mail(
+            "Dr. Anna Keller <praxis@zahn-mitte.online>",
+            "Termin",
+            "https://zahn-mitte.online/termin",
+            signed=False,
+        ),
+        mail("Swim Team <swim2019@gmail.com>", "PRACTICE CANCELLED", "https://forms.gle/Ab3dEf", To=""),
+        mail("Nils Hart <nils@kraft.xyz>", "Draft", "See https://draft.vercel.app/"),
+        mail(
+            "Fern & Clay <hello@fernandclay.shop>", "Order", link("fc.myshopify.com"), Reply_To="fc@gmail.com"
+        ),
+        mail("Marta Oyelaran <info@partypost.example>", "You are invited!!", link("clicks.example")),
+        mail("noreply@app-4f2a1.firebaseapp.com", "Reset your password", link("app-4f2a1.firebaseapp.com")),
+    ],
+)
+def test_without_a_sign_of_deceit_nothing_reaches_spam(raw):
     assert without_spam().model().judge(document(raw)).verdict != Verdict.SPAM
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        "Larkfield Bank Security <a@larkfieldbank.velvetdock.example>",
+        "Larkfield Help <a@larkfieldbank-help.example>",
+        "Larkfield Bank <a@larkfieldbank.top>",
+        "Larkfield Bank <a@larkfield-bank.example>",
+        "Marta Oyelaran <marta.o77@gmail.com>",
+    ],
+)
+def test_a_stranger_earns_nothing_by_agreeing_with_a_name_that_the_mailbox_knows(sender):
+    raw = mail(sender, "Password expires today", link(sender.partition("@")[2].strip(">")))
+    assert without_spam().model().judge(document(raw)).verdict != Verdict.HAM
+
+
+def test_one_spam_through_a_service_does_not_speak_against_its_other_clients(identity):
+    taught = Identity(Options())
+    taught.learn_correction(document(mail("Coin Desk <invoices@paperpost.example>")), SPAM)
+    for name, condemned in (("Coin Desk", True), ("Corner Yoga", False)):
+        clues = taught.clues(document(mail(f"{name} <invoices@paperpost.example>")), 20)
+        assert any("earlier mail was spam" in clue.text for clue in clues) == condemned
 
 
 def test_the_first_drag_acts_on_mail_like_it_from_anyone_and_not_on_the_rest():
@@ -215,7 +276,7 @@ def test_the_first_drag_acts_on_mail_like_it_from_anyone_and_not_on_the_rest():
     assert lessons.model().judge(document(second)).verdict == Verdict.HAM
     lessons.give(SPAM, Source.USER, [first])
     model = lessons.model()
-    assert model.judge(document(second)).verdict != Verdict.HAM
+    assert model.judge(document(second)).verdict == Verdict.UNSURE
     assert model.judge(document(mail("Kit Vale <kit@kitleads.example>"))).verdict == Verdict.HAM
 
 
@@ -258,6 +319,8 @@ def test_a_first_code_or_reset_from_a_site_that_agrees_with_itself_stays_in_the_
         mail(SITE, "Your verification code", CODE, signed=False),
         mail("Larkfield Bank <no-reply@quillnote.example>", "Your verification code", CODE),
         mail(SITE, "Your verification code", f"{CODE} Not you? Call +1 555 010 0199."),
+        mail(SITE, "Your password expires today", link("quillnote.example")),
+        mail(SITE, "Reset your password", link("quillnote.example") + link("elsewhere.example")),
         mail(SITE, "Your discount code", "Take 40% off with 551902."),
         mail(SITE, "Reset your password", f"Reset it here. {link('elsewhere.example')}"),
     ],
@@ -295,14 +358,14 @@ def test_the_stages(ham, spam, classifiers, stage):
 @pytest.mark.parametrize(
     ("source", "label", "log_odds", "unaided", "sender", "accepted"),
     [
-        (Source.UNREAD, HAM, 1, -3, None, True),
+        (Source.UNREAD, HAM, 1, -4, None, True),
         (Source.UNREAD, HAM, -5, -1, None, False),
         (Source.UNREAD, HAM, -5, None, None, False),
-        (Source.UNREAD, HAM, 1, -3, SPAM, False),
-        (Source.DELETED, SPAM, 1, 1, None, True),
+        (Source.UNREAD, HAM, 1, -4, SPAM, False),
+        (Source.DELETED, SPAM, 2, 1, None, True),
         (Source.DELETED, SPAM, 3, -1, None, False),
-        (Source.DELETED, SPAM, -0.5, 1, None, False),
-        (Source.DELETED, SPAM, 1, 1, HAM, False),
+        (Source.DELETED, SPAM, 1, 1, None, False),
+        (Source.DELETED, SPAM, 2, 1, HAM, False),
     ],
 )
 def test_unread_mail_teaches_only_where_its_sender_bears_that_out(

@@ -13,6 +13,7 @@ from hamkeep.batching import batches
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
 from hamkeep.errors import UsageError
 from hamkeep.lab.mailbox import Mail, Mailbox, Outcome
+from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.terms import Role
 
 _MOST_FOUND = {Label.HAM: 1000, Label.SPAM: 500}
@@ -104,15 +105,9 @@ def _no_spam(play: _Play) -> None:
 
 def _unread_newsletters(play: _Play) -> None:
     spam = play.draw(Label.SPAM, play.half_of(Label.SPAM))
-    inbox = play.draw(Label.HAM, play.half_of(Label.HAM))
-    # Whether a newsletter is opened goes by its sender. Half of the senders never are.
-    senders = [play.mailbox.document(position).sender for position in inbox]
-    ignored = set(list(dict.fromkeys(senders))[::2])
-    unread = [
-        at
-        for at, sender in zip(inbox, senders, strict=True)
-        if sender in ignored and play.mailbox.is_newsletter(at)
-    ]
+    inbox = play.draw(Label.HAM, play.half_of(Label.HAM) * 4 // 3)
+    bulk = [position for position in inbox if play.mailbox.mail[position][1].header("list-unsubscribe")]
+    unread = bulk[: max(0, len(inbox) - MINIMUM_LESSONS)]
     found = [(position, Label.HAM) for position in inbox if position not in unread]
     missed = len(spam) // 5
     play.mailbox.first_run(

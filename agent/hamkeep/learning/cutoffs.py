@@ -68,6 +68,7 @@ def _by_rule(good: Floats, bad: Floats, doubt: float, budget: float) -> Cutoffs:
     lowest = max(odds - _LEEWAY, 0.0)
     if not len(bad):
         edge = float(good[int(len(good) * _HAM_IN_UNSURE_AT_FIRST)])
+        # With nothing else to go by, even one odd message counts: its like must not be lost.
         spam = max(edge + _FAR_BEYOND, float(good[int(len(good) * budget)]) + 1, lowest)
         return Cutoffs(min(max(edge, 0.0), lowest), spam, spam, spam)
 

@@ -8,7 +8,8 @@ from hamkeep.api import Label
 from hamkeep.learning.judgement import Judgement
 from hamkeep.terms import Source, Verdict
 
-_PLAINLY_GENUINE = -2.0  # log-odds of a sender
+_PLAINLY_GENUINE = -2.5  # log-odds of a sender: it takes several things that agree
+_DEEP_IN_UNSURE = 1.5  # log-odds. Honest strangers who get to Unsure lie below it, and are deleted too
 
 
 def accepts(source: Source, label: Label, judgement: Judgement | None) -> bool:
@@ -30,4 +31,4 @@ def _bears_out(judgement: Judgement, label: Label) -> bool:
         return False
     if label == Label.HAM:
         return judgement.unaided <= _PLAINLY_GENUINE and judgement.verdict != Verdict.SPAM
-    return judgement.unaided > 0 and judgement.log_odds > 0
+    return judgement.unaided > 0 and judgement.log_odds > _DEEP_IN_UNSURE

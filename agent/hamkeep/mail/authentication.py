@@ -31,8 +31,10 @@ def authenticate(
             # A pass for some other domain says nothing about the address in From.
             vouches |= host == checked or host.endswith(f".{checked}")
             signers += [owner_domain(checked)] * (method == "dkim")
-    dmarc = results.get("dmarc", "")
-    return Authentication(dmarc, results.get("spf", ""), tuple(signers), vouches and dmarc != "fail")
+    dmarc, spf, dkim = (results.get(method, "") for method in ("dmarc", "spf", "dkim"))
+    return Authentication(
+        dmarc, spf, "pass" if signers else dkim, tuple(signers), vouches and dmarc != "fail"
+    )
 
 
 def _providers_clauses(fields: Sequence[tuple[str, str]], authserv_ids: Sequence[str]) -> Iterator[str]:
@@ -53,10 +55,11 @@ def _providers_clauses(fields: Sequence[tuple[str, str]], authserv_ids: Sequence
         named = any(server == known or (known[0] == "." and server.endswith(known)) for known in unheard)
         if named or position < border:
             yield from clauses
-        if named:
-            unheard = []  # it has spoken, so another in its name, further down, is a forgery
-        if position > border:
-            return
+        # Once it has spoken, another in its name is a forgery. But a provider that writes under several
+        # names, one for each check, writes them in a row.
+        in_a_row = position + 1 < len(fields) and fields[position + 1][0] == name
+        if named or position > border:
+            unheard = [known for known in unheard if named and in_a_row and known[0] == "."]
 
 
 def _is_local(received: str) -> bool:

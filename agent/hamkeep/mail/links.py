@@ -1,6 +1,7 @@
 """Links and the domains in them."""
 
 import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,6 +42,9 @@ def owner_domain(host: str) -> str:
     An IP address is its own owner, and so is a name with no such part.
     """
     host = host.lower().rstrip(".")
+    if "xn--" in host:
+        with suppress(UnicodeError):
+            host = host.encode().decode("idna")
     return host if _IP_ADDRESS.search(host) else _public_suffixes().privatesuffix(host) or host
 
 

@@ -76,8 +76,8 @@ def _origin(first: dict[str, str], sender: str) -> Iterator[str]:
 def _authentication(origin: Origin) -> Iterator[str]:
     for signer in origin.signers:
         yield f"auth:signed-by-{'sender' if signer == origin.author.domain else 'other'}"
-    dmarc, spf, signers, _ = origin.authentication
-    for method, result in (("dmarc", dmarc), ("spf", spf), ("dkim", "pass" if signers else "")):
+    dmarc, spf, dkim, *_ = origin.authentication
+    for method, result in (("dmarc", dmarc), ("spf", spf), ("dkim", dkim)):
         if result:
             yield f"auth:{method}={result}"
 

@@ -4,7 +4,7 @@ It starts from weights that were fitted on other people's mail. A trait then los
 good mail has it more often than that mail did, and gains as far as their spam does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hamkeep_plugins.identity.awaited import is_awaited
 from hamkeep_plugins.identity.findings import examine, has_sender
 from hamkeep_plugins.identity.memory import Memory
 from hamkeep_plugins.identity.start import BIAS, START
-from hamkeep_plugins.identity.traits import TRAITS, UNTIDY
+from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
 
 _PLACES = {name: place for place, name in enumerate(START)}
 _WEIGHTS, *_SHARES = np.array(list(START.values())).T
@@ -22,7 +22,9 @@ _START_SHARES = np.clip(_SHARES, _RAREST, 1 - _RAREST)  # a row for ham and one 
 _START_WORTH = 50  # lessons of each class
 _ADAPTATION = 0.4  # of the change in a trait's odds, since traits come together and would count twice
 _EXCUSE = 1.3  # times that, for good mail
-_MOST_UNTIDY = 3.0  # log-odds: enough for Unsure. Spam takes some sign of deceit
+# In log-odds. Both are enough for Unsure, but Spam takes some sign of deceit.
+_MOST_UNTIDY, _MOST_CIRCUMSTANCE = 3.0, 4.5
+_CIRCUMSTANCE = {name for name, trait in TRAITS.items() if trait.presumed > 0} - DECEIT
 
 
 class Identity(Classifier):
@@ -50,12 +52,14 @@ class Identity(Classifier):
 
     def objection(self, document: Document) -> Objection | None:
         found = self._examine(document)
-        if "passed_on" in found:
-            return Objection(Label.HAM, f"it {_sentence('passed_on', document, found)}")
-        if has_sender(document) and is_awaited(document, found):
+        if is_awaited(document, found):
             return Objection(
                 Label.SPAM, "it is a code or a reset from a site whose name, signature and links agree"
             )
+        if "passed_on" in found:
+            return Objection(Label.HAM, f"it {_sentence('passed_on', document, found)}")
+        if "known_address" not in found and self._memory.resembles_first_spam(document.words.distinct):
+            return Objection(Label.HAM, "it reads much like one of your first spam")
         return None
 
     def learn(self, document: Document, label: Label) -> None:
@@ -87,12 +91,7 @@ class Identity(Classifier):
     def _pushes(self, document: Document) -> dict[str, float]:
         weights, _ = self._weights()
         pushes = {name: weights[name] for name in self._examine(document)}
-        untidy = sum([push for name, push in pushes.items() if name in UNTIDY])
-        if untidy <= _MOST_UNTIDY:
-            return pushes
-        return {
-            name: push * (_MOST_UNTIDY / untidy if name in UNTIDY else 1) for name, push in pushes.items()
-        }
+        return _capped(_capped(pushes, UNTIDY, _MOST_UNTIDY), _CIRCUMSTANCE, _MOST_CIRCUMSTANCE)
 
     def _weights(self) -> tuple[dict[str, float], float]:
         if self._adapted is None:
@@ -108,6 +107,13 @@ class Identity(Classifier):
                 BIAS + _ADAPTATION * float(without.sum()),
             )
         return self._adapted
+
+
+def _capped(pushes: dict[str, float], group: Container[str], most: float) -> dict[str, float]:
+    total = sum([push for name, push in pushes.items() if name in group])
+    if total <= most:
+        return pushes
+    return {name: push * most / total if name in group else push for name, push in pushes.items()}
 
 
 def _sentence(trait: str, document: Document, found: Mapping[str, str]) -> str:

@@ -1,13 +1,17 @@
 """What this mailbox's history says of a message's sender."""
 
+import re
+
 from hamkeep.api import Document, Label
-from hamkeep_plugins.identity.domains import is_free_mail
+from hamkeep_plugins.identity.domains import has_cheap_ending, is_free_mail
 from hamkeep_plugins.identity.memory import Memory, party_of
 from hamkeep_plugins.identity.spelling import label_of
 from hamkeep_plugins.identity.traits import Findings
 
 _ENOUGH_TO_COMPARE = 20  # good messages, before anything counts as strange to this mailbox
 _LINKS_COMPARED = 8
+_SPAM_TO_CONDEMN = 3  # a whole domain, which may be a service that many write through
+_FORWARDED = re.compile(r"^srs[01][=+-]|\+srs=")  # a return path, by the Sender Rewriting Scheme
 
 
 def acquaintance(document: Document, memory: Memory) -> Findings:
@@ -15,10 +19,9 @@ def acquaintance(document: Document, memory: Memory) -> Findings:
     good, bad = (memory.from_party(party_of(origin.author), label) for label in Label)
     new_route = not memory.knows_route(origin)
     relay = origin.return_path.address.rpartition("@")[2]
-    # A forwarder marks the return path that it rewrites (the Sender Rewriting Scheme).
     if (
         new_route
-        and (good or "srs" in origin.return_path.address)
+        and (good or _FORWARDED.search(origin.return_path.address))
         and _is_signed_for_another(document, memory)
     ):
         yield "passed_on", relay
@@ -32,10 +35,10 @@ def acquaintance(document: Document, memory: Memory) -> Findings:
             )
         elif written_to:
             yield "written_to", ""
-    if bad > good:
+    by_author = [memory.from_author(origin.author, label) for label in Label]
+    throwaway = bad >= _SPAM_TO_CONDEMN or has_cheap_ending(origin.author.domain)
+    if by_author[1] > by_author[0] or (bad > good and throwaway):
         yield "sent_spam", ""
-    if memory.resembles_first_spam(document.words.distinct):
-        yield "like_spam", ""
     if not good and not written_to:
         yield from _stranger(document, memory)
 
@@ -49,6 +52,8 @@ def _stranger(document: Document, memory: Memory) -> Findings:
     owner = memory.other_owner_of_name(author)
     if owner and label_of(owner) != label_of(author.domain):
         yield "name_known_elsewhere", owner
+    if borrowed := memory.borrowed_by(author):
+        yield "borrows_domain", borrowed
     linked = [anchor.domain for anchor in document.anchors[:_LINKS_COMPARED]]
     for domain in dict.fromkeys([*linked, author.domain]):
         if known := memory.look_alike_of(domain):

@@ -7,12 +7,13 @@ from hamkeep_plugins.identity import domains, spelling
 from hamkeep_plugins.identity.acquaintance import acquaintance
 from hamkeep_plugins.identity.memory import Memory, party_of
 from hamkeep_plugins.identity.spelling import agrees, is_gibberish, label_of, telling_words, words_of
+from hamkeep_plugins.identity.together import weighed_together
 from hamkeep_plugins.identity.traits import Findings
 
 _MANY_LINKS = 8
 _TEXT_READ = 3000  # characters at each end
-_PERSON = re.compile(r"(?:[^\W\d_]+[ ,.'-]*){1,4}")
-_ON_BEHALF = re.compile(r"\b(?:via|on behalf of|from|at|über|par|por|przez)\b|[(|]", re.IGNORECASE)
+_PERSON = re.compile(r"(?:[^\W\d_]++[ ,.'-]*+){1,4}")
+_ON_BEHALF = re.compile(r"\b(?:via|on behalf of|über|par|por|przez)\b|\(", re.IGNORECASE)
 _FIRM_WORDS = frozenset({
     "admin", "agency", "alert", "bank", "banco", "banque", "billing", "center", "centre", "claims",
     "company", "corp", "customer", "delivery", "department", "dept", "desk", "finance", "financial", "fund",
@@ -30,20 +31,7 @@ _FORTUNE = re.compile(
     r"(?:[$€£]|usd) ?\d{1,3}(?:(?:[,.]\d{3}){2}|(?:\.\d)? ?m\b)"
     r"|million (?:\w+ ){0,2}(?:dollars|usd|euros?|pounds)"
 )
-_PROGRAMS = (
-    ".htm",
-    ".html",
-    ".shtml",
-    ".svg",
-    ".exe",
-    ".js",
-    ".iso",
-    ".img",
-    ".rar",
-    ".scr",
-    ".xlsm",
-    ".docm",
-)
+_PROGRAM = re.compile(r"\.(?:s?html?|svg|exe|js|iso|img|rar|scr|xlsm|docm)$", re.IGNORECASE)
 # Traits of the message as hamkeep read it, and ours for each.
 _STRUCTURE = {
     "from:(styled-letters)": "name_disguised",
@@ -76,25 +64,12 @@ def examine(document: Document, memory: Memory) -> dict[str, str]:
             *acquaintance(document, memory),
         ]
     )
-    return _weighed_together(found)
+    return weighed_together(found, text)
 
 
 def has_sender(document: Document) -> bool:
     """Bare text has none to ask about."""
     return any(name in ("from", "received") for name, _ in document.headers)
-
-
-def _weighed_together(found: dict[str, str]) -> dict[str, str]:
-    """Agreement is worth nothing where it costs nothing."""
-    worthless: set[str] = set()
-    if found.keys() & {"domain_cheap", "domain_rented"}:
-        worthless |= {"links_home", "person_in_address"}
-    if "check_failed" in found or {"unsigned", "links_elsewhere"} <= found.keys():
-        worthless |= {"name_is_domain", "name_agrees", "text_names_domain", "subdomain"}
-    if {"name_elsewhere", "links_elsewhere"} <= found.keys():
-        found["nothing_agrees"] = found["links_elsewhere"]
-        worthless |= {"name_elsewhere", "links_elsewhere"}
-    return {name: detail for name, detail in found.items() if name not in worthless}
 
 
 def _name(author: Address) -> Findings:
@@ -113,8 +88,10 @@ def _name(author: Address) -> Findings:
             yield "name_in_free_address" if in_address else "name_not_in_free_address", ""
     elif spelling.spells(name, domain):
         yield "name_is_domain", ""
-    elif agrees(name, host):
+    elif agrees(name, domain):
         yield "name_agrees", ""
+    elif agrees(name, host):
+        yield "name_in_subdomain", ""
     elif spelling.is_latin(name) and not _ON_BEHALF.search(name):
         person = not firm and len(words) <= 3 and _PERSON.fullmatch(name)
         yield "person_in_address" if person and in_address else "name_elsewhere", ""
@@ -122,7 +99,7 @@ def _name(author: Address) -> Findings:
         yield "name_shows_other_domain", ""
     if spelling.is_decorated(name):
         yield "name_decorated", ""
-    if spelling.has_swapped_letters(name):
+    if spelling.has_swapped_letters(name) and not spelling.spells(name, domain):
         yield "name_disguised", ""
     if words and words[0] in _TITLES:
         yield "name_titled", ""
@@ -136,14 +113,16 @@ def _address(author: Address) -> Findings:
     if "." not in domain:
         yield "no_address", ""
         return
-    if any(map(is_gibberish, re.split(r"[\W\d_]+", local))) or re.search("[a-z]{22}", local):
+    odd = any(map(is_gibberish, re.split(r"[\W\d_]+", local))) or re.search("[a-z]{22}", local)
+    if odd and not agrees(author.name, f"{local}."):
         yield "address_generated", ""
     if domains.is_free_mail(domain):
         yield "free_mail", ""
         if re.search(r"\d{3}", local):
             yield "free_address_numbered", ""
         return
-    if any(map(is_gibberish, re.split("[.-]", host))) or re.search(r"\d{4}", label_of(domain)):
+    odd = any(map(is_gibberish, re.split("[.-]", host))) or re.search(r"\d{4}", label_of(domain))
+    if odd and not spelling.spells(author.name, domain):
         yield "domain_generated", ""
     if domains.has_cheap_ending(domain):
         yield "domain_cheap", ""
@@ -159,17 +138,17 @@ def _address(author: Address) -> Findings:
 
 def _envelope(document: Document, headers: dict[str, str]) -> Findings:
     author, reply_to, return_path, recipients, claimed, authentication = document.origin
-    signers = authentication.signers if authentication.dmarc else claimed
+    signers = authentication.signers if authentication.dkim else claimed
     if authentication.dmarc == "fail" or (authentication.spf == "fail" and not authentication.vouches):
         yield "check_failed", ""
-    elif not signers and "received" in headers:  # without that it has not come through the internet
+    elif not (signers or authentication.vouches) and "received" in headers:  # or it is not from outside
         yield "unsigned", ""
     elif signers and author.domain not in signers:
         yield "signed_by_other", signers[0]
     if reply_to.domain and party_of(reply_to) != party_of(author):
         # A service that writes for a small firm signs its mail, links to itself, and has the firm answer.
         for_client = author.domain in signers and document.anchors and not domains.is_free_mail(author.domain)
-        own_firm = spelling.spells(author.name, author.domain) and agrees(author.name, reply_to.address)
+        own_firm = agrees(author.name, author.domain) and not domains.is_free_mail(author.domain)
         if domains.is_free_mail(reply_to.domain) and not (for_client or own_firm):
             yield "replies_to_free_mail", reply_to.address
         elif domains.has_cheap_ending(reply_to.domain) or domains.is_free_mail(author.domain):
@@ -187,16 +166,19 @@ def _links(document: Document) -> Findings:
     targets = list(dict.fromkeys([anchor.domain for anchor in anchors]))
     if len(anchors) >= _MANY_LINKS:
         yield "many_links", ""
-    if any(label_of(target) == label_of(author.domain) for target in targets):
+    if label_of(author.domain) in map(label_of, targets) and not domains.is_free_mail(author.domain):
         yield "links_home", ""
     elif len(targets) <= 2 and not any(agrees(author.name, target) for target in targets):
         yield "links_elsewhere" if len(anchors) < _MANY_LINKS else "many_links_elsewhere", targets[0]
-    if len(anchors) >= _MANY_LINKS and len(targets) > 2:
-        return  # among so many, some link is always odd
-    if rented := next(filter(domains.is_rented, targets), None):
+    # Among many links some one is always odd. The sender's own domain has been counted already.
+    many = len(anchors) >= _MANY_LINKS and len(targets) > 2
+    others = [target for target in (targets[:1] if many else targets) if target != author.domain]
+    if rented := next(filter(domains.is_rented, others), None):
         yield "link_rented", rented
-    if throwaway := next(filter(_is_throwaway, targets), None):
+    if throwaway := next(filter(_is_throwaway, others), None):
         yield "link_throwaway", throwaway
+    if many:
+        return
     if short := next((anchor.host for anchor in anchors if _SHORT_LINK.fullmatch(anchor.target)), None):
         yield "link_shortened", short
     if any(anchor.text for anchor in anchors) and all(
@@ -229,7 +211,7 @@ def _text(document: Document, headers: dict[str, str], text: str) -> Findings:
         yield "greets_by_address", ""
     if _FORTUNE.search(text):
         yield "fortune", ""
-    if any(attachment.name.lower().endswith(_PROGRAMS) for attachment in document.attachments):
+    if any(_PROGRAM.search(attachment.name) for attachment in document.attachments):
         yield "attachment_runs", ""
 
 

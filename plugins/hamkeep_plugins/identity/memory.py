@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from hamkeep.api import Address, Document, Hashes, Label, Origin, State
-from hamkeep_plugins.identity.domains import is_shared
+from hamkeep_plugins.identity.domains import has_cheap_ending, is_shared
 from hamkeep_plugins.identity.spelling import label_of, skeleton, telling_words
 
 _MOST_RECIPIENTS = 10
@@ -34,7 +34,14 @@ class Memory:
             self._first_spam = [*self._first_spam, document.words.distinct] if kept else []
         if not author.address or (label == Label.SPAM and origin.authentication.dmarc == "fail"):
             return  # a forgery says nothing of the address's owner
-        self._counts.update([label, f"{label} from {author.address}", f"{label} of {party_of(author)}"])
+        self._counts.update(
+            [
+                label,
+                f"{label} from {author.address}",
+                f"{label} from {author.name} {author.address}",
+                f"{label} of {party_of(author)}",
+            ]
+        )
         if label == Label.SPAM:
             return
         self._counts.update([f"by {route}", f"{party_of(author)} by {route}"])
@@ -51,6 +58,10 @@ class Memory:
 
     def from_address(self, address: str, label: Label) -> int:
         return self._counts[f"{label} from {address}"]
+
+    def from_author(self, author: Address, label: Label) -> int:
+        """A service writes for many, from one address under each one's name."""
+        return self._counts[f"{label} from {author.name} {author.address}"]
 
     def from_party(self, party: str, label: Label) -> int:
         return self._counts[f"{label} of {party}"]
@@ -88,6 +99,16 @@ class Memory:
             return None
         return known
 
+    def borrowed_by(self, author: Address) -> str | None:
+        """A known domain whose label is in this host, but for that same label under a usual ending."""
+        pieces = re.split("[.-]", author.address.rpartition("@")[2])[:-1]
+        own = "" if has_cheap_ending(author.domain) else author.domain.partition(".")[0]
+        known = (self._owners.get(f"spelling {skeleton(piece)}") for piece in pieces if piece != own)
+        return next(
+            (each for each in known if each and not is_shared(each) and each.partition(".")[0] in pieces),
+            None,
+        )
+
     def export_state(self) -> State:
         memory = [self._counts, self._owners, [words.tolist() for words in self._first_spam]]
         return {"memory": np.frombuffer(json.dumps(memory).encode(), np.uint8)}
@@ -107,9 +128,9 @@ def party_of(author: Address) -> str:
 
 
 def route_of(origin: Origin) -> str:
-    """Where bounces go, which is whoever last sent the message on."""
+    """Where bounces go, which is whoever last sent the message on, and whether its author signed it."""
     host = origin.return_path.address.rpartition("@")[2]
-    return _DIGITS.sub("", ".".join(host.split(".")[-3:]))
+    return f"{_DIGITS.sub('', '.'.join(host.split('.')[-3:]))} {origin.author.domain in origin.signers}"
 
 
 def _name_key(name: str) -> str:

@@ -11,7 +11,9 @@ _WORD = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Za-z][a-z]*+|\d+")
 _COMMON = frozenset({
     "the", "and", "for", "from", "via", "you", "your", "our", "new", "news", "newsletter", "mail", "email",
     "team", "info", "support", "service", "services", "customer", "account", "accounts", "online",
-    "official", "shop", "store", "com", "net", "org", "www", "inc", "ltd", "llc", "gmbh",
+    "official", "shop", "store", "com", "net", "org", "www", "inc", "ltd", "llc", "gmbh", "not", "reply",
+    "noreply", "notification", "notifications", "alert", "alerts", "admin", "billing", "security", "care",
+    "sales", "orders", "system", "mailer", "daemon", "postmaster", "contact",
 })  # fmt: skip
 _LOOK_ALIKES = str.maketrans("01i5", "olls", "-")
 _CONSONANTS = re.compile(r"[bcdfghjklmnpqrstvwxz]{5}")
@@ -42,7 +44,7 @@ def label_of(domain: str) -> str:
 
 def agrees(name: str, host: str) -> bool:
     """Whether a word of the name, or its initials, is in the host's name, or the other way round."""
-    words, labels = words_of(name), re.split("[.-]", host)[:-1]
+    words, labels = words_of(name), re.split("[.-]", anyascii(host).lower())[:-1]
     whole, initials = "".join(words), "".join([word[0] for word in words])
     return any(word in "".join(labels) for word in telling_words(name)) or any(
         label in words or (len(label) >= 3 and (label in whole or label in initials))
@@ -53,7 +55,7 @@ def agrees(name: str, host: str) -> bool:
 
 def spells(name: str, domain: str) -> bool:
     """Whether the name holds all of the domain's label, or is all within it."""
-    whole, label = "".join(words_of(name)), label_of(domain)
+    whole, label = "".join(words_of(name)), anyascii(label_of(domain)).lower()
     return min(len(whole), len(label)) >= 3 and (label in whole or whole in label)
 
 
@@ -69,7 +71,7 @@ def has_swapped_letters(name: str) -> bool:
 
 def is_gibberish(word: str) -> bool:
     """Short ones are taken for abbreviations."""
-    if len(word) < 6 or word.startswith("xn--"):
+    if len(word) < 6 or not word.isascii() or word.startswith("xn--"):
         return False
     lower = word.lower()
     signs = len(_RARE_PAIR.findall(lower)) + len(_CONSONANTS.findall(lower))
@@ -77,7 +79,7 @@ def is_gibberish(word: str) -> bool:
 
 
 def has_rare_pairs(word: str) -> bool:
-    return len(_RARE_PAIR.findall(word)) >= 2 and not word.startswith("xn--")
+    return len(_RARE_PAIR.findall(word)) >= 2
 
 
 def is_decorated(name: str) -> bool:
