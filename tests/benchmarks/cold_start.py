@@ -5,11 +5,9 @@
 CORPUS is a TREC-style index or its folder. Figures are means over the seeds, with the worst in brackets.
 """
 
-import argparse
 import random
 import sys
 from multiprocessing import get_context
-from pathlib import Path
 from statistics import mean
 
 from hamkeep.api import History, Label
@@ -20,7 +18,7 @@ from hamkeep.lab.mailbox import Mailbox
 from hamkeep.lab.replay import User, replay
 from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.parallel import processors
-from tests.benchmarks.situations import COLUMNS
+from tests.benchmarks.situations import parse_arguments, print_heading
 from tests.good_mail import good_mail
 
 GOOD = 100
@@ -105,22 +103,17 @@ def report(name, runs):
     figures = [f"{mean(rates):.2f} ({pick(rates):.2f})" for rates, pick in zip(columns, worst, strict=False)]
     within = mean(columns[0]) <= 100 * FilterSettings().false_positive_budget
     print(
-        f"{name:17}", *(f"{each:>14}" for each in figures), "" if within else " past the budget", flush=True
+        f"{name:18}", *(f"{each:>14}" for each in figures), "" if within else " past the budget", flush=True
     )
     return within
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpora", type=Path, nargs="+", metavar="CORPUS")
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--only", action="append", choices=STARTS)
-    arguments = parser.parse_args()
+    arguments = parse_arguments(__doc__, STARTS)
     results = []
     for corpus in arguments.corpora:
         mail[:] = from_index(corpus).mail
-        print(f"{corpus.name + ', %':17}", *(f"{column:>14}" for column in COLUMNS))
+        print_heading(corpus)
         with get_context("fork").Pool(processors()) as pool:
             for name in arguments.only or STARTS:
                 _, fewest, fewest_spam, share = STARTS[name]

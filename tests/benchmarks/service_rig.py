@@ -61,11 +61,15 @@ class Rig(ExitStack):
             user.deliver(raw, "Junk" if label == Label.SPAM else "INBOX", flags=[SEEN], age=30 * DAY)
 
     def seconds_to_spam(self, user):
-        """From the delivery of one spam until the junk folder has it."""
-        before = count(user, "Junk")
+        """From the delivery of one spam until it has been moved. An account with few lessons may be unsure."""
+
+        def moved():
+            return count(user, "Junk") + count(user, "Unsure")
+
+        before = moved()
         user.deliver(self.generator.message("lottery"))
         start = time.perf_counter()
-        wait_for(lambda: count(user, "Junk") > before, seconds=600, poll=0.01)
+        wait_for(lambda: moved() > before, seconds=600, poll=0.01)
         return time.perf_counter() - start
 
     def _endless_mail(self):

@@ -32,7 +32,7 @@ def measure(name, seed):
 
 
 def within_limits(name, lost, unsure, missed, stayed):
-    if name.startswith("first-"):
+    if name.startswith(("first-", "no-spam")):
         return mean(lost) <= 0.1 and max(lost) <= 1
     most_lost, least_in_inbox = (0.1, 95) if len(mail) >= LARGE else (1, 85)
     ham_is_safe = mean(lost) <= most_lost and 100 - mean(lost) - mean(unsure) >= least_in_inbox
@@ -49,28 +49,36 @@ def report(name, runs):
     within = within_limits(name, lost, unsure, missed, stayed=later - moved)
     remarks = [f"{moved} of the dragged senders' {later} left the inbox"] * bool(later)
     remarks += ["past a limit"] * (not within)
-    print(f"{name:17}", *(f"{figure:>14}" for figure in figures), "", "; ".join(remarks), flush=True)
+    print(f"{name:18}", *(f"{figure:>14}" for figure in figures), "", "; ".join(remarks), flush=True)
     return within
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def parse_arguments(description, names):
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("corpora", type=Path, nargs="+", metavar="CORPUS")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--only", action="append", choices=SITUATIONS)
-    arguments = parser.parse_args()
+    parser.add_argument("--only", action="append", choices=names)
+    return parser.parse_args()
+
+
+def print_heading(corpus):
+    print(f"{corpus.name + ', %':18}", *(f"{column:>14}" for column in COLUMNS))
+
+
+def main():
+    arguments = parse_arguments(__doc__, SITUATIONS)
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     results = []
     for corpus in arguments.corpora:
         mail[:] = from_index(corpus).mail
-        print(f"{corpus.name + ', %':17}", *(f"{column:>14}" for column in COLUMNS))
+        print_heading(corpus)
         with get_context("fork").Pool(processors()) as pool:
             for name in arguments.only or SITUATIONS:
                 try:
                     results.append(report(name, pool.starmap(measure, [(name, seed) for seed in seeds])))
                 except UsageError as error:
-                    print(f"{name:17} {error}")
+                    print(f"{name:18} {error}")
     return 0 if all(results) else 1
 
 

@@ -6,8 +6,6 @@ from hamkeep.config.settings import DAY
 from hamkeep.demo.generated_mail import MailGenerator
 from tests.scenarios.test_wrong_folders import DATE, OLD, fill
 
-SHOP = {"From": "Tern Books <news@mail.ternbooks.example>", "DKIM-Signature": "v=1; d=ternbooks.example"}
-
 
 @pytest.fixture
 def mail(user):
@@ -80,9 +78,11 @@ def test_deleting_from_unsure_teaches_only_if_unread_and_restoring_is_a_rescue(a
 
 def test_the_first_run_learns_old_unread_newsletters_but_not_unread_spam(agent, user, mail):
     for _ in range(3):
-        user.deliver(mail.message("nursery", DATE, SHOP), age=OLD)
+        user.deliver(mail.message("nursery", DATE), age=OLD)
         user.deliver(mail.spam(DATE), age=OLD)
-    user.deliver(mail.message("nursery", DATE, SHOP), age=DAY)  # it may yet be read, or deleted
+    user.deliver(mail.message("nursery", DATE), age=DAY)  # it may yet be read, or deleted
     agent.run()
     assert sources(agent) == ["unread"] * 3
-    assert {one["sender"] for one in agent.json("lessons", "-n", 3)["lessons"]} == {SHOP["From"]}
+    assert {one["sender"] for one in agent.json("lessons", "-n", 3)["lessons"]} == {
+        "Fernhill Nursery <offers@fernhill.example.com>"
+    }

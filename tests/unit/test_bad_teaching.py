@@ -84,7 +84,8 @@ def test_the_latest_word_on_a_sender_wins_and_is_named(lessons, mail):
         return mail.message(topic, headers=SHOP)
 
     lessons.give(SPAM, Source.USER, [from_the_shop("pharmacy")])
-    judgement = lessons.model().judge(document(from_the_shop("family")))
+    assert lessons.model().judge(document(from_the_shop("family"))).verdict == Verdict.UNSURE
+    judgement = lessons.model(["logistic"]).judge(document(from_the_shop("family")))
     assert (judgement.verdict, judgement.rule) == (Verdict.UNSURE, "you last called this sender's mail spam")
     lessons.give(HAM, Source.USER, [from_the_shop("family")])
     model = lessons.model()
