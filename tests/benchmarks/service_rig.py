@@ -61,7 +61,7 @@ class Rig(ExitStack):
             user.deliver(raw, "Junk" if label == Label.SPAM else "INBOX", flags=[SEEN], age=30 * DAY)
 
     def seconds_to_spam(self, user):
-        """From the delivery of one spam until it has been moved. An account with few lessons may be unsure."""
+        """From the delivery of one spam until it is moved. An account with few lessons may be unsure."""
 
         def moved():
             return count(user, "Junk") + count(user, "Unsure")

@@ -5,6 +5,7 @@ import pytest
 from hamkeep.config.settings import DAY
 from hamkeep.demo.generated_mail import MailGenerator
 from tests.scenarios.test_wrong_folders import DATE, OLD, fill
+from tests.unit.test_identity import shops
 
 
 @pytest.fixture
@@ -77,12 +78,17 @@ def test_deleting_from_unsure_teaches_only_if_unread_and_restoring_is_a_rescue(a
 
 
 def test_the_first_run_learns_old_unread_newsletters_but_not_unread_spam(agent, user, mail):
-    for _ in range(3):
-        user.deliver(mail.message("nursery", DATE), age=OLD)
+    *old, recent = (
+        raw.replace(b"\n", b"\r\n").replace(b"robin@example.net", b"sam@example.org") for raw in shops(4)
+    )
+    for raw in old:
+        user.deliver(raw, age=OLD)
         user.deliver(mail.spam(DATE), age=OLD)
-    user.deliver(mail.message("nursery", DATE), age=DAY)  # it may yet be read, or deleted
+    user.deliver(recent, age=DAY)  # it may yet be read, or deleted
     agent.run()
     assert sources(agent) == ["unread"] * 3
-    assert {one["sender"] for one in agent.json("lessons", "-n", 3)["lessons"]} == {
-        "Fernhill Nursery <offers@fernhill.example.com>"
+    assert {one["subject"] for one in agent.json("lessons", "-n", 3)["lessons"]} == {
+        "News 0",
+        "News 1",
+        "News 2",
     }

@@ -84,7 +84,8 @@ def test_without_spam_the_spam_cutoff_is_far_beyond_all_good_mail(mean):
 
 
 def test_the_look_of_a_sender_sways_the_cutoff_but_never_below_good_mail():
-    usual = cutoffs(GOOD[:100], BAD[:50])
+    usual = cutoffs(GOOD[:100], BAD[:50] + 10)
+    assert (costly := cutoffs(GOOD[:100], BAD[:50])).spam_for(-50) == costly.spam
     assert usual.spam_for(None) == usual.spam_for(1.5) == usual.spam
     assert usual.spam_for(-50) == usual.spam + 3 > usual.spam_for(-1) > usual.spam > usual.spam_for(4)
     assert cutoffs(np.append(GOOD[:500], [12, 9])).spam_for(50) == 9

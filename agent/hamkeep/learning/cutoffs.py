@@ -74,9 +74,10 @@ def _by_rule(good: Floats, bad: Floats, doubt: float, budget: float) -> Cutoffs:
 
     ham = min(max(good[int(len(good) * _HAM_IN_UNSURE)], _LOWEST_HAM_CUTOFF), 0.0)
     scarcity = 1 + max(_ENOUGH_HAM / len(good), _ENOUGH_SPAM / len(bad))
-    cheap = min(bad[int(len(bad) * _SPAM_SPARED)], odds + _LEEWAY)
+    spared = float(bad[int(len(bad) * _SPAM_SPARED)])
+    cautious = max(odds + math.log(scarcity), min(spared, odds + _LEEWAY))
     far_beyond = good[0] + (good[0] - good[len(good) // 2]) * math.sqrt(scarcity)
     over_budget = good[1 + int(len(good) * budget)]  # one odd message does not close the Spam folder
-    spam = max(min(max(odds + math.log(scarcity), cheap), far_beyond), lowest) + _DOUBT * doubt**2
-    spam = float(max(spam, over_budget))
-    return Cutoffs(float(ham), spam, float(max(spam - _SWAY, over_budget, lowest)), spam + _SWAY)
+    spam = float(max(max(min(cautious, far_beyond), lowest) + _DOUBT * doubt**2, over_budget))
+    soonest, latest = max(spam - _SWAY, over_budget, lowest), min(spam + _SWAY, max(spam, cautious, spared))
+    return Cutoffs(float(ham), spam, float(soonest), latest)
