@@ -240,8 +240,11 @@ def test_without_any_spam_no_honest_stranger_goes_to_spam():
         mail("noreply@app-4f2a1.firebaseapp.com", "Reset your password", link("app-4f2a1.firebaseapp.com")),
     ],
 )
-def test_without_a_sign_of_deceit_nothing_reaches_spam(raw):
-    assert without_spam().model().judge(document(raw)).verdict != Verdict.SPAM
+@pytest.mark.parametrize("spam", [0, 9])
+def test_without_a_sign_of_deceit_nothing_reaches_spam(raw, spam):
+    lessons = without_spam()
+    lessons.give(SPAM, Source.FOUND, [mail(f"Offer Hub <a@offerhub{n}.example>") for n in range(spam)])
+    assert lessons.model().judge(document(raw)).verdict != Verdict.SPAM
 
 
 @pytest.mark.parametrize(

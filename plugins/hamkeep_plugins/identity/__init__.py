@@ -22,8 +22,8 @@ _START_SHARES = np.clip(_SHARES, _RAREST, 1 - _RAREST)  # a row for ham and one 
 _START_WORTH = 50  # lessons of each class
 _ADAPTATION = 0.4  # of the change in a trait's odds, since traits come together and would count twice
 _EXCUSE = 1.3  # times that, for good mail
-# In log-odds. Both are enough for Unsure, but Spam takes some sign of deceit.
-_MOST_UNTIDY, _MOST_CIRCUMSTANCE = 3.0, 4.5
+# The log-odds that each can reach. Both are enough for Unsure, but Spam takes some sign of deceit.
+_MOST_UNTIDY, _MOST_CIRCUMSTANCE = 0.6, 2.1
 _CIRCUMSTANCE = {name for name, trait in TRAITS.items() if trait.presumed > 0} - DECEIT
 
 
@@ -89,9 +89,10 @@ class Identity(Classifier):
         return self._last[1]
 
     def _pushes(self, document: Document) -> dict[str, float]:
-        weights, _ = self._weights()
+        weights, bias = self._weights()
         pushes = {name: weights[name] for name in self._examine(document)}
-        return _capped(_capped(pushes, UNTIDY, _MOST_UNTIDY), _CIRCUMSTANCE, _MOST_CIRCUMSTANCE)
+        pushes = _capped(pushes, UNTIDY, max(_MOST_UNTIDY - bias, 0))
+        return _capped(pushes, _CIRCUMSTANCE, max(_MOST_CIRCUMSTANCE - bias, 0))
 
     def _weights(self) -> tuple[dict[str, float], float]:
         if self._adapted is None:

@@ -15,32 +15,31 @@ _FORWARDED = re.compile(r"^srs[01][=+-]|\+srs=")  # a return path, by the Sender
 
 
 def acquaintance(document: Document, memory: Memory) -> Findings:
-    origin, written_to = document.origin, document.history.written_to
-    good, bad = (memory.from_party(party_of(origin.author), label) for label in Label)
-    new_route = not memory.knows_route(origin)
-    relay = origin.return_path.address.rpartition("@")[2]
-    if (
-        new_route
-        and (good or _FORWARDED.search(origin.return_path.address))
-        and _is_signed_for_another(document, memory)
-    ):
-        yield "passed_on", relay
-    elif origin.authentication.dmarc != "fail" or memory.is_usual_route(origin):
-        if good > bad and new_route:
-            yield "other_route", relay
-        elif good > bad:
-            yield (
-                "known_address" if memory.from_address(origin.author.address, Label.HAM) else "known_domain",
-                "",
-            )
-        elif written_to:
-            yield "written_to", ""
-    by_author = [memory.from_author(origin.author, label) for label in Label]
-    throwaway = bad >= _SPAM_TO_CONDEMN or has_cheap_ending(origin.author.domain)
-    if by_author[1] > by_author[0] or (bad > good and throwaway):
+    author = document.origin.author
+    good, bad = (memory.from_party(party_of(author), label) for label in Label)
+    yield from _standing(document, memory, good, bad)
+    whole_party = bad > good and (bad >= _SPAM_TO_CONDEMN or has_cheap_ending(author.domain))
+    if whole_party or memory.from_author(author, Label.SPAM) > memory.from_author(author, Label.HAM):
         yield "sent_spam", ""
-    if not good and not written_to:
+    if not good and not document.history.written_to:
         yield from _stranger(document, memory)
+
+
+def _standing(document: Document, memory: Memory, good: int, bad: int) -> Findings:
+    """Whether this is the sender that the mailbox knows, who has sent it so much of each."""
+    origin = document.origin
+    new_route, relay = not memory.knows_route(origin), origin.return_path.address.rpartition("@")[2]
+    rerouted = new_route and (good or _FORWARDED.search(origin.return_path.address))
+    if rerouted and _is_signed_for_another(document, memory):
+        yield "passed_on", relay
+    elif origin.authentication.dmarc == "fail" and not memory.is_usual_route(origin):
+        return
+    elif good > bad and new_route:
+        yield "other_route", relay
+    elif good > bad:
+        yield "known_address" if memory.from_address(origin.author.address, Label.HAM) else "known_domain", ""
+    elif document.history.written_to:
+        yield "written_to", ""
 
 
 def _stranger(document: Document, memory: Memory) -> Findings:
