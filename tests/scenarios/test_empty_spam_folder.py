@@ -42,7 +42,9 @@ def test_it_sorts_at_once_says_which_stage_it_is_in_and_moves_on(agent, user, ma
     assert {user.where(raw)[0] for raw in good} == {"INBOX"}
     assert {user.where(raw)[0] for raw in bad} == {"Unsure", "Junk"}
     entry = next(entry["id"] for entry in agent.json("log")["entries"] if entry["moved_to"])
-    assert "looks made by a machine" in " ".join(agent.cli("explain", entry).stdout.split())
+    clues = agent.json("explain", entry)["classifiers"][-1]["clues"]
+    assert any("looks made by a machine" in clue["text"] for clue in clues)
+    assert all(clue["text"] in agent.cli("explain", entry).stdout for clue in clues[:2])
 
     for _ in range(10):
         user.deliver(mail.spam(DATE), "Junk", age=OLD)  # as if dragged from long ago

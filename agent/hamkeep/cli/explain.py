@@ -139,7 +139,7 @@ def _print(reasons: "Reasons") -> None:
     parts = []
     for opinion in computation["opinions"]:
         score = "abstained" if opinion["log_odds"] is None else f"{to_score(opinion['log_odds']):.4f}"
-        clues = [f"{push:+6.2f}  {printable(text, 60)}" for text, push in opinion["clues"][:_CLUES_SHOWN]]
+        clues = [f"{push:+6.2f}  {printable(text, 160)}" for text, push in opinion["clues"][:_CLUES_SHOWN]]
         parts.append((opinion["name"], score, f"{opinion['weight']:.0%}", clues[0] if clues else ""))
         parts += [("", "", "", clue) for clue in clues[1:]]
     print_table(("Classifier", "Score", "Weight", "Strongest clues (+ spam, - ham)"), parts)

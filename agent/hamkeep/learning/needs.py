@@ -45,7 +45,7 @@ def outlook(learned: Mapping[Label, int], settings: FilterSettings) -> str | Non
     if stage_of(learned, settings) == Stage.TRAINED:
         return None
     return (
-        "sorting cautiously, by who sent each message: most spam goes to Unsure, not to Spam. "
+        "sorting cautiously, by who sent each message: the plainest spam goes to Spam, the rest to Unsure. "
         f"Drag {MINIMUM_LESSONS - learned[Label.SPAM]} more to Spam, and it goes by the words too"
     )
 
