@@ -1,11 +1,14 @@
 """imapclient, mended where its behaviour would be unsafe here. The only use of its private parts."""
 
+import re
 import socket
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from imapclient import IMAPClient
-from imapclient.response_parser import parse_response
+from imapclient.exceptions import ProtocolError
+
+from hamkeep.imap.replies import fetched_messages, folder_statuses, listed_folders
 
 
 class Client(IMAPClient):  # type: ignore[misc]
@@ -14,34 +17,56 @@ class Client(IMAPClient):  # type: ignore[misc]
         self._imap.debug = 0  # its debug log holds passwords and whole messages
         # It sends some commands in two writes, and Nagle's algorithm holds the second back for 40 ms.
         self.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._last_folder = ""
 
     def fetch_by_uid(self, uids: Sequence[int], items: str) -> Iterator[dict[bytes, Any]]:
         """Replies that name a UID asked for. `fetch` files an unsolicited `* 3 FETCH` under UID 3."""
         self._imap.untagged_responses.pop("FETCH", None)
         data = self._command_and_check("fetch", ",".join(map(str, uids)), f"(UID {items})", uid=True)
         wanted = set(uids)
-        for reply in parse_response(data)[1::2]:
-            fields = {name.upper(): value for name, value in zip(reply[::2], reply[1::2], strict=True)}
-            if fields.get(b"UID") in wanted:
-                yield fields
+        return (fields for fields in fetched_messages(data) if fields.get(b"UID") in wanted)
 
-    def list_undecoded(self) -> Any:
-        """As `list_folders`, where one name in bad UTF-7 would fail the whole list."""
-        self.folder_encode = False
-        try:
-            return self.list_folders()
-        finally:
-            self.folder_encode = True
+    def list_undecoded(self) -> list[tuple[list[bytes], bytes | None, bytes]]:
+        """As `list_folders`, where one odd name would fail the whole list."""
+        return list(listed_folders(self._command_and_check("list", '""', '"*"')))
 
-    def list_statuses(self, items: str) -> Iterator[tuple[bytes, dict[bytes, Any]]]:
+    def status_of(self, folder: str, items: str) -> dict[bytes, int]:
+        data = self._command_and_check("status", self._normalise_folder(folder), f"({items})")
+        return list(folder_statuses(data))[-1][1]  # any before it were unsolicited
+
+    def list_statuses(self, items: str) -> Iterator[tuple[bytes, dict[bytes, int]]]:
         """Every folder's undecoded name and STATUS in one round trip (RFC 5819)."""
         self._checkok("list", *self._imap._simple_command("LIST", '""', '"*"', f"RETURN (STATUS ({items}))"))
-        replies = parse_response([line for line in self._imap.untagged_responses.get("STATUS", []) if line])
+        replies = self._imap.untagged_responses.get("STATUS", [])
         self.drop_notices()
-        for name, values in zip(replies[::2], replies[1::2], strict=True):
-            spelt = b"%d" % name if isinstance(name, int) else name
-            yield spelt, dict(zip(values[::2], values[1::2], strict=True))
+        return folder_statuses(replies)
+
+    def noop(self) -> None:
+        """Without parsing the notices that it brings, which can hold any keyword."""
+        self._command_and_check("noop")
+
+    def is_only_kept_alive(self, seconds: float) -> bool:
+        """Wait in IDLE for a notice. None at all means that the time is up, or the server has hung up."""
+        try:
+            notices = self.idle_check(seconds)
+        except (ProtocolError, ValueError):  # a keyword that it cannot parse is still news
+            return False
+        return bool(notices) and all(notice[0] == b"OK" for notice in notices)
+
+    def idle_done(self) -> None:
+        """As with `noop`, the notices are left unparsed."""
+        self._imap.send(b"DONE\r\n")
+        self._checkok("idle", *self._imap._command_complete("IDLE", self._idle_tag))
 
     def drop_notices(self) -> None:
         """imaplib keeps every unsolicited reply until the next SELECT, which may be months away."""
         self._imap.untagged_responses.clear()
+
+    def without_folder_name(self, words: str) -> str:
+        """Servers repeat the name in their answers, and a folder may well be called Bandwidth."""
+        name = re.escape(self._last_folder)
+        return re.sub(rf"(?<![\w\[]){name}(?![\w\]])", "", words, count=1) if name else words
+
+    def _normalise_folder(self, folder_name: str) -> Any:
+        self._last_folder = folder_name
+        return super()._normalise_folder(folder_name)

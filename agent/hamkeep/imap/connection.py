@@ -1,6 +1,7 @@
 """One logged-in connection, on which every command has a deadline and every failure a known kind."""
 
 import imaplib
+import logging
 import re
 import ssl
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import NamedTuple, Self
 
 from imapclient.exceptions import LoginError
 from imapclient.imap_utf7 import decode as decode_folder_name
+from imapclient.imap_utf7 import encode as encode_folder_name
 
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
@@ -27,12 +29,14 @@ from hamkeep.imap.errors import (
 )
 from hamkeep.printable import printable
 
+logger = logging.getLogger(__name__)
+
 # A command may take this many times the silence that `timeout` allows.
 _DEADLINE_IN_TIMEOUTS = 5
 _PROBE_SECONDS = 10.0
 
 _THROTTLING = re.compile(
-    r"throttl|\[LIMIT\]|bandwidth|rate limit|too many (\w+ )?(connection|request|command|login)",
+    r"throttl|Backoff Time|\[LIMIT\]|bandwidth|rate limit|too many (\w+ )?(connection|request|command|login)",
     re.IGNORECASE,
 )
 _SUGGESTED_WAIT = re.compile(r"Backoff Time: (\d{1,9}) milliseconds", re.IGNORECASE)  # Exchange
@@ -67,6 +71,7 @@ class Connection:
         self._credential = credential
         self._client: Client | None = None
         self._namespaces = Listing([])
+        self._passed_over: set[bytes] = set()
         self.capabilities: frozenset[str] = frozenset()
         self.refused_credential: Credential | None = None
         self.interrupted = False  # set from any thread, to end the work before its next command
@@ -142,9 +147,10 @@ class Connection:
         except imaplib.IMAP4.error as error:
             if type(error) is imaplib.IMAP4.error or "command error: BAD" in str(error):
                 reason = _said(error)
+                own_words = client.without_folder_name(reason)
                 unsure = bool(_PASSING_TROUBLE.search(reason))
                 refusal = Refused(f"{host} refused {doing}: {reason}", may_have_acted=unsure)
-                raise _throttled(host, reason) or refusal from None
+                raise _throttled(host, own_words) or refusal from None
             raise self._garbled(doing) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._garbled(doing) from None
@@ -153,14 +159,17 @@ class Connection:
         with self.command("listing folders") as client:
             listed = client.list_undecoded()
         folders = []
-        for attributes, separator, name in listed:
-            with suppress(UnicodeError):  # such a name could not be sent back either
-                folders.append(
-                    ListedFolder(
-                        decode_folder_name(name),
-                        frozenset(attribute.decode().lower() for attribute in attributes),
-                        separator.decode() if separator else None,
-                    )
+        for attributes, separator, spelling in listed:
+            if name := _folder_name(spelling):
+                marks = frozenset(attribute.decode("latin-1").lower() for attribute in attributes)
+                folders.append(ListedFolder(name, marks, separator.decode("latin-1") if separator else None))
+            elif spelling not in self._passed_over:
+                self._passed_over.add(spelling)
+                shown = printable(spelling.decode(errors="replace"), 100)
+                logger.info(
+                    "%s: passing over the folder %s, whose name is not valid in IMAP; rename it",
+                    self._account.name,
+                    shown,
                 )
         if not any(folder.name.upper() == "INBOX" for folder in folders):
             raise Refused(f"{self._account.host} listed no inbox, so its list of folders cannot be trusted")
@@ -243,6 +252,15 @@ class Connection:
     def _garbled(self, doing: str) -> ConnectionLost:
         self.discard()
         return ConnectionLost(f"{self._account.host} sent something that is not IMAP while {doing}")
+
+
+def _folder_name(spelling: bytes) -> str | None:
+    """None unless it is proper modified UTF-7 (RFC 3501 §5.1.3), and so can be sent back as it came."""
+    with suppress(UnicodeError):
+        name: str = decode_folder_name(spelling)
+        if encode_folder_name(name) == spelling:
+            return name
+    return None
 
 
 def _authenticate(client: Client, username: str, credential: Credential) -> None:

@@ -23,13 +23,8 @@ def watch_inbox(connection: Connection, wake: Callable[[], None], stop: threadin
         # Waking after IDLE has begun, whatever ended the last one, leaves no gap for a notice to be lost in.
         wake()
         with connection.command("waiting for mail", _RENEWAL_SECONDS + 30) as client:
-            while _only_keeping_alive(client.idle_check(max(0, began + _RENEWAL_SECONDS - time.monotonic()))):
+            while client.is_only_kept_alive(max(0, began + _RENEWAL_SECONDS - time.monotonic())):
                 pass
         stop.wait(began + _SHORTEST_ROUND - time.monotonic())
         with connection.command("waiting for mail") as client:
             client.idle_done()
-
-
-def _only_keeping_alive(notices: list[tuple[object, ...]]) -> bool:
-    """No notice at all means that the time is up, or that the server has hung up."""
-    return bool(notices) and all(notice[0] == b"OK" for notice in notices)

@@ -64,7 +64,7 @@ class Mailbox:
         if self.connection.selected and self.connection.selected.name == name:
             self.leave()  # STATUS on the selected folder can be stale (RFC 3501 §6.3.10)
         with self.connection.command(f"checking {name}") as client:
-            return _status(client.folder_status(name, _STATUS_ITEMS.split()))
+            return _status(client.status_of(name, _STATUS_ITEMS))
 
     def statuses_at_once(self, names: Sequence[str]) -> dict[str, Status]:
         """Those that can be had in one round trip, where there are enough folders for that to matter."""
@@ -223,7 +223,7 @@ def _status(reply: dict[bytes, int]) -> Status:
 
 
 def _flags(reply: dict[bytes, Any]) -> frozenset[str]:
-    return frozenset(flag.decode("latin-1").lower() for flag in reply[b"FLAGS"] if isinstance(flag, bytes))
+    return frozenset(flag.decode("latin-1").lower() for flag in reply[b"FLAGS"])
 
 
 def _fetched(reply: dict[bytes, Any], limit: int) -> Fetched | None:
