@@ -172,14 +172,25 @@ class TestOutlook:
         (key, first, _), (same_key, second, _) = outlook.lesson_log()[len(log) :]
         assert (key, first, second) == (same_key, "ham", "spam")
 
-    @pytest.mark.parametrize("name", ["LOGIN", "STATUS", "FETCH", "MOVE"])
+    @pytest.mark.parametrize(
+        "name", ["LOGIN", "NAMESPACE", "LIST", "STATUS", "EXAMINE", "SEARCH", "FETCH", "SELECT", "MOVE"]
+    )
     def test_the_suggested_back_off_is_kept_even_by_a_new_process(self, outlook, name):
         message = outlook.user.deliver(spam())
-        outlook.proxy.on(
-            name, answer("BAD Request is throttled. Suggested Backoff Time: 300000 milliseconds")
-        )
+        outlook.proxy.on(name, answer(providers.OUTLOOK_THROTTLE))
         for seconds in (290, 20):
             with expecting(outlook), pytest.raises(HamkeepError, match="throttled"):
+                outlook.run()
+            outlook.clock.advance(seconds)
+        assert outlook.proxy.commands == []
+        passes(outlook, moves(message, "Junk Email"))
+
+    @pytest.mark.parametrize(("name", "status"), [("LOGIN", "NO"), ("NAMESPACE", "BAD"), ("EXAMINE", "BAD")])
+    def test_authenticated_but_not_connected_gets_a_remedy_and_a_pause(self, outlook, name, status):
+        message = outlook.user.deliver(spam())
+        outlook.proxy.on(name, answer(f"{status} User is authenticated but not connected."))
+        for seconds in (200, 110):
+            with expecting(outlook), pytest.raises(HamkeepError, match="turn on IMAP"):
                 outlook.run()
             outlook.clock.advance(seconds)
         assert outlook.proxy.commands == []

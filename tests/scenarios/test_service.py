@@ -8,7 +8,8 @@ import pytest
 
 from tests.support.agent import key_of, wait_for, write_config
 from tests.support.mail import ham, spam
-from tests.support.proxy import stall
+from tests.support.providers import OUTLOOK_THROTTLE
+from tests.support.proxy import answer, stall
 from tests.support.servers import PASSWORD, flavours
 from tests.support.story import NOTHING, expecting, learns, moves
 from tests.support.user import User
@@ -55,6 +56,24 @@ def test_mail_that_arrives_during_a_fetch_does_not_wait_for_the_next(trained, us
         with User(user.server, name=user.name) as post:
             gets_sorted(post)
             gets_sorted(post, late)
+
+
+def test_a_notice_before_idle_begins_does_not_drop_the_watcher(trained, user):
+    trained.configure(poll_interval=NEVER)
+    trained.proxy.commands.clear()
+    trained.proxy.on("IDLE", lambda idle: trained.proxy.say_first(idle, b"* 12 EXISTS\r\n"), times=99)
+    with trained.service():
+        wait_for(lambda: is_idling(trained))
+        gets_sorted(user)
+    assert len(trained.proxy.sent("LOGIN")) == 2
+
+
+def test_throttling_in_answer_to_idle_pauses_the_whole_account(trained):
+    trained.configure(poll_interval=NEVER)
+    trained.proxy.on("IDLE", answer(OUTLOOK_THROTTLE))
+    with trained.service():
+        wait_for(lambda: is_idling(trained))
+        assert wait_for(lambda: trained.health()["blocked_until"], 10) > time.time() + 280
 
 
 def test_without_idle_it_polls(agent_for, servers):

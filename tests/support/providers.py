@@ -32,6 +32,7 @@ OUTLOOK = {
         ("Archive", None),
     ),
 }
+OUTLOOK_THROTTLE = "BAD Request is throttled. Suggested Backoff Time: 300000 milliseconds"
 PROTON = {
     "folders": (
         ("Spam", "Junk"),

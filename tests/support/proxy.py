@@ -81,6 +81,10 @@ class Proxy(socketserver.ThreadingTCPServer):
         for session in list(self.sessions):
             session.hang_up()
 
+    def say_first(self, command, response):
+        """Send the agent a response ahead of those that the server streams to this command."""
+        next(session for session in list(self.sessions) if session.notes is command.session).tell([response])
+
     def on(self, name, action, *, after=False, times=1, when=lambda command: True):
         """Call `action(command)` at the next `times` such commands. What it returns replaces the answer."""
 
@@ -114,7 +118,7 @@ class _Session(socketserver.StreamRequestHandler):
     def handle(self):
         proxy = self.server
         self._folder = None
-        self._notes = {}
+        self.notes = {}
         address = (proxy.upstream.host, proxy.upstream.port)
         with suppress(Drop, OSError), socket.create_connection(address) as self._upstream:
             self._upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -134,28 +138,28 @@ class _Session(socketserver.StreamRequestHandler):
                 connection.shutdown(socket.SHUT_RDWR)
 
     def _converse(self):
-        command = Command("*", "GREETING", session=self._notes)
+        command = Command("*", "GREETING", session=self.notes)
         while True:
             self.server.commands.append(command)
             self.server.all_commands.append(command)
             forward = self._forward
             for quirk in reversed(self.server.quirks):
                 forward = partial(quirk, forward=forward)
-            self._tell(forward(command))
+            self.tell(forward(command))
             command = self._next_command()
 
     def _next_command(self):
         text = _line(self.rfile)
         while literal := _LITERAL.search(text):
             if not literal[2]:
-                self._tell([b"+ go on\r\n"])
+                self.tell([b"+ go on\r\n"])
             text = b"%s{%s+}\r\n" % (text[: literal.start()], literal[1])
             text += self.rfile.read(int(literal[1])) + _line(self.rfile)
         parts = re.fullmatch(r"(?is)(\S+) (UID )?(\S+) ?(.*)\r\n", text.decode("latin-1"))
         tag, by_uid, name, arguments = parts.groups()
         if name.upper() in ("SELECT", "EXAMINE"):
             self._folder = arguments.strip('"')
-        return Command(tag, name.upper(), arguments, bool(by_uid), self._folder, self._notes)
+        return Command(tag, name.upper(), arguments, bool(by_uid), self._folder, self.notes)
 
     def _forward(self, command):
         if command.name == "GREETING":
@@ -169,7 +173,7 @@ class _Session(socketserver.StreamRequestHandler):
                 streaming = True
                 threading.Thread(target=self._relay_line, daemon=True).start()
             if streaming:
-                self._tell(responses)
+                self.tell(responses)
                 responses = []
         return [*responses, response]
 
@@ -185,7 +189,7 @@ class _Session(socketserver.StreamRequestHandler):
             parts += [self._responses.read(int(literal[1])), _line(self._responses)]
         return b"".join(parts)
 
-    def _tell(self, responses):
+    def tell(self, responses):
         self.server.bytes_to_agent += sum(map(len, responses))
         self.connection.sendall(b"".join(responses))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from imapclient import IMAPClient
 from imapclient.exceptions import ProtocolError
+from imapclient.response_parser import parse_message_list
 
 from hamkeep.imap.replies import fetched_messages, folder_statuses, listed_folders
 
@@ -41,9 +42,22 @@ class Client(IMAPClient):  # type: ignore[misc]
         self.drop_notices()
         return folder_statuses(replies)
 
+    def search_uids(self, criteria: str) -> list[int]:
+        """As `search`, which takes every BAD for a mistake in the criteria, throttling included."""
+        return list(parse_message_list(self._command_and_check("search", criteria, uid=True)))
+
     def noop(self) -> None:
         """Without parsing the notices that it brings, which can hold any keyword."""
         self._command_and_check("noop")
+
+    def idle(self) -> None:
+        """Notices may come before the `+` (RFC 3501 §7), and from Exchange they do."""
+        self._idle_tag = self._imap._command("IDLE")
+        while self._imap._get_response() is not None:
+            if self._imap.tagged_commands[self._idle_tag]:
+                self._finish_idle()
+                raise self.Error("idle failed: it ended before it began")
+            self._imap._check_bye()
 
     def is_only_kept_alive(self, seconds: float) -> bool:
         """Wait in IDLE for a notice. None at all means that the time is up, or the server has hung up."""
@@ -56,7 +70,7 @@ class Client(IMAPClient):  # type: ignore[misc]
     def idle_done(self) -> None:
         """As with `noop`, the notices are left unparsed."""
         self._imap.send(b"DONE\r\n")
-        self._checkok("idle", *self._imap._command_complete("IDLE", self._idle_tag))
+        self._finish_idle()
 
     def drop_notices(self) -> None:
         """imaplib keeps every unsolicited reply until the next SELECT, which may be months away."""
@@ -66,6 +80,9 @@ class Client(IMAPClient):  # type: ignore[misc]
         """Servers repeat the name in their answers, and a folder may well be called Bandwidth."""
         name = re.escape(self._last_folder)
         return re.sub(rf"(?<![\w\[]){name}(?![\w\]])", "", words, count=1) if name else words
+
+    def _finish_idle(self) -> None:
+        self._checkok("idle", *self._imap._command_complete("IDLE", self._idle_tag))
 
     def _normalise_folder(self, folder_name: str) -> Any:
         self._last_folder = folder_name

@@ -24,6 +24,7 @@ from hamkeep.imap.errors import (
     ConnectionLost,
     Interrupted,
     LoginRefused,
+    MailboxUnavailable,
     Refused,
     Throttled,
 )
@@ -40,6 +41,7 @@ _THROTTLING = re.compile(
     re.IGNORECASE,
 )
 _SUGGESTED_WAIT = re.compile(r"Backoff Time: (\d{1,9}) milliseconds", re.IGNORECASE)  # Exchange
+_NOT_CONNECTED = re.compile(r"authenticated but not connected", re.IGNORECASE)  # Exchange
 _PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|SERVERBUG|INUSE)\]", re.IGNORECASE)  # RFC 5530
 
 
@@ -76,6 +78,7 @@ class Connection:
         self.refused_credential: Credential | None = None
         self.interrupted = False  # set from any thread, to end the work before its next command
         self.selected: Selection | None = None
+        self.pause_asked: Throttled | None = None  # set from any thread, for `honour_pause` to raise
 
     def __enter__(self) -> Self:
         self.connect()
@@ -106,6 +109,7 @@ class Connection:
 
     def probe(self) -> None:
         """Let go of a connection that died unnoticed: in a suspend, a NAT table, or with its token."""
+        self.honour_pause()
         if self._client:
             seconds = min(_PROBE_SECONDS, self._account.timeout)
             try:
@@ -114,6 +118,12 @@ class Connection:
                     client.drop_notices()
             except (ConnectionLost, Refused):
                 self.discard()
+
+    def honour_pause(self) -> None:
+        """Raise a request for a pause that failed no command of this connection."""
+        if pause := self.pause_asked:
+            self.pause_asked = None
+            raise pause
 
     def close(self) -> None:
         self.interrupted = False
@@ -147,10 +157,9 @@ class Connection:
         except imaplib.IMAP4.error as error:
             if type(error) is imaplib.IMAP4.error or "command error: BAD" in str(error):
                 reason = _said(error)
-                own_words = client.without_folder_name(reason)
                 unsure = bool(_PASSING_TROUBLE.search(reason))
                 refusal = Refused(f"{host} refused {doing}: {reason}", may_have_acted=unsure)
-                raise _throttled(host, own_words) or refusal from None
+                raise self._turned_away(reason, client.without_folder_name(reason)) or refusal from None
             raise self._garbled(doing) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._garbled(doing) from None
@@ -219,7 +228,7 @@ class Connection:
                     raise ConnectionLost(f"{host} cannot take logins just now: {reason}") from None
                 self.refused_credential = credential
                 remedy = "run `hamkeep login`" if credential.is_token else "check the username and password"
-                raise _throttled(host, reason) or LoginRefused(
+                raise self._turned_away(reason) or LoginRefused(
                     f"{host} refused the login of {username} ({reason}); {remedy}"
                 ) from None
 
@@ -233,7 +242,7 @@ class Connection:
                 self._namespaces = Listing([], personal[0][0] if personal else "", foreign)
 
     def _lost(self, doing: str, error: Exception) -> HamkeepError:
-        host, where = self._account.host, f"{self._account.host}:{self._account.port}"
+        where = f"{self._account.host}:{self._account.port}"
         if isinstance(error, ssl.SSLCertVerificationError):
             return CertificateRejected(
                 f"the certificate of {where} is not trusted ({error.verify_message}); check the host name, "
@@ -247,7 +256,22 @@ class Connection:
             return self._garbled(doing)
         reason = _said(error)
         failure = ConnectionLost(f"the connection to {where} failed while {doing}: {reason}")
-        return _throttled(host, reason) or failure
+        return self._turned_away(reason) or failure
+
+    def _turned_away(self, reason: str, own_words: str | None = None) -> HamkeepError | None:
+        """Refusals that concern the whole account, whichever command they answer."""
+        host, username = self._account.host, self._account.username
+        own_words = reason if own_words is None else own_words
+        if _THROTTLING.search(own_words):
+            suggested = _SUGGESTED_WAIT.search(reason)
+            seconds = int(suggested[1]) / 1000 if suggested else None
+            return Throttled(f"{host} asks for a pause: {reason}", seconds)
+        if _NOT_CONNECTED.search(own_words):
+            return MailboxUnavailable(
+                f"{host} took the login but will not open the mailbox ({reason}); turn on IMAP for "
+                f"{username}, and sign in as that very account with `hamkeep login`"
+            )
+        return None
 
     def _garbled(self, doing: str) -> ConnectionLost:
         self.discard()
@@ -289,13 +313,6 @@ def _said(error: Exception, secret: str = "") -> str:
     if quoted := re.fullmatch(r"""\[?b['"](.*)['"]\]?""", text):
         text = quoted[1]
     return printable(text, 300)
-
-
-def _throttled(host: str, reason: str) -> Throttled | None:
-    if not _THROTTLING.search(reason):
-        return None
-    suggested = _SUGGESTED_WAIT.search(reason)
-    return Throttled(f"{host} asks for a pause: {reason}", int(suggested[1]) / 1000 if suggested else None)
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:

@@ -15,6 +15,10 @@ class LoginRefused(HamkeepError):
     """The server said no to the password or token."""
 
 
+class MailboxUnavailable(HamkeepError):
+    """The server took the password or token, and then would not open the mailbox."""
+
+
 class Throttled(HamkeepError):
     """The server asked to be left alone for a while."""
 

@@ -199,7 +199,7 @@ class Mailbox:
 
     def _search(self, criteria: str) -> list[int]:
         with self.connection.command("listing messages") as client:
-            return list(client.search(criteria))
+            return client.search_uids(criteria)
 
     def _search_window(self) -> int:
         # RFC 9738: Yahoo takes 1,000 messages a command. The margin is for mail that arrives meanwhile.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from hamkeep.config import Account
 from hamkeep.errors import describe_error, gist
 from hamkeep.imap.connection import Connection
-from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused
+from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused, Throttled
 from hamkeep.imap.idle import watch_inbox
 from hamkeep.sorting.backoff import block_for, retry_delay
 from hamkeep.sorting.locks import sole_agent
@@ -151,5 +151,8 @@ class Agent:
                     watch_inbox(connection, wake, self._stop)
             except Exception as error:
                 logger.debug("%s: IDLE ended: %s", self.account.name, describe_error(error))
+                if isinstance(error, Throttled) and (sorter := self._sorter):
+                    sorter.connection.pause_asked = error  # it holds for the account, not one connection
+                    wake()
                 failures = 1 if time.monotonic() > began + _STEADY_SECONDS else failures + 1
                 self._stop.wait(block_for(error, failures) or retry_delay(failures))

@@ -7,7 +7,7 @@ import time
 
 from hamkeep.errors import HamkeepError
 from hamkeep.imap.credentials import Credential
-from hamkeep.imap.errors import LoginRefused, Throttled
+from hamkeep.imap.errors import LoginRefused, MailboxUnavailable, Throttled
 from hamkeep.store.records import Health
 
 _SALT_BYTES = 16
@@ -26,6 +26,8 @@ def block_for(error: Exception, failures: int) -> float | None:
     """Seconds for which even a new process must keep away, since trying again would make things worse."""
     if isinstance(error, LoginRefused):
         return retry_delay(failures, first=600, longest=6 * 3600)
+    if isinstance(error, MailboxUnavailable):  # Microsoft also says this of passing trouble
+        return retry_delay(failures, first=300, longest=3600)
     if isinstance(error, Throttled):
         return (
             min(error.seconds, 24 * 3600) if error.seconds else retry_delay(failures, first=60, longest=3600)
