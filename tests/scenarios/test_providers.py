@@ -185,6 +185,20 @@ class TestOutlook:
         assert outlook.proxy.commands == []
         passes(outlook, moves(message, "Junk Email"))
 
+    @pytest.mark.parametrize(
+        "folders",
+        [
+            ("Kalender", "Kontakte", "Kalender/Geburtstage", "Sync Issues"),
+            ("Calendrier", "Contacts", "Problèmes de synchronisation/Conflits", "Boîte d'envoi"),
+            ("予定表", "連絡先", "タスク"),
+        ],
+    )
+    def test_folders_that_hold_no_mail_teach_nothing_in_any_language(self, agent, user, folders):
+        user.create(*folders, "Projekte")
+        stubs = {key_of(user.deliver(ham(), name, flags=[SEEN], age=DAY)) for name in folders}
+        filed = key_of(user.deliver(ham(), "Projekte", flags=[SEEN], age=DAY))
+        assert set(agent.first_run().lessons()) & {filed, *stubs} == {filed}
+
     @pytest.mark.parametrize(("name", "status"), [("LOGIN", "NO"), ("NAMESPACE", "BAD"), ("EXAMINE", "BAD")])
     def test_authenticated_but_not_connected_gets_a_remedy_and_a_pause(self, outlook, name, status):
         message = outlook.user.deliver(spam())

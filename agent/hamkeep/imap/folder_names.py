@@ -40,19 +40,47 @@ _NAMES = {
     """,
     Role.VIEW: "all mail, virtual",
     # Not received mail, or mail that is on its way somewhere else.
-    Role.IGNORED: "outbox, postausgang, templates, scheduled, snoozed, quarantine, recovered messages",
+    Role.IGNORED: """
+        outbox, postausgang, boîte d'envoi, bandeja de salida, posta in uscita, caixa de saída, postvak uit,
+        utkorg, utkorgen, utboks, udbakke, skrzynka nadawcza, исходящие, 送信トレイ, 发件箱, templates,
+        scheduled, snoozed, quarantine, recovered messages
+    """,
 }
 
 WELL_KNOWN = {role: [name.strip() for name in names.split(",")] for role, names in _NAMES.items()}
 ROLE_OF_NAME = {name: role for role, names in WELL_KNOWN.items() for name in names}
 
 # Exchange shows these over IMAP, though they hold no mail. Elsewhere they are someone's own folders.
-EXCHANGE_FOLDERS = {
-    "calendar",
-    "contacts",
-    "tasks",
-    "journal",
-    "notes",
-    "sync issues",
-    "conversation history",
-}
+# A language to an entry, with its calendar and its contacts first: the two together give Exchange away.
+_EXCHANGE_NAMES = (
+    "calendar, contacts, tasks, journal, notes, sync issues, conversation history",
+    "kalender, kontakte, aufgaben, notizen, synchronisierungsprobleme, verlauf der unterhaltung",
+    "calendrier, contacts, tâches, problèmes de synchronisation, historique des conversations",
+    "calendario, contactos, tareas, diario, notas, problemas de sincronización, historial de conversaciones",
+    "calendario, contatti, attività, note, problemi di sincronizzazione, cronologia conversazioni",
+    "calendário, contatos, tarefas, diário, anotações, problemas de sincronização, histórico de conversa",
+    "calendário, contactos, histórico de conversações",
+    "agenda, contactpersonen, taken, logboek, notities, synchronisatieproblemen, gesprekgeschiedenis",
+    "kalender, kontakter, uppgifter, anteckningar, synkroniseringsproblem, konversationshistorik",
+    "kalender, kontakter, oppgaver, logg, notater, synkroniseringsproblemer, samtalelogg",
+    "kalender, kontaktpersoner, opgaver, noter, synkroniseringsfejl, samtaleoversigt",
+    "kalenteri, yhteystiedot, tehtävät, päivyri, muistiinpanot, synkronointiongelmat",
+    "kalendarz, kontakty, zadania, dziennik, notatki, problemy z synchronizacją, historia konwersacji",
+    "kalendář, kontakty, úkoly, deník, poznámky, problémy synchronizace, historie konverzací",
+    "naptár, névjegyalbum, feladatok, napló, feljegyzések, szinkronizálási problémák",
+    "takvim, kişiler, görevler, günlük, notlar, eşitleme sorunları, konuşma geçmişi",
+    "ημερολόγιο, επαφές, εργασίες, χρονικό, σημειώσεις, θέματα συγχρονισμού",
+    "календарь, контакты, задачи, дневник, заметки, ошибки синхронизации, журнал бесед",
+    "календар, контакти, завдання, журнал, нотатки, помилки синхронізації",
+    "予定表, 連絡先, タスク, ジャーナル, メモ, 同期の問題, 会話の履歴",
+    "日历, 联系人, 任务, 日记, 便笺, 同步问题, 对话历史记录",
+    "行事曆, 連絡人, 工作, 日誌, 記事, 同步問題, 交談記錄",
+    "일정, 연락처, 작업, 업무 일지, 메모, 동기화 문제, 대화 내용",
+)
+
+
+def exchange_folders(present: set[str]) -> set[str]:
+    """The names that hold no mail, if these folders are Exchange's. One mailbox can mix languages."""
+    languages = [names.split(", ") for names in _EXCHANGE_NAMES]
+    is_exchange = any(present.issuperset(names[:2]) for names in languages)
+    return {name for names in languages for name in names} if is_exchange else set()

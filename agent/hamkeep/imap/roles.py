@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
 from hamkeep.imap.connection import ListedFolder, Listing
-from hamkeep.imap.folder_names import EXCHANGE_FOLDERS, ROLE_OF_NAME, WELL_KNOWN
+from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN, exchange_folders
 from hamkeep.terms import Role
 
 # Special-use attributes (RFC 6154, RFC 8457), and those that some providers add.
@@ -95,8 +95,7 @@ def _names_on(listing: Listing) -> dict[str, Role]:
     """The well-known names, with those whose meaning depends on the server."""
     names = dict(ROLE_OF_NAME)
     present = {_folded(folder.name) for folder in listing.folders}
-    if present >= {"calendar", "contacts"}:
-        names |= dict.fromkeys(EXCHANGE_FOLDERS, Role.IGNORED)
+    names |= dict.fromkeys(exchange_folders(present), Role.IGNORED)
     if _is_proton(listing):
         names |= {"labels": Role.VIEW, "starred": Role.VIEW}
     junk_named = (name for name in present - {"bulk"} if names.get(name) == Role.SPAM)
