@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import requests
 
+from hamkeep.config import load_config
 from hamkeep.errors import UsageError
 from hamkeep.imap import sign_in as flows
 from hamkeep.imap.credentials import CredentialMissing, CredentialUnavailable, obtain_credential
@@ -89,6 +90,17 @@ def test_login_by_redirect(agent, tokens):
         assert "close this page" in browse(page).text
         assert process.wait(60) == 0
     agent.run()
+
+
+def test_init_can_choose_the_redirect_flow_where_a_code_is_the_default(server, user, tokens, monkeypatch):
+    monkeypatch.setattr("hamkeep.cli.init.PersonAtTerminal", Person)
+    tokens.device_answers = ["access_denied"]  # as where a tenant's policy blocks it
+    both = tokens.settings("device") | tokens.settings("redirect")
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in both.items()]
+    where = ("--host", server.host, "--port", server.tls_port, "--ca-file", server.ca_file)
+    hamkeep("init", user.name, *where, *flags, "--flow", "redirect")
+    (account,) = load_config(None).accounts.values()
+    assert authority_of(account).flow == "redirect"  # for `hamkeep login` too
 
 
 def agent_login(agent):

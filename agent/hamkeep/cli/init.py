@@ -43,6 +43,11 @@ class Security(StrEnum):
     NONE = "none"
 
 
+class Flow(StrEnum):
+    DEVICE = "device"
+    REDIRECT = "redirect"
+
+
 def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text)
 
@@ -66,6 +71,9 @@ def init(
     password_command: Annotated[str | None, _option("COMMAND", "Run this for it at each login.")] = None,
     client_id: Annotated[str | None, _option("ID", "Sign in with OAuth, as this app of yours.")] = None,
     client_secret_env: Annotated[str | None, _option("NAME", "The variable with that app's secret.")] = None,
+    flow: Annotated[
+        Flow | None, typer.Option(case_sensitive=False, help="Sign in by a code, or by a browser's redirect.")
+    ] = None,
     token_url: Annotated[str | None, _option("URL", "For an OAuth server that is not built in.")] = None,
     authorization_url: Annotated[str | None, _option("URL", "Its page for the redirect flow.")] = None,
     device_url: Annotated[str | None, _option("URL", "Its endpoint for the device flow.")] = None,
@@ -102,10 +110,11 @@ def init(
         if known.own_certificate and not ca_file:
             settings["ca_file"] = _absolute(Path(ask("The exported certificate", "--ca-file")))
     endpoints = {"token_url": token_url, "authorization_url": authorization_url, "device_url": device_url}
-    if client_id or any(endpoints.values()) or (known and not known.takes_password):
+    if client_id or flow or any(endpoints.values()) or (known and not known.takes_password):
         if password_stdin or any(sources.values()):
             raise UsageError("this account signs in with OAuth; give --client-id and no password")
-        settings["oauth"] = _oauth_client(known, client_id, client_secret_env) | endpoints | {"scope": scope}
+        settings["oauth"] = _oauth_client(known, client_id, client_secret_env) | endpoints
+        settings["oauth"] |= {"flow": flow, "scope": scope}
     settings["folders"] = {"spam": spam_folder, "unsure": unsure_folder}
     name = account or context.find_root().params.get("account") or free_name(current, address, known)
 

@@ -82,7 +82,8 @@ PROVIDERS = (
             "msn.com",
         ),
         "Microsoft takes no passwords, only OAuth with a client id of your own. Register an app at "
-        "https://entra.microsoft.com and allow public client flows; docs/providers.md has the steps.",
+        "https://entra.microsoft.com; a personal account needs an Azure directory first. If signing in by a "
+        "code is blocked, add --flow redirect. docs/providers.md has the steps.",
         authority="microsoft",
         takes_password=False,
     ),
