@@ -211,6 +211,29 @@ class TestOutlook:
         passes(outlook, moves(message, "Junk Email"))
 
 
+class TestNetEase:
+    @pytest.fixture(params=["dovecot", "dovecot-no-move"])
+    def netease(self, agent_for, servers, request):
+        agent = agent_for(servers(request.param))
+        agent.proxy.quirks.append(providers.netease)
+        return agent
+
+    def test_it_sorts_and_learns(self, netease):
+        netease.user.create(*(f"Project {number}" for number in range(12)))  # enough for LIST-STATUS
+        sorts_and_learns(netease.first_run(), "Junk")
+
+    def test_a_folder_whose_newest_message_leaves_is_not_read_again(self, netease):
+        netease.first_run().user.delete(netease.old_ham[-1])
+        netease.run()
+        assert netease.proxy.sent("FETCH") == []
+
+
+def test_a_server_may_refuse_the_id_that_it_offers(agent):
+    agent.proxy.on("ID", answer("BAD Unknown command"))
+    assert len(agent.first_run().lessons()) == 24
+    assert agent.proxy.sent("ID")
+
+
 def test_proton_bridge(agent_for, servers):
     agent = agent_for(servers(**providers.PROTON))
     user = agent.user

@@ -111,6 +111,16 @@ def capabilities_only_after_login(command, forward):
     ]
 
 
+def netease(command, forward):
+    """No folder opens before the client has sent ID, and UIDNEXT is never told."""
+    if command.name == "ID":
+        command.session["introduced"] = True
+    if command.name in ("SELECT", "EXAMINE") and "introduced" not in command.session:
+        return command.answer(f"NO {command.name} Unsafe Login. Please contact kefu@188.com for help")
+    responses = [response for response in forward(command) if not response.startswith(b"* OK [UIDNEXT")]
+    return [re.sub(rb"UIDNEXT \d+ ?", b"", response) for response in responses]
+
+
 def message_limit(limit):
     """RFC 9738: a command that covers more messages gets only the newest of them, and still says OK."""
 

@@ -27,6 +27,10 @@ class Client(IMAPClient):  # type: ignore[misc]
         wanted = set(uids)
         return (fields for fields in fetched_messages(data) if fields.get(b"UID") in wanted)
 
+    def introduce_as(self, name: str, version: str) -> None:
+        """As `id_` (RFC 2971), without parsing the server's own description."""
+        self._checkok("id", *self._imap._simple_command("ID", f'("name" "{name}" "version" "{version}")'))
+
     def list_undecoded(self) -> list[tuple[list[bytes], bytes | None, bytes]]:
         """As `list_folders`, where one odd name would fail the whole list."""
         return list(listed_folders(self._command_and_check("list", '""', '"*"')))

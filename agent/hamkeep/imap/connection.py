@@ -7,6 +7,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -202,6 +203,7 @@ class Connection:
                 self._start_tls(context)
             self._log_in(credential)
             self._read_capabilities()
+            self._introduce()
         except BaseException:
             self.discard()
             raise
@@ -240,6 +242,12 @@ class Connection:
                 personal, others, shared = client.namespace()
                 foreign = tuple(prefix for prefix, _ in (*(others or ()), *(shared or ())) if prefix)
                 self._namespaces = Listing([], personal[0][0] if personal else "", foreign)
+
+    def _introduce(self) -> None:
+        """NetEase opens no folder for a client that has not, and it also hosts other people's domains."""
+        if "ID" in self.capabilities:
+            with suppress(Refused), self.command("naming the client") as client:
+                client.introduce_as("hamkeep", version("hamkeep"))
 
     def _lost(self, doing: str, error: Exception) -> HamkeepError:
         where = f"{self._account.host}:{self._account.port}"

@@ -43,7 +43,7 @@ _NAMES = {
     Role.IGNORED: """
         outbox, postausgang, boîte d'envoi, bandeja de salida, posta in uscita, caixa de saída, postvak uit,
         utkorg, utkorgen, utboks, udbakke, skrzynka nadawcza, исходящие, 送信トレイ, 发件箱, templates,
-        scheduled, snoozed, quarantine, recovered messages
+        scheduled, snoozed, quarantine, recovered messages, 病毒文件夹, 病毒邮件, 广告邮件
     """,
 }
 

@@ -1,6 +1,6 @@
 """What hamkeep asks of a server. Reading changes nothing, not even the \\Seen flag."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -49,8 +49,10 @@ class Unreadable(NamedTuple):
 
 
 class Mailbox:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, uidnexts: Mapping[Numbering, int] | None = None) -> None:
+        """`uidnexts` are those last seen, which matter only where the server does not tell them."""
         self.connection = connection
+        self._uidnexts = dict(uidnexts or {})
 
     @property
     def can_move(self) -> bool:
@@ -64,7 +66,11 @@ class Mailbox:
         if self.connection.selected and self.connection.selected.name == name:
             self.leave()  # STATUS on the selected folder can be stale (RFC 3501 §6.3.10)
         with self.connection.command(f"checking {name}") as client:
-            return _status(client.status_of(name, _STATUS_ITEMS))
+            reply = client.status_of(name, _STATUS_ITEMS)
+            if b"UIDNEXT" in reply:
+                return _status(reply)
+            folder = Numbering(name, reply[b"UIDVALIDITY"])
+        return self._status_from_inside(folder)
 
     def statuses_at_once(self, names: Sequence[str]) -> dict[str, Status]:
         """Those that can be had in one round trip, where there are enough folders for that to matter."""
@@ -74,7 +80,11 @@ class Mailbox:
         wanted = {encode_folder_name(name): name for name in names}
         with suppress(Refused), self.connection.command("checking folders") as client:
             replies = client.list_statuses(_STATUS_ITEMS)
-            return {wanted[name]: _status(reply) for name, reply in replies if name in wanted}
+            return {
+                wanted[name]: _status(reply)
+                for name, reply in replies
+                if name in wanted and b"UIDNEXT" in reply
+            }
         return {}
 
     def leave(self) -> None:
@@ -171,6 +181,16 @@ class Mailbox:
     def open_for_writing(self, folder: Numbering) -> None:
         if self.connection.selected != Selection(*folder, writable=True):
             self._select(folder, writable=True)
+
+    def _status_from_inside(self, folder: Numbering) -> Status:
+        """NetEase tells no UIDNEXT. One past the highest UID ever seen also rises with every arrival."""
+        count = self._select(folder)
+        newest = self._search(str(count)) if count else [0]
+        if not newest:
+            raise Refused(f"{folder.name} changed just now; the next pass will catch up")
+        # Were it to fall when the newest message leaves, the folder would pass for restored from a backup.
+        self._uidnexts[folder] = max(self._uidnexts.get(folder, 0), max(newest) + 1)
+        return Status(folder.uidvalidity, self._uidnexts[folder], count)
 
     def _subscribe(self, name: str) -> None:
         with self.connection.command(f"subscribing to {name}") as client:

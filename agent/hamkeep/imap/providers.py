@@ -61,6 +61,10 @@ def _under(name: str, endings: str) -> tuple[str, ...]:
 
 
 _SWITCH_ON = "IMAP is off until you switch it on in the web mail's settings, under POP3/IMAP."
+_NETEASE = (
+    "Switch on IMAP in the web mail's settings, under POP3/SMTP/IMAP. The password is the authorisation "
+    "code that it then shows, not your usual one."
+)
 
 PROVIDERS = (
     Provider(
@@ -135,6 +139,9 @@ PROVIDERS = (
         ("zoho.com", "zohomail.com"),
         "Switch on IMAP access in Zoho's settings. With two-factor sign-in, use an app password.",
     ),
+    Provider("163", ("imap.163.com",), ("163.com",), _NETEASE),
+    Provider("126", ("imap.126.com",), ("126.com",), _NETEASE),
+    Provider("yeah.net", ("imap.yeah.net",), ("yeah.net",), _NETEASE),
     Provider(
         "yandex",
         ("imap.yandex.com", "imap.yandex.ru"),

@@ -15,7 +15,7 @@ from hamkeep.errors import describe_error
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential, obtain_credential
 from hamkeep.imap.errors import LoginRefused, Refused
-from hamkeep.imap.mailbox import Mailbox
+from hamkeep.imap.mailbox import Mailbox, Numbering
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.needs import lacking
@@ -143,7 +143,8 @@ class Sorter:
         started = self._clock()
         if health.first_run_at is None:
             self.state.health.update(first_run_at=started)
-        mailbox = Mailbox(self.connection)
+        known = self.state.folders.all().values()
+        mailbox = Mailbox(self.connection, {Numbering(f.name, f.uidvalidity): f.uidnext or 0 for f in known})
         work = Work(
             self.account,
             self.state,
