@@ -149,7 +149,7 @@ def _absolute(path: Path | None) -> str | None:
 def _server(
     address: str, key: str | None, host: str | None, port: int | None, security: str | None
 ) -> tuple["Provider | None", dict[str, Any]]:
-    from hamkeep.setup.servers import find_provider, likely_domain, server_settings
+    from hamkeep.setup.servers import find_provider, likely_domain, own_domain_host, server_settings
 
     known = find_provider(address, key, host)
     if not known and not host:
@@ -162,7 +162,7 @@ def _server(
         usual = server_settings(known, host, port, None)
         if usual["port"] and not (known or security):
             security = ask("Security (tls or starttls)", "--security", usual["security"] or "tls").lower()
-    return known, server_settings(known, host, port, security)
+    return known, server_settings(known, host or own_domain_host(known, address), port, security)
 
 
 def _oauth_client(known: "Provider | None", client_id: str | None, secret_env: str | None) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class Provider:
     authority: str | None = None  # a key of AUTHORITIES
     takes_password: bool = True
     own_certificate: bool = False
+    own_domain_host: str | None = None  # where customers' own domains have another server
     # The names under which it writes Authentication-Results; a leading dot means any subdomain.
     # Empty unless seen in mail that it delivered: a wrong name would let a sender vouch for itself.
     authserv_ids: tuple[str, ...] = ()
@@ -58,6 +59,17 @@ class Provider:
 
 def _under(name: str, endings: str) -> tuple[str, ...]:
     return tuple(f"{name}.{ending}" for ending in endings.split())
+
+
+def _zoho(key: str, region: str) -> Provider:
+    return Provider(
+        key,
+        (f"imap.zoho.{region}", f"imappro.zoho.{region}"),
+        (f"zoho.{region}", f"zohomail.{region}"),
+        "Switch on IMAP access in Zoho's settings, which also name the server for your plan and region. "
+        "With two-factor sign-in, use an app password.",
+        own_domain_host=f"imappro.zoho.{region}",
+    )
 
 
 _SWITCH_ON = "IMAP is off until you switch it on in the web mail's settings, under POP3/IMAP."
@@ -133,12 +145,10 @@ PROVIDERS = (
         security="starttls",
         own_certificate=True,
     ),
-    Provider(
-        "zoho",
-        ("imap.zoho.com",),
-        ("zoho.com", "zohomail.com"),
-        "Switch on IMAP access in Zoho's settings. With two-factor sign-in, use an app password.",
-    ),
+    _zoho("zoho", "com"),
+    _zoho("zoho.eu", "eu"),
+    _zoho("zoho.in", "in"),
+    _zoho("zoho.com.au", "com.au"),
     Provider("163", ("imap.163.com",), ("163.com",), _NETEASE),
     Provider("126", ("imap.126.com",), ("126.com",), _NETEASE),
     Provider("yeah.net", ("imap.yeah.net",), ("yeah.net",), _NETEASE),

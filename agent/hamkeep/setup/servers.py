@@ -24,6 +24,11 @@ def find_provider(address: str, key: str | None, host: str | None) -> Provider |
     return by_address if by_address and name in by_address.hosts else provider_for_host(name)
 
 
+def own_domain_host(provider: Provider | None, address: str) -> str | None:
+    """The server for an address outside the provider's domains, if that is not its usual one."""
+    return provider.own_domain_host if provider and not provider_for_address(address) else None
+
+
 def likely_domain(domain: str) -> str | None:
     """The provider's domain that this one may be a slip for. Slips are often registered by strangers."""
     known = [each for provider in PROVIDERS for each in provider.domains]
