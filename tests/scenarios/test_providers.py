@@ -116,6 +116,22 @@ class TestGmail:
         gmail.run()
         assert len(gmail.lessons()) == 24
 
+    def test_a_soft_throttle_brings_growing_pauses_and_mail_is_still_sorted(self, trained, user):
+        throttle = providers.rewriting(rb"^(\w+ OK) .*", rb"\1 Success [THROTTLED]\r", "FETCH")
+        trained.proxy.quirks.append(throttle)
+        for pause in (60, 120):
+            message = user.deliver(spam())
+            with pytest.raises(HamkeepError, match="throttling"):
+                trained.run()
+            assert user.where(message) == [GMAIL_SPAM]
+            user.clock.advance(0.6 * pause)
+            with pytest.raises(HamkeepError, match="Not trying again"):
+                trained.run()
+            user.clock.advance(0.5 * pause)
+        trained.proxy.quirks.remove(throttle)
+        passes(trained)
+        assert trained.health()["error"] is None
+
 
 def test_icloud(agent_for, servers):
     agent = agent_for(servers(**providers.ICLOUD))

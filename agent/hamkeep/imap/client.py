@@ -19,6 +19,9 @@ class Client(IMAPClient):  # type: ignore[misc]
         # It sends some commands in two writes, and Nagle's algorithm holds the second back for 40 ms.
         self.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._last_folder = ""
+        self.was_slowed_down = False
+        self._complete = self._imap._command_complete
+        self._imap._command_complete = self._complete_and_listen
 
     def fetch_by_uid(self, uids: Sequence[int], items: str) -> Iterator[dict[bytes, Any]]:
         """Replies that name a UID asked for. `fetch` files an unsolicited `* 3 FETCH` under UID 3."""
@@ -84,6 +87,13 @@ class Client(IMAPClient):  # type: ignore[misc]
         """Servers repeat the name in their answers, and a folder may well be called Bandwidth."""
         name = re.escape(self._last_folder)
         return re.sub(rf"(?<![\w\[]){name}(?![\w\]])", "", words, count=1) if name else words
+
+    def _complete_and_listen(self, name: str, tag: bytes) -> tuple[str, list[bytes]]:
+        """imaplib throws away the words of an OK, where Gmail says `Success [THROTTLED]`."""
+        status, words = self._complete(name, tag)
+        if status == "OK" and b"[THROTTLED]" in words[-1]:
+            self.was_slowed_down |= "[THROTTLED]" in self.without_folder_name(words[-1].decode("latin-1"))
+        return status, words
 
     def _finish_idle(self) -> None:
         self._checkok("idle", *self._imap._command_complete("IDLE", self._idle_tag))

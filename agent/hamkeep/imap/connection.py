@@ -79,7 +79,7 @@ class Connection:
         self.refused_credential: Credential | None = None
         self.interrupted = False  # set from any thread, to end the work before its next command
         self.selected: Selection | None = None
-        self.pause_asked: Throttled | None = None  # set from any thread, for `honour_pause` to raise
+        self.pause_asked: Throttled | None = None  # set from any thread, for `take_pause`
 
     def __enter__(self) -> Self:
         self.connect()
@@ -110,7 +110,8 @@ class Connection:
 
     def probe(self) -> None:
         """Let go of a connection that died unnoticed: in a suspend, a NAT table, or with its token."""
-        self.honour_pause()
+        if pause := self.take_pause():
+            raise pause
         if self._client:
             seconds = min(_PROBE_SECONDS, self._account.timeout)
             try:
@@ -120,11 +121,13 @@ class Connection:
             except (ConnectionLost, Refused):
                 self.discard()
 
-    def honour_pause(self) -> None:
-        """Raise a request for a pause that failed no command of this connection."""
-        if pause := self.pause_asked:
-            self.pause_asked = None
-            raise pause
+    def take_pause(self) -> Throttled | None:
+        """Once only, a request for a pause that failed no command of this connection."""
+        pause, self.pause_asked = self.pause_asked, None
+        if self._client and self._client.was_slowed_down:
+            self._client.was_slowed_down = False
+            return pause or Throttled(f"{self._account.host} is throttling this account, so hamkeep pauses")
+        return pause
 
     def close(self) -> None:
         self.interrupted = False

@@ -191,9 +191,10 @@ class Sorter:
         work.mailbox.leave()
         # Mail that could not be seen or fetched must still be new when it can.
         seen = {} if work.blind or work.unidentified else {"observed_at": work.started}
-        if work.problems:
+        # A pause begins only now, or a lasting soft throttle would let no pass end.
+        if failure := self.connection.take_pause() or next(iter(work.problems), None):
             self.state.health.update(**seen)
-            raise work.problems[0]
+            raise failure
         self.state.health.update(
             **seen,
             synced_at=self._clock(),
