@@ -1,6 +1,7 @@
 """TLS, and logins that fail."""
 
 import pytest
+import truststore
 
 from hamkeep.errors import HamkeepError
 from hamkeep.imap.errors import CertificateRejected, ConnectionLost, LoginRefused
@@ -47,6 +48,30 @@ def test_a_trusted_certificate_for_another_name_is_refused(agent_for, servers, s
     go_direct(agent, security, ca_file=server.ca_file)
     with pytest.raises(CertificateRejected, match="mismatch"):
         agent.run()
+
+
+@encrypted
+def test_where_the_system_has_a_verifier_it_decides_unless_ca_file_is_set(
+    agent, server, security, monkeypatch
+):
+    """As on macOS, but with OpenSSL behind truststore, and a keychain that holds what the test puts there."""
+    keychain = []
+
+    class Keychain(truststore.SSLContext):
+        def wrap_socket(self, *arguments, **options):
+            for certificate in keychain:
+                self.load_verify_locations(certificate)
+            return super().wrap_socket(*arguments, **options)
+
+    monkeypatch.setattr("hamkeep.imap.tls._HAS_OWN_VERIFIER", True)
+    monkeypatch.setattr(truststore, "SSLContext", Keychain)
+    go_direct(agent, security, ca_file=server.ca_file)
+    agent.run()
+    agent.configure(ca_file=None)
+    with pytest.raises(CertificateRejected, match="ca_file"):
+        agent.run()
+    keychain.append(server.ca_file)
+    agent.run()
 
 
 @pytest.mark.parametrize("offered", [True, False])

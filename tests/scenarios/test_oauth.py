@@ -2,9 +2,11 @@
 
 import re
 import socket
+import ssl
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -101,6 +103,26 @@ def test_init_can_choose_the_redirect_flow_where_a_code_is_the_default(server, u
     hamkeep("init", user.name, *where, *flags, "--flow", "redirect")
     (account,) = load_config(None).accounts.values()
     assert authority_of(account).flow == "redirect"  # for `hamkeep login` too
+
+
+@pytest.mark.parametrize(("certified", "trusted"), [("IP:127.0.0.1", True), ("DNS:imap.example.org", False)])
+def test_the_token_server_is_verified_by_the_systems_certificates(
+    agent, servers, monkeypatch, certified, trusted
+):
+    certificate = servers(certified=certified).ca_file
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, certificate.with_name("key.pem"))
+    secure = TokenServer()
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    secure.url = secure.url.replace("http:", "https:")
+    agent.configure(password=None, oauth=secure.settings())
+    with secure:
+        with pytest.raises(CredentialUnavailable, match="SSLError"):
+            log_in(agent)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))  # OpenSSL reads this, and requests does not
+        with suppress(CredentialUnavailable):
+            log_in(agent)
+    assert bool(secure.issued) == trusted
 
 
 def agent_login(agent):

@@ -6,9 +6,7 @@ import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from imapclient.exceptions import LoginError
@@ -29,6 +27,7 @@ from hamkeep.imap.errors import (
     Refused,
     Throttled,
 )
+from hamkeep.imap.tls import tls_context
 from hamkeep.printable import printable
 
 logger = logging.getLogger(__name__)
@@ -190,7 +189,7 @@ class Connection:
 
     def _open(self, credential: Credential) -> None:
         account = self._account
-        context = None if account.security == "none" else _tls_context(account.ca_file)
+        context = None if account.security == "none" else tls_context(account.ca_file)
         try:
             self._client = Client(
                 account.host,
@@ -324,21 +323,3 @@ def _said(error: Exception, secret: str = "") -> str:
     if quoted := re.fullmatch(r"""\[?b['"](.*)['"]\]?""", text):
         text = quoted[1]
     return printable(text, 300)
-
-
-def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    if ca_file is None:
-        return _system_tls_context()
-    try:
-        context = ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise CertificateRejected(f"ca_file {ca_file} cannot be used: {reason}") from None
-    # The user chose this certificate, and home-made ones seldom meet Python 3.13's stricter profile.
-    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
-    return context
-
-
-@lru_cache(maxsize=1)
-def _system_tls_context() -> ssl.SSLContext:
-    return ssl.create_default_context()  # a megabyte, so all accounts share it

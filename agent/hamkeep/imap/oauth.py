@@ -81,12 +81,15 @@ def oauth_session(account: Account, url: str, **options: Any) -> Iterator[Any]:
     import requests
     from authlib.integrations.requests_client import OAuth2Session, OAuthError
 
+    from hamkeep.imap.https import SystemTrustAdapter
+
     settings = account.oauth
     assert settings
     secret = settings.client_secret.get_secret_value() if settings.client_secret else None
     method = "client_secret_post" if secret else "none"
     host = urlsplit(url).hostname or url
     session = OAuth2Session(settings.client_id, secret, method, default_timeout=account.timeout, **options)
+    session.mount("https://", SystemTrustAdapter())
     session.max_redirects = 0  # a redirect would carry the secrets to a server that nobody chose
     session.trust_env = not is_loopback(host)  # and a proxy would read plain HTTP
     session.hooks["response"].append(_raise_if_overloaded)
