@@ -157,3 +157,41 @@ def test_the_launchd_agent(service, manager, config, home):
     service("uninstall", "--account", "home", manager="launchd")
     assert manager.read_text().splitlines()[-1] == f"bootout gui/{os.getuid()}/hamkeep-home"
     assert not path.exists()
+
+
+@pytest.fixture
+def slow_launchd(manager, monkeypatch):
+    """Its old job is there until that many seconds have been slept."""
+
+    def set_up(seconds, bootout_status=0):
+        gone, slept = manager.with_name("gone"), []
+        manager.with_name("launchctl").write_text(
+            f"""#!/bin/sh
+            test "$1" = bootout && exit {bootout_status}
+            test "$1" = bootstrap || exit 0
+            test -e "{gone}" || {{ echo "Bootstrap failed: 5: Input/output error" >&2; exit 5; }}
+            echo loaded > "{manager}"
+            """
+        )
+
+        def sleep(duration):
+            slept.append(duration)
+            if sum(slept) >= seconds:
+                gone.touch()
+
+        monkeypatch.setattr("time.sleep", sleep)
+
+    return set_up
+
+
+@pytest.mark.parametrize("bootout_status", [0, 3, 36])
+def test_reinstalling_waits_for_launchd_to_let_the_old_job_go(service, manager, slow_launchd, bootout_status):
+    slow_launchd(20, bootout_status)
+    service("install", manager="launchd")
+    assert manager.read_text() == "loaded\n"
+
+
+def test_a_job_that_never_goes_is_an_error(service, slow_launchd):
+    slow_launchd(3600)
+    with pytest.raises(HamkeepError, match="Bootstrap failed: 5"):
+        service("install", manager="launchd")

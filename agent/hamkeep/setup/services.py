@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,10 @@ from hamkeep.private_file import write_private_file
 from hamkeep.setup.service_files import MARK, launchd_agent, systemd_unit
 
 _DEADLINE = 60  # seconds for the service manager to answer
+# `launchctl bootout` returns before the job has gone, and launchd gives a job 20 seconds to go.
+_UNLOADING_SECONDS = 30
+_STILL_LOADED = (5, 37)  # exit statuses of `bootstrap`
+_GONE_OR_GOING = (3, 36)  # and of `bootout`
 
 
 class Service(ABC):
@@ -116,6 +121,10 @@ class Launchd(Service):
         return Path.home() / "Library" / "LaunchAgents"
 
     @property
+    def _domain(self) -> str:
+        return f"gui/{os.getuid()}"
+
+    @property
     def _log(self) -> Path:
         return Path.home() / "Library" / "Logs" / f"{self.label}.log"
 
@@ -126,16 +135,22 @@ class Launchd(Service):
         self.stop()
         self._log.parent.mkdir(parents=True, exist_ok=True)
         self._log.touch(mode=0o600)  # it will hold senders and subjects
-        _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.path))
+        _run("launchctl", "enable", f"{self._domain}/{self.label}")  # a disabled job cannot be loaded
+        bootstrap = ("launchctl", "bootstrap", self._domain, str(self.path))
+        for _ in range(_UNLOADING_SECONDS):
+            if _run(*bootstrap, tolerating=_STILL_LOADED):
+                return
+            time.sleep(1)
+        _run(*bootstrap)
 
     def stop(self) -> None:
-        target = f"gui/{os.getuid()}/{self.label}"
+        target = f"{self._domain}/{self.label}"
         loaded = False
         with suppress(HamkeepError):
             _run("launchctl", "print", target)
             loaded = True
         if loaded:
-            _run("launchctl", "bootout", target)
+            _run("launchctl", "bootout", target, tolerating=_GONE_OR_GOING)
 
     def hints(self) -> list[str]:
         return [f"Its log: {self._log}"]
@@ -163,7 +178,8 @@ def _is_ours(path: Path) -> bool:
     return path.is_file() and MARK.encode() in path.read_bytes()
 
 
-def _run(*command: str) -> None:
+def _run(*command: str, tolerating: tuple[int, ...] = ()) -> bool:
+    """Whether it succeeded. An exit status that is not tolerated is an error."""
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_DEADLINE
@@ -172,5 +188,6 @@ def _run(*command: str) -> None:
         raise HamkeepError(f"{command[0]} is not installed; docs/service.md shows how to use cron") from None
     except subprocess.TimeoutExpired:
         raise HamkeepError(f"`{shlex.join(command)}` did not answer in {_DEADLINE} s") from None
-    if done.returncode:
+    if done.returncode not in (0, *tolerating):
         raise HamkeepError(f"`{shlex.join(command)}` failed: {done.stderr.strip()}")
+    return done.returncode == 0
