@@ -1,6 +1,7 @@
 """Fixtures for every test. `server` is Dovecot unless a test is parametrised over flavours."""
 
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -52,6 +53,14 @@ def servers():
 @pytest.fixture
 def server(servers, request):
     return servers(getattr(request, "param", "dovecot"))
+
+
+@pytest.fixture
+def hang_ups():
+    """Ask for this so that child processes heed SIGHUP, even if the tests run under nohup."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 import pty
 import select
+import signal
 import socket
 import stat
 import subprocess
@@ -12,10 +13,11 @@ import pytest
 from hamkeep.config import config_path, load_config
 from hamkeep.imap.credentials import obtain_credential
 from hamkeep.setup.servers import find_provider, server_settings
-from tests.support.agent import HAMKEEP
+from tests.support.agent import HAMKEEP, running, wait_for
 from tests.support.in_process import hamkeep
 from tests.support.keyrings import MemoryKeyring
 from tests.support.mail import spam
+from tests.support.proxy import Proxy, stall
 from tests.support.user import User
 
 OTHER_ACCOUNT = (
@@ -235,3 +237,17 @@ def test_a_conversation_in_a_terminal(server, user):
     assert user.password not in screen
     account = load_config().select_one(None)
     assert (account.security, account.folders.unsure) == ("starttls", "Maybe")
+
+
+@pytest.mark.usefixtures("hang_ups")
+def test_closing_the_terminal_during_the_preview_leaves_no_copy_of_the_mail(server, user, tmp_path):
+    user.seed()
+    environment = os.environ | {"TMPDIR": str(tmp_path), "SECRET": user.password}
+    with Proxy(server) as proxy:
+        proxy.on("FETCH", stall)
+        flags = ["--host", f"{server.host}:{proxy.port}", "--security", "none", "--password-env", "SECRET"]
+        with running([*HAMKEEP, "init", user.name, *flags, "--preview"], environment) as init:
+            wait_for(lambda: proxy.sent("FETCH"))
+            assert list(tmp_path.iterdir())
+            init.stop(signal.SIGHUP)
+    assert not list(tmp_path.iterdir())

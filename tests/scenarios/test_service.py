@@ -228,13 +228,31 @@ def test_kill_9_at_random_moments(agent, user, kills):
             agent.run()
 
 
-def test_a_dry_run_that_is_stopped_leaves_no_copy_of_the_mail(trained, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("how", "flags"), [(signal.SIGTERM, ["--once"]), (signal.SIGHUP, ["--once"]), (signal.SIGHUP, [])]
+)
+@pytest.mark.usefixtures("hang_ups")
+def test_a_dry_run_that_is_stopped_leaves_no_copy_of_the_mail(trained, tmp_path, monkeypatch, how, flags):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
     trained.proxy.commands.clear()
     trained.proxy.on("STATUS", stall)
-    with trained.service("--once", "--dry-run") as service:
+    with trained.service(*flags, "--dry-run") as service:
         wait_for(lambda: trained.proxy.sent("STATUS"))
         assert list(temporary.iterdir())
-        service.stop()
+        service.stop(how)
     assert not list(temporary.iterdir())
+
+
+@pytest.mark.usefixtures("hang_ups")
+def test_a_hang_up_is_a_failure_except_under_nohup(trained, user):
+    with trained.service() as service:
+        wait_for(lambda: is_idling(trained))
+        assert service.stop(signal.SIGHUP) == 129
+    trained.proxy.commands.clear()
+    trained.program = ("nohup", *trained.program)
+    with trained.service() as service:
+        wait_for(lambda: is_idling(trained))
+        service.process.send_signal(signal.SIGHUP)
+        gets_sorted(user)
+        assert service.stop() == 0

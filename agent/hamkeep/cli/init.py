@@ -236,10 +236,12 @@ def _print_next_steps(config: Path | None) -> None:
 
 def _preview(account: "Account", credential: "Credential") -> None:
     from hamkeep.api import Label
+    from hamkeep.service.signals import unwinding_on_stop
     from hamkeep.sorting.preview import preview
 
     try:
-        result = preview(account, credential, progress)
+        with unwinding_on_stop():  # it works in a temporary folder, which holds mail text
+            result = preview(account, credential, progress)
     except HamkeepError as error:
         paragraph(f"The account is saved, but the preview failed: {error}")
         return

@@ -85,10 +85,6 @@ class Agent:
             if self._claim:
                 self._claim.close()
 
-    def abandon(self) -> None:
-        if sorter := self._sorter:
-            sorter.abandon()
-
     def _another_pass_is_due(self) -> bool:
         with self._turn:
             due = self._dirty and not self._stop.is_set() and time.monotonic() >= self._not_before

@@ -4,17 +4,21 @@ import ctypes
 import logging
 import os
 import platform
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
 from hamkeep.service.agent import Agent, Mode
+from hamkeep.service.signals import stop_signals
 from hamkeep.sorting.locks import AlreadyRunning
 
 logger = logging.getLogger(__name__)
@@ -28,9 +32,41 @@ _M_MMAP_THRESHOLD = -3  # mallopt(3)
 def run(accounts: Sequence[Account], mode: Mode) -> int:
     """Returns the exit status."""
     stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    received: list[int] = []
+
+    def on_signal(number: int, _frame: object) -> None:
+        received.append(number)
         # From another thread, because the main one may be holding the event's lock when the signal comes.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+        threading.Thread(target=stop.set).start()
+
+    for number in (signal.SIGINT, *stop_signals()):
+        signal.signal(number, on_signal)
+    with _own_temporary_folder() if mode.dry_run else nullcontext():
+        status, closed = _run_and_close(accounts, mode, stop)
+    if received and set(received).isdisjoint((signal.SIGINT, signal.SIGTERM)):
+        status = 128 + received[0]  # nobody asked it to stop, so a service manager should start it again
+    if not closed:
+        # A silent server or a long rebuild would hold up the exit. Every step is safe to cut short.
+        with suppress(OSError):  # the terminal may have gone
+            sys.stdout.flush()
+        os._exit(status)
+    return status
+
+
+@contextmanager
+def _own_temporary_folder() -> Iterator[None]:
+    """A dry run's copies of the state hold mail text. This removes even those still in use, or half made."""
+    usual, own = tempfile.tempdir, tempfile.mkdtemp(prefix="hamkeep-")
+    tempfile.tempdir = own
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual
+        shutil.rmtree(own, ignore_errors=True)
+
+
+def _run_and_close(accounts: Sequence[Account], mode: Mode, stop: threading.Event) -> tuple[int, bool]:
+    """The exit status, and whether every account closed in time."""
     agents = [Agent(account, mode, stop) for account in accounts]
     status = _run_once(agents, stop) if mode.once else _serve(agents, stop)
 
@@ -38,13 +74,7 @@ def run(accounts: Sequence[Account], mode: Mode) -> int:
     closing = _in_threads(agent.close for agent in agents)
     for thread in closing:
         thread.join(max(0, deadline - time.monotonic()))
-    if any(thread.is_alive() for thread in closing):
-        # A silent server or a long rebuild would hold up the exit. Every step is safe to cut short.
-        for agent in agents:
-            agent.abandon()
-        sys.stdout.flush()
-        os._exit(status)
-    return status
+    return status, not any(thread.is_alive() for thread in closing)
 
 
 def _run_once(agents: list[Agent], stop: threading.Event) -> int:

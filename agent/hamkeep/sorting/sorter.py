@@ -78,11 +78,6 @@ class Sorter:
     def close(self) -> None:
         self._resources.close()
 
-    def abandon(self) -> None:
-        """The process is about to end in mid-pass. A dry run must not leave its copy of the mail behind."""
-        if self._dry_run:
-            shutil.rmtree(self._directory, ignore_errors=True)
-
     @property
     def cut_off_in_mid_move(self) -> bool:
         return Stage.SENT in self.state.messages.moving().values()
