@@ -76,6 +76,19 @@ def test_throttling_in_answer_to_idle_pauses_the_whole_account(trained):
         assert wait_for(lambda: trained.health()["blocked_until"], 10) > time.time() + 280
 
 
+def test_where_a_second_connection_is_refused_it_polls(trained, user):
+    trained.configure(poll_interval="200ms")
+    trained.proxy.commands.clear()
+
+    def is_second(_command=None):
+        return len(trained.proxy.sent("LOGIN")) > 1
+
+    trained.proxy.on("LOGIN", answer("NO [LIMIT] Too many connections"), times=99, when=is_second)
+    with trained.service():
+        wait_for(lambda: is_second() and len(trained.proxy.sent("LIST")) > 4, 20)
+        gets_sorted(user)
+
+
 def test_without_idle_it_polls(agent_for, servers):
     agent = agent_for(servers(hidden=("IDLE",)), poll_interval="200ms").first_run()
     with agent.service():

@@ -147,8 +147,9 @@ class Agent:
                     watch_inbox(connection, wake, self._stop)
             except Exception as error:
                 logger.debug("%s: IDLE ended: %s", self.account.name, describe_error(error))
-                if isinstance(error, Throttled) and (sorter := self._sorter):
-                    sorter.connection.pause_asked = error  # it holds for the account, not one connection
+                # A stated wait holds for the account. Other limits may only forbid a second connection.
+                if isinstance(error, Throttled) and error.seconds and (sorter := self._sorter):
+                    sorter.connection.pause_asked = error
                     wake()
                 failures = 1 if time.monotonic() > began + _STEADY_SECONDS else failures + 1
                 self._stop.wait(block_for(error, failures) or retry_delay(failures))
