@@ -72,6 +72,7 @@ def test_missing_folders_are_placed_where_the_server_allows():
 
 def test_some_names_depend_on_their_neighbours():
     assert layout("Calendar", "Contacts", "Tasks").roles["Tasks"] == "ignored"
+    assert layout("日历", "联系人", "工作").roles["工作"] == "kept"  # Tasks in Taiwan, but here it is Work
     assert layout("Agenda", "Contacts", "Notes").roles["Notes"] == "kept"
     assert layout("Bulk", "Junk").roles["Bulk"] == layout("Bulk", "Odd \\junk").roles["Bulk"] == "ignored"
 

@@ -59,7 +59,7 @@ _EXCHANGE_NAMES = (
     "calendario, contactos, tareas, diario, notas, problemas de sincronización, historial de conversaciones",
     "calendario, contatti, attività, note, problemi di sincronizzazione, cronologia conversazioni",
     "calendário, contatos, tarefas, diário, anotações, problemas de sincronização, histórico de conversa",
-    "calendário, contactos, histórico de conversações",
+    "calendário, contactos, tarefas, diário, notas, problemas de sincronização, histórico de conversações",
     "agenda, contactpersonen, taken, logboek, notities, synchronisatieproblemen, gesprekgeschiedenis",
     "kalender, kontakter, uppgifter, anteckningar, synkroniseringsproblem, konversationshistorik",
     "kalender, kontakter, oppgaver, logg, notater, synkroniseringsproblemer, samtalelogg",
@@ -80,7 +80,7 @@ _EXCHANGE_NAMES = (
 
 
 def exchange_folders(present: set[str]) -> set[str]:
-    """The names that hold no mail, if these folders are Exchange's. One mailbox can mix languages."""
+    """The names that hold no mail, if these folders are Exchange's. Some stay English in any mailbox."""
     languages = [names.split(", ") for names in _EXCHANGE_NAMES]
-    is_exchange = any(present.issuperset(names[:2]) for names in languages)
-    return {name for names in languages for name in names} if is_exchange else set()
+    english = languages[0]
+    return {name for names in languages if present.issuperset(names[:2]) for name in names + english}
