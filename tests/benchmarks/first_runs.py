@@ -3,7 +3,7 @@
     python -m tests.benchmarks.first_runs CORPUS [--shuffle SEED]
 
 CORPUS is a TREC-style index or its folder. Each first run takes its mail from the start of the corpus, and
-the rest arrives afterwards: once with no further lessons, and once for each user of the replay.
+the rest arrives afterwards: once with no further lessons, and once each for the diligent and the lazy user.
 """
 
 import argparse
@@ -112,7 +112,7 @@ def main():
     for name, first_run in FIRST_RUNS.items():
         found, later = ([(label, read_message(raw)) for label, raw in part] for part in first_run(mail))
         results.append(report(name, "no lessons", without_lessons(found, later)))
-        results += [report(name, user, with_user(found, later, user)) for user in User]
+        results += [report(name, user, with_user(found, later, user)) for user in (User.DILIGENT, User.LAZY)]
     return 0 if all(results) else 1
 
 
