@@ -1,6 +1,7 @@
 """All that is asked of a message itself: its name, address, envelope, links and text."""
 
 import re
+from weakref import WeakKeyDictionary
 
 from hamkeep.api import Address, Document
 from hamkeep_plugins.identity import domains, spelling
@@ -47,24 +48,24 @@ _STRUCTURE = {
     "link:(numeric-host)": "link_numeric",
     "link:(shows-other-domain)": "link_misnamed",
 }
+_STRUCTURE_BY_HASH: dict[int, str] = {}  # filled when first needed, since only a document's tokens can hash
+# A rebuild asks about each message several times, and only the mailbox's history changes in between.
+_ALREADY_READ: WeakKeyDictionary[Document, tuple[dict[str, str], str]] = WeakKeyDictionary()
 
 
 def examine(document: Document, memory: Memory) -> dict[str, str]:
-    origin, headers = document.origin, dict(document.headers)
-    text = document.text
+    if (known := _ALREADY_READ.get(document)) is None:
+        known = _ALREADY_READ[document] = _read(document)
+    found, text = known
+    return weighed_together(found | dict(acquaintance(document, memory)), text)
+
+
+def _read(document: Document) -> tuple[dict[str, str], str]:
+    """What the message shows by itself, and the part of its text that was looked at, in lower case."""
+    author, headers, text = document.origin.author, dict(document.headers), document.text
     text = (text if len(text) < 2 * _TEXT_READ else text[:_TEXT_READ] + text[-_TEXT_READ:]).lower()
-    found = dict(
-        [
-            *_name(origin.author),
-            *_address(origin.author),
-            *_envelope(document, headers),
-            *_links(document),
-            *_text(document, headers, text),
-            *_structure(document),
-            *acquaintance(document, memory),
-        ]
-    )
-    return weighed_together(found, text)
+    found = [*_name(author), *_address(author), *_envelope(document, headers), *_links(document)]
+    return dict([*found, *_text(document, headers, text), *_structure(document)]), text
 
 
 def has_sender(document: Document) -> bool:
@@ -209,7 +210,7 @@ def _text(document: Document, headers: dict[str, str], text: str) -> Findings:
     locals_ = (recipient.address.partition("@")[0] for recipient in origin.recipients[:1])
     if any(len(local) >= 5 and local in f"{name} {subject}" for local in locals_):
         yield "greets_by_address", ""
-    if _FORTUNE.search(text):
+    if any(sign in text for sign in ("$", "€", "£", "usd", "million")) and _FORTUNE.search(text):
         yield "fortune", ""
     if any(_PROGRAM.search(attachment.name) for attachment in document.attachments):
         yield "attachment_runs", ""
@@ -217,12 +218,10 @@ def _text(document: Document, headers: dict[str, str], text: str) -> Findings:
 
 def _structure(document: Document) -> Findings:
     traits = document.traits
-    present = set(traits.hashes.tolist())
-    for trait, hashed in zip(
-        _STRUCTURE.values(), traits.hash_spellings(list(_STRUCTURE)).tolist(), strict=True
-    ):
-        if hashed in present:
-            yield trait, ""
+    if not _STRUCTURE_BY_HASH:
+        hashes = traits.hash_spellings(list(_STRUCTURE)).tolist()
+        _STRUCTURE_BY_HASH.update(dict(zip(hashes, _STRUCTURE.values(), strict=True)))
+    return ((_STRUCTURE_BY_HASH[each], "") for each in traits.hashes.tolist() if each in _STRUCTURE_BY_HASH)
 
 
 def _is_throwaway(domain: str) -> bool:
