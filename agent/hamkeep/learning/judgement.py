@@ -20,9 +20,7 @@ class Judgement:
     score: float
     sender_label: Label | None = None  # what the user has shown its sender's mail to be
     rule: str | None = None  # in words, if something overruled the score
-    unaided: float | None = (
-        None  # the log-odds by the classifiers that need no spam, and so no lesson's words
-    )
+    unaided: float | None = None  # the log-odds by the classifiers that need no spam
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,10 @@ def learn_what_is_there(work: Work, at: float, *, sparing: Collection[bytes] = (
                 [NewLesson(key, label, Source.FOUND, at, each.pack()) for key, each in extracts]
             )
             to_retry |= incomplete
-    if not to_retry and len(work.problems) == problems:
-        _learn_unread(work, at, sparing)
-    return not to_retry and len(work.problems) == problems
+    if to_retry or len(work.problems) > problems:
+        return False
+    _learn_unread(work, at, sparing)
+    return len(work.problems) == problems
 
 
 def candidates(work: Work, label: Label) -> list[tuple[bytes, Copy]]:
@@ -47,13 +48,14 @@ def _learn_unread(work: Work, at: float, sparing: Collection[bytes]) -> None:
     unread = _newest(
         work, Label.HAM, lambda copy: not copy.flags.seen and copy.received_at < settled, _MOST_UNREAD
     )
+    unread = [(key, copy) for key, copy in unread if key not in sparing]
     if not unread or not work.learner.ready:
         return
     accepted = [
         NewLesson(key, Label.HAM, Source.UNREAD, at, extract.pack())
         for batch in work.progress(list(batches(reversed(unread), _BATCH)), "Reading unread mail")
         for key, extract in _read_unlearned(work, batch)[0]
-        if key not in sparing and policy.accepts(Source.UNREAD, Label.HAM, work.learner.judge(extract))
+        if policy.accepts(Source.UNREAD, Label.HAM, work.learner.judge(extract))
     ]
     work.state.lessons.append(accepted)
 

@@ -8,10 +8,8 @@ from hamkeep.imap.providers import authserv_ids
 from hamkeep.mail.addresses import addresses_in, message_ids_in
 from hamkeep.mail.authentication import authenticate
 from hamkeep.mail.fields import normalise, split_fields
-from hamkeep.store.contacts import Contact, Contacts
+from hamkeep.store.contacts import MOST_LOOKUPS, Contact, Contacts
 from hamkeep.terms import Verdict
-
-_MOST_LOOKUPS = 200
 
 
 class Rule(NamedTuple):
@@ -20,13 +18,13 @@ class Rule(NamedTuple):
 
 
 def remember_sent(contacts: Contacts, raw: bytes, at: float) -> None:
-    contacts.remember(Contact.RECIPIENT, addresses_in(raw, "to", "cc", "bcc")[:_MOST_LOOKUPS], at)
+    contacts.remember(Contact.RECIPIENT, addresses_in(raw, "to", "cc", "bcc")[:MOST_LOOKUPS], at)
     contacts.remember(Contact.OWN_ADDRESS, addresses_in(raw, "from")[:1], at)
     contacts.remember(Contact.MESSAGE_ID, message_ids_in(raw, "message-id")[:1], at)
 
 
 def overruling(account: Account, contacts: Contacts, raw: bytes) -> Rule | None:
-    senders = addresses_in(raw, "from")[:_MOST_LOOKUPS]
+    senders = addresses_in(raw, "from")[:MOST_LOOKUPS]
     blocked = _best_match(senders, account.filter.block)
     allowed = _best_match(senders, account.filter.allow)
     # Whole fields: a sender can make the provider's so long that an extract would cut off a failure.
@@ -39,7 +37,7 @@ def overruling(account: Account, contacts: Contacts, raw: bytes) -> Rule | None:
         return Rule(Verdict.SPAM, f"block list: {blocked}")
     if authentication.vouches and not forged and contacts.knows(Contact.RECIPIENT, senders):
         return Rule(Verdict.HAM, "correspondent: you have written to this sender")
-    if contacts.knows(Contact.MESSAGE_ID, message_ids_in(raw, "in-reply-to", "references")[-_MOST_LOOKUPS:]):
+    if contacts.knows(Contact.MESSAGE_ID, message_ids_in(raw, "in-reply-to", "references")[-MOST_LOOKUPS:]):
         return Rule(Verdict.HAM, "reply to a message that you sent")
     return None
 

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, delete, insert, select
 from hamkeep.store.database import Database
 from hamkeep.store.schema import contacts
 
+MOST_LOOKUPS = 200  # addresses or ids of one message
 _REMEMBER = insert(contacts).prefix_with("OR REPLACE")
 _KNOWN = select(contacts.c.at).where(contacts.c.digest.in_(bindparam("digests", expanding=True))).limit(1)
 
