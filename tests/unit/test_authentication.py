@@ -4,6 +4,7 @@ import pytest
 
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Arrival, read_message
+from tests.support import delivered
 
 BORDER = "Received: from mail.bank.example by mx.example.org with ESMTPS; Mon, 5 Jan 2026 10:00:00 +0000"
 LOCAL = "Received: from mx.example.org by store.example.org with LMTP id 1; Mon, 5 Jan 2026 10:00:00 +0000"
@@ -78,3 +79,56 @@ def test_a_provider_with_a_name_for_each_check_may_write_several_in_a_row():
     second = PASS.replace("mx.", "dmarc.")
     assert says(BORDER, first, second, ids=[".example.org"]) == "genuine"
     assert says(BORDER, first, BORDER, second, ids=[".example.org"]) == "silent"
+
+
+def test_a_check_that_is_reported_again_ends_the_row():
+    none, forged = PASS.replace("pass", "none"), PASS.replace("mx.", "dmarc.")
+    assert says(BORDER, none, forged, ids=[".example.org"]) == "silent"
+    whole = "Authentication-Results: mx.example.org; dkim=none; spf=none"
+    assert says(BORDER, whole, forged, ids=[".example.org"]) == "silent"
+
+
+def found_in(header, *ids):
+    raw = header + b"From: pat@offers.example\r\n\r\nbody"
+    return build_document(read_message(raw, Arrival(ids))).origin.authentication
+
+
+@pytest.mark.parametrize(("layout", "name"), delivered.LAYOUTS)
+@pytest.mark.parametrize("result", ["pass", "fail", "none"])
+def test_a_big_providers_results_count_and_a_copy_below_them_does_not(layout, name, result):
+    found = found_in(layout(result), name)
+    assert (found.dmarc, found.dkim, found.spf, found.vouches) == (result, result, result, result == "pass")
+    for claim in (layout("pass"), layout("fail")):
+        for forged in (claim, *(delivered.results_of(claim, skipping) for skipping in range(5))):
+            assert found_in(layout(result) + forged, name) == found
+
+
+@pytest.mark.parametrize(
+    ("layout", "name"),
+    [(delivered.fastmail, "mx3.messagingengine.com"), (delivered.icloud, "bimi.icloud.com")],
+)
+def test_any_one_of_a_providers_names_will_do(layout, name):
+    assert found_in(layout("pass"), name).vouches
+    assert not found_in(layout("pass")).vouches
+
+
+@pytest.mark.parametrize(
+    ("layout", "name"), [pair for pair in delivered.LAYOUTS if pair[0] != delivered.icloud]
+)
+def test_where_a_provider_writes_above_its_border_its_silence_is_no_opening(layout, name):
+    silent = layout("none").replace(b"Authentication-Results", b"X-Note")
+    assert not found_in(silent + layout("pass"), name).vouches
+
+
+def test_a_sender_cannot_greet_as_one_of_fastmails_own_servers():
+    silent = delivered.fastmail("none").replace(b"Authentication-Results", b"X-Note")
+    for greeting in (b"[127.0.0.1]", b"mx3.messagingengine.com"):
+        posing = silent.replace(b"from out.offers.example", b"from " + greeting)
+        assert not found_in(posing + delivered.fastmail("pass"), ".messagingengine.com").vouches
+
+
+def test_microsoft_needs_no_setting_but_cannot_be_imitated_elsewhere():
+    assert found_in(delivered.microsoft("pass")).vouches
+    for border in (BORDER, BORDER.replace("mail.bank.example", "x by a.prod.outlook.com")):
+        for layout, _ in delivered.LAYOUTS:
+            assert not found_in(f"{border}\r\n".encode() + layout("pass")).vouches

@@ -102,6 +102,7 @@ PROVIDERS = (
         "code is blocked, add --flow redirect. docs/providers.md has the steps.",
         authority="microsoft",
         takes_password=False,
+        authserv_ids=("mx.microsoft.com",),
     ),
     Provider(
         "icloud",
