@@ -3,6 +3,7 @@
 import pytest
 from imapclient import SEEN
 
+from tests.support import delivered
 from tests.support.mail import ham, spam
 
 FRIEND = "pat@offers.example"
@@ -41,9 +42,11 @@ def test_a_correspondent_is_trusted_only_on_the_providers_word(trained, user):
 
 @pytest.mark.usefixtures("wrote_to_friend")
 def test_a_reply_to_the_user_stays(trained, user):
-    reply, other = user.deliver(spam(in_reply_to="<mine@home>")), user.deliver(spam(in_reply_to="<x@home>"))
+    reply = user.deliver(spam(sender=FRIEND, in_reply_to="<mine@home>"))
+    other = user.deliver(spam(sender=FRIEND, in_reply_to="<x@home>"))
+    stranger = user.deliver(spam(in_reply_to="<mine@home>"))
     trained.run()
-    assert (user.where(reply), user.where(other)) == (["INBOX"], ["Junk"])
+    assert [user.where(raw) for raw in (reply, other, stranger)] == [["INBOX"], ["Junk"], ["Junk"]]
     assert "reply to a message that you sent" in trained.cli("explain", kept_entry(trained)).stdout
 
 
@@ -65,3 +68,46 @@ def test_the_most_specific_list_entry_wins(trained, user):
     trained.run()
     assert [user.where(raw) for raw in expected] == [[folder] for folder in expected.values()]
     assert trained.json("explain", "bob@")["rule"] == "block list: friends.example"
+
+
+@pytest.mark.usefixtures("wrote_to_friend")
+def test_a_drag_ends_the_trust_and_undo_restores_it(trained, user):
+    def next_message():
+        raw = user.deliver(VOUCHING + spam(sender=FRIEND, in_reply_to="<mine@home>"))
+        trained.run()
+        return raw
+
+    user.drag(next_message(), "Junk")
+    assert user.where(next_message()) == ["Junk"]
+    (lesson,) = (entry for entry in trained.json("log")["entries"] if entry["event"] == "learned")
+    trained.cli("undo", lesson["id"], "--yes")
+    assert user.where(next_message()) == ["INBOX"]
+
+
+@pytest.mark.usefixtures("wrote_to_friend")
+def test_a_true_bounce_stays_after_backscatter_was_learned(trained, user):
+    def backscatter():
+        return delivered.bounce(spam(sender="me@offers.example"))
+
+    for _ in range(3):
+        user.drag(user.deliver(backscatter(), flags=[SEEN]), "Junk")
+    sent = user.deliver(spam(sender="me@offers.example", to="gone@far.example"), "Sent", flags=[SEEN])
+    true, false = user.deliver(delivered.bounce(sent)), user.deliver(backscatter())
+    trained.run()
+    assert (user.where(true), user.where(false)) == (["INBOX"], ["Junk"])
+
+
+@pytest.mark.usefixtures("wrote_to_friend")
+@pytest.mark.parametrize(("layout", "name"), delivered.LAYOUTS)
+def test_both_rules_work_on_a_big_providers_headers(trained, user, layout, name):
+    trained.configure(authserv_id=name, filter={"allow": ["boss@offers.example"]})
+    claim = delivered.results_of(layout("pass"))
+    expected = {
+        layout("pass") + spam(sender=FRIEND): "INBOX",
+        layout("none") + claim + spam(sender=FRIEND): "Junk",
+        layout("pass") + spam(sender="boss@offers.example"): "INBOX",
+        layout("fail") + claim + spam(sender="boss@offers.example"): "Junk",
+    }
+    arrived = [user.deliver(raw) for raw in expected]
+    trained.run()
+    assert [user.where(raw) for raw in arrived] == [[folder] for folder in expected.values()]

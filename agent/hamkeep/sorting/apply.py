@@ -141,7 +141,7 @@ def _sort(work: Work, mover: Mover, batch: list[tuple[Message, Step, Fetched, Ex
 def _decide(
     work: Work, message: Message, step: Step, raw: bytes, extract: Extract, explanation: Explanation
 ) -> _Decision:
-    rule = overruling(work.account, work.state.contacts, raw)
+    rule = overruling(work.account, work.state, raw, explanation.judgement)
     verdict = rule.verdict if rule else explanation.judgement.verdict
     entry = replace(
         _entry(work, Event.SORTED, message, step, extract),

@@ -5,6 +5,7 @@ from typing import Any
 
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.learning.judgement import Judgement
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.needs import lacking
 from hamkeep.mail.extract import Extract
@@ -29,7 +30,7 @@ class Reasons:
 def explain_message(account: Account, state: State, raw: bytes, progress: Progress) -> Reasons:
     extract = receive(account, state.contacts, raw)
     computation = _judge_now(account, state, extract, progress)
-    rule = overruling(account, state.contacts, raw)
+    rule = overruling(account, state, raw, Judgement(**computation["judgement"]))
     verdict = rule.verdict if rule else computation["judgement"]["verdict"]
     return Reasons(
         extract.sender,

@@ -52,7 +52,7 @@ def preview(
             if isinstance(content, Fetched):
                 extract = work.receive(content.raw)
                 judgement = work.learner.judge(extract)
-                rule = overruling(account, work.state.contacts, content.raw)
+                rule = overruling(account, work.state, content.raw, judgement)
                 verdict = rule.verdict if rule else judgement.verdict
                 samples.append(Sample(copy.folder, extract.sender, extract.subject, verdict, judgement.score))
         return Preview(learned, None, samples, outlook(learned, account.filter))

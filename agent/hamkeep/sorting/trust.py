@@ -1,45 +1,93 @@
-"""The rules that overrule the classifiers: the user's lists, and the people that they write to."""
+"""The rules that overrule the classifiers: the user's lists, and what their sent mail shows."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hamkeep.api import Authentication
 from hamkeep.config import Account
+from hamkeep.config.settings import DAY
 from hamkeep.imap.providers import authserv_ids
+from hamkeep.learning.judgement import Judgement
 from hamkeep.mail.addresses import addresses_in, message_ids_in
 from hamkeep.mail.authentication import authenticate
+from hamkeep.mail.automatic import people_written_to
+from hamkeep.mail.bounces import read_bounce
+from hamkeep.mail.extract import read_message
 from hamkeep.mail.fields import normalise, split_fields
-from hamkeep.store.contacts import MOST_LOOKUPS, Contact, Contacts
+from hamkeep.sorting.distrust import is_distrusted
+from hamkeep.store.contacts import MOST_LOOKUPS, Contact, Contacts, of_message
+from hamkeep.store.state import State
 from hamkeep.terms import Verdict
+
+# Servers give up within days, while a Message-ID stays in a list's archive for anyone to quote.
+_LATEST_BOUNCE = 35 * DAY
 
 
 class Rule(NamedTuple):
     verdict: Verdict
     name: str
+    listed: bool = False  # by the user, on allow or block
 
 
 def remember_sent(contacts: Contacts, raw: bytes, at: float) -> None:
-    contacts.remember(Contact.RECIPIENT, addresses_in(raw, "to", "cc", "bcc")[:MOST_LOOKUPS], at)
+    extract = read_message(raw)
+    if not (people := people_written_to(raw, extract)[:MOST_LOOKUPS]):
+        return
+    contacts.remember(Contact.RECIPIENT, people, at)
     contacts.remember(Contact.OWN_ADDRESS, addresses_in(raw, "from")[:1], at)
-    contacts.remember(Contact.MESSAGE_ID, message_ids_in(raw, "message-id")[:1], at)
+    for message_id in message_ids_in(raw, "message-id")[:1]:
+        contacts.remember(Contact.MESSAGE_ID, [message_id], at)
+        contacts.remember(Contact.SUBJECT, [of_message(message_id, extract.subject)], at)
+        contacts.remember(Contact.PARTICIPANT, [of_message(message_id, person) for person in people], at)
 
 
-def overruling(account: Account, contacts: Contacts, raw: bytes) -> Rule | None:
+def overruling(account: Account, state: State, raw: bytes, judgement: Judgement | None) -> Rule | None:
+    """There is no judgement while the account is still learning."""
     senders = addresses_in(raw, "from")[:MOST_LOOKUPS]
+    sender = senders[0] if senders else ""
     blocked = _best_match(senders, account.filter.block)
     allowed = _best_match(senders, account.filter.allow)
     # Whole fields: a sender can make the provider's so long that an extract would cut off a failure.
     fields = [(name.decode(), value.decode("latin-1")) for name, value in split_fields(normalise(raw))[0]]
-    authentication = authenticate(fields, senders[0] if senders else "", authserv_ids(account))
-    forged = authentication.dmarc == "fail" or _is_borrowed(senders, account, contacts)
+    authentication = authenticate(fields, sender, authserv_ids(account))
+    forged = authentication.dmarc == "fail" or _is_borrowed(senders, account, state.contacts)
     if len(allowed) > len(blocked) and not forged:
-        return Rule(Verdict.HAM, f"allow list: {allowed}")
+        return Rule(Verdict.HAM, f"allow list: {allowed}", listed=True)
     if blocked:
-        return Rule(Verdict.SPAM, f"block list: {blocked}")
-    if authentication.vouches and not forged and contacts.knows(Contact.RECIPIENT, senders):
-        return Rule(Verdict.HAM, "correspondent: you have written to this sender")
-    if contacts.knows(Contact.MESSAGE_ID, message_ids_in(raw, "in-reply-to", "references")[-MOST_LOOKUPS:]):
-        return Rule(Verdict.HAM, "reply to a message that you sent")
+        return Rule(Verdict.SPAM, f"block list: {blocked}", listed=True)
+    if forged:
+        return None
+    # No drag ends this one: the same server sends both true bounces and backscatter.
+    if _returns_sent_mail(state.contacts, raw):
+        return Rule(Verdict.HAM, "bounce of a message that you sent")
+    acquaintance = _acquaintance(state.contacts, raw, sender, authentication)
+    if acquaintance and not is_distrusted(state.lessons, sender, authentication.vouches, judgement):
+        return Rule(Verdict.HAM, acquaintance)
     return None
+
+
+def _acquaintance(contacts: Contacts, raw: bytes, sender: str, authentication: Authentication) -> str | None:
+    if authentication.vouches and contacts.knows(Contact.RECIPIENT, [sender]):
+        return "correspondent: you have written to this sender"
+    if authentication.spf == "fail" and not authentication.vouches:
+        return None
+    cited = message_ids_in(raw, "references", "in-reply-to")[-MOST_LOOKUPS:]
+    if contacts.knows(Contact.PARTICIPANT, [of_message(message_id, sender) for message_id in cited]):
+        return "reply to a message that you sent"
+    return None
+
+
+def _returns_sent_mail(contacts: Contacts, raw: bytes) -> bool:
+    if not (bounce := read_bounce(raw)):
+        return False
+    for message_id, subject in bounce.returned:
+        sent_at = contacts.sent_at(message_id)
+        if sent_at is None or (bounce.received_at or sent_at) > sent_at + _LATEST_BOUNCE:
+            continue
+        # A gateway may have tagged the subject. That is overlooked where a spammer could gain little by it.
+        if bounce.is_bare or contacts.knows(Contact.SUBJECT, [of_message(message_id, subject)]):
+            return True
+    return False
 
 
 def _is_borrowed(senders: list[str], account: Account, contacts: Contacts) -> bool:

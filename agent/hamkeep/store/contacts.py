@@ -18,6 +18,13 @@ class Contact(StrEnum):
     RECIPIENT = "recipient"
     OWN_ADDRESS = "own address"
     MESSAGE_ID = "message id"
+    # Of one message: see `of_message`.
+    PARTICIPANT = "participant"
+    SUBJECT = "subject"
+
+
+def of_message(message_id: str, value: str) -> str:
+    return f"{message_id} {value}"
 
 
 def _digest(kind: Contact, value: str) -> bytes:
@@ -35,6 +42,12 @@ class Contacts:
     def knows(self, kind: Contact, values: Iterable[str]) -> bool:
         digests = [_digest(kind, value) for value in values]
         return bool(digests and self._database.rows(_KNOWN, {"digests": digests}))
+
+    def sent_at(self, message_id: str) -> float | None:
+        at: float | None = self._database.scalar(
+            _KNOWN, {"digests": [_digest(Contact.MESSAGE_ID, message_id)]}
+        )
+        return at
 
     def prune(self, keep: int) -> None:
         newest = select(contacts.c.digest).order_by(contacts.c.at.desc()).limit(keep)
