@@ -1,4 +1,6 @@
 import json
+import re
+import tomllib
 
 import pytest
 
@@ -74,6 +76,18 @@ def test_a_server_on_which_originals_stay_behind(agent_for, servers):
         "flagged as deleted"
         in check(agent_for(servers(hidden=("MOVE", "UIDPLUS"))))["capabilities", "warning"]
     )
+
+
+def test_an_unclear_folder_is_asked_about_until_the_user_answers(agent, user):
+    user.create('Spam "maybe"')
+    question = check(agent)["folders", "warning"]
+    assert "[accounts.home.folders]" in question
+    assert re.search(r'unclear .* Spam "maybe"', hamkeep("check", "--config", agent.config_file).stdout)
+    answers = re.findall(r"`(.*?)`", question)
+    assert len(answers) == 3
+    for setting in answers:
+        agent.configure(folders=tomllib.loads(setting))
+        assert check(agent) == {}
 
 
 def test_a_password_that_others_can_read(agent):

@@ -91,3 +91,53 @@ def test_other_peoples_folders_are_ignored():
 def test_a_misspelt_inbox_is_an_error():
     with pytest.raises(UsageError, match="did you mean Lists"):
         layout("Lists", inbox="Listz")
+
+
+def names(text):
+    return [name.strip() for name in text.split(",")]
+
+
+@pytest.mark.parametrize(
+    "name",
+    names("""
+        LearnSpam, learn_spam, Confirmed Spam, Spambox, Junk Emails, Phishing, sa-learn/spam, Missed spam,
+        Spam 2024, INBOX/Train-Junk, Archive/2020/Reported phishing, Spamordner, Spam confirmé, Старый спам,
+        Correo no deseado 2023, 迷惑メール2024, LearnSpam/done
+    """),
+)
+def test_other_folders_of_spam_teach_spam_and_get_none(name):
+    found = layout(name, "INBOX/Junk")
+    assert (found.roles[name], found.spam, found.unclear) == ("spam", "INBOX/Junk", [])
+
+
+@pytest.mark.parametrize(
+    "name",
+    names("""
+        Not spam, NotSpam, non-spam, Ham, LearnHam, No junk, False positives, sa-learn/ham, Junk/Not spam,
+        Junk/Ham, Spam training data/ham, Kein Spam, Не спам, 非垃圾邮件, Spam değil, Hamburg, Birmingham,
+        Vespa manuals, Bulk orders, Training, No
+    """),
+)
+def test_good_mail_and_ordinary_words_are_kept(name):
+    found = layout(name)
+    assert (found.roles[name], found.unclear) == ("kept", [])
+
+
+@pytest.mark.parametrize(
+    "name",
+    names("""
+        Spamalot, Junkers, Maybe spam, Spam or not, Not caught spam, Spam no 2, Old junk, 2019/Junk, Scams,
+        Lists/spamassassin-users, False negatives, Ham and spam, Junk shop/Orders, 迷惑メール対策
+    """),
+)
+def test_an_unclear_name_teaches_nothing_until_the_user_says(name):
+    found = layout(name)
+    assert (found.roles[name], found.unclear) == ("ignored", [name])
+    for key, role in {"also_spam": "spam", "kept": "kept", "ignored": "ignored"}.items():
+        found = layout(name, **{key: name})
+        assert (found.roles[name], found.unclear, found.spam) == (role, [], "Spam")
+
+
+def test_without_a_junk_folder_only_another_spelling_of_one_gets_spam():
+    assert layout("LearnSpam", "Phishing", "Spam 2024", "sa-learn/spam").spam == "Spam"
+    assert layout("LearnSpam", "Spambox").spam == "Spambox"

@@ -60,6 +60,7 @@ class FolderSettings(Table):
 
     inbox: Lines = ()
     spam: Line | None = None
+    also_spam: Lines = ()
     unsure: Line | None = None
     trash: Lines = ()
     sent: Lines = ()

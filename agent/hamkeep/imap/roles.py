@@ -2,12 +2,13 @@
 
 import difflib
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
 from hamkeep.imap.connection import ListedFolder, Listing
 from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN, exchange_folders
+from hamkeep.imap.spam_names import Meaning, meaning_of
 from hamkeep.terms import Role
 
 # Special-use attributes (RFC 6154, RFC 8457), and those that some providers add.
@@ -25,6 +26,7 @@ _ROLE_OF_ATTRIBUTE = {
     "\\scheduled": Role.IGNORED,
     "\\memos": Role.IGNORED,
 }
+_ROLE_OF_MEANING = {Meaning.JUNK_FOLDER: Role.SPAM, Meaning.SPAM: Role.SPAM, Meaning.UNCLEAR: None}
 _UNSELECTABLE = frozenset({"\\noselect", "\\nonexistent"})
 _PROTON_FOLDERS = "Folders"
 
@@ -35,6 +37,7 @@ class Layout:
     spam: str
     unsure: str
     missing: list[str]  # those of the two that are still to be created
+    unclear: list[str] = field(default_factory=list)  # ignored until the user says if they hold spam
 
     def target(self, role: Role) -> str:
         return self.spam if role == Role.SPAM else self.unsure
@@ -44,17 +47,20 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
     folders = {folder.name: folder for folder in listing.folders}
     selectable = [folder for folder in listing.folders if not folder.attributes & _UNSELECTABLE]
     configured: dict[str, Role] = {}
+    targets: dict[str, str] = {}
     for name, key in settings.named():
         found = _resolve(name, listing)
         if found is None and key == "inbox":
             close = difflib.get_close_matches(name, folders, n=1)
             remedy = f"did you mean {close[0]}?" if close else "`hamkeep check` lists the folders"
             raise UsageError(f"folders.inbox: the server has no folder {name}; {remedy}")
-        configured[found or _place(name, listing)] = Role(key)
+        targets[key] = found or _place(name, listing)
+        configured[targets[key]] = Role.SPAM if key == "also_spam" else Role(key)
 
     role_of_name = _names_on(listing)
 
-    def role_of(name: str, separator: str | None) -> Role:
+    def role_of(name: str, separator: str | None) -> Role | None:
+        """None if it is unclear."""
         folder = folders.get(name, ListedFolder(name, separator=separator))
         if name in configured:
             return configured[name]
@@ -68,27 +74,38 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
             return marked[0]
         parent, leaf = _split(folder)
         inherited = role_of(parent, separator) if parent else Role.KEPT
-        named = role_of_name.get(_folded(leaf), Role.KEPT)
+        named, meaning = role_of_name.get(_folded(leaf)), meaning_of(leaf)
+        if inherited in (Role.SPAM, None) and meaning == Meaning.NOT_SPAM:
+            return Role.KEPT
         if inherited not in (Role.INBOX, Role.KEPT, Role.ALL_MAIL):
             return Role.UNSURE if (inherited, named) == (Role.SPAM, Role.UNSURE) else inherited
         if _is_top_level(parent, folders):
-            return named
-        # "2019/Junk" may be an old account's spam or a hobby. Either way it must not teach ham.
-        return Role.IGNORED if named in (Role.SPAM, Role.TRASH) else Role.KEPT
+            return named or _ROLE_OF_MEANING.get(meaning, Role.KEPT)
+        if named == Role.TRASH:
+            return Role.IGNORED
+        if named == Role.SPAM or meaning == Meaning.JUNK_FOLDER:
+            # "2019/Junk" may be an old account's spam or a hobby. "sa-learn/spam" leaves no doubt.
+            return Role.SPAM if meaning_of(parent) == Meaning.TRAINING else None
+        return _ROLE_OF_MEANING.get(meaning, Role.KEPT)
 
-    roles = {folder.name: role_of(folder.name, folder.separator) for folder in selectable}
+    found_roles = {folder.name: role_of(folder.name, folder.separator) for folder in selectable}
+    roles = {name: role or Role.IGNORED for name, role in found_roles.items()}
 
     def target(role: Role, default: str) -> str:
-        if chosen := [name for name, given in configured.items() if given == role]:
-            return chosen[0]
-        if candidates := [folder for folder in selectable if roles[folder.name] == role]:
+        if role in targets:
+            return targets[role]
+        candidates = [folder for folder in selectable if roles[folder.name] == role]
+        if role == Role.SPAM:
+            candidates = [folder for folder in candidates if _is_junk_folder(folder, folders)]
+        if candidates:
             return min(candidates, key=lambda folder: _preference(folder, role)).name
         if (taken := _resolve(default, listing)) in roles:
             raise UsageError(f"folders.{role}: {taken} has another role; name a folder for {role} mail")
         return _place(default, listing)
 
     spam, unsure = target(Role.SPAM, "Spam"), target(Role.UNSURE, "Unsure")
-    return Layout(roles, spam, unsure, [name for name in (spam, unsure) if name not in roles])
+    missing = [name for name in (spam, unsure) if name not in roles]
+    return Layout(roles, spam, unsure, missing, [name for name, role in found_roles.items() if not role])
 
 
 def _names_on(listing: Listing) -> dict[str, Role]:
@@ -125,11 +142,22 @@ def _is_top_level(parent: str, folders: dict[str, ListedFolder]) -> bool:
     return parent.upper() in ("", "INBOX")
 
 
-def _preference(folder: ListedFolder, role: Role) -> tuple[bool, int, int, str]:
-    marked = any(_ROLE_OF_ATTRIBUTE.get(attribute) == role for attribute in folder.attributes)
+def _is_junk_folder(folder: ListedFolder, folders: dict[str, ListedFolder]) -> bool:
+    """Not just any folder of spam: another filter may learn from LearnSpam, and then empty it."""
+    parent, leaf = _split(folder)
+    named = _folded(leaf) in WELL_KNOWN[Role.SPAM] or meaning_of(leaf) == Meaning.JUNK_FOLDER
+    return _is_marked(folder, Role.SPAM) or (named and _is_top_level(parent, folders))
+
+
+def _is_marked(folder: ListedFolder, role: Role) -> bool:
+    return any(_ROLE_OF_ATTRIBUTE.get(attribute) == role for attribute in folder.attributes)
+
+
+def _preference(folder: ListedFolder, role: Role) -> tuple[bool, bool, int, int, str]:
     names, leaf = WELL_KNOWN[role], _folded(_split(folder)[1])
     depth = folder.name.count(folder.separator or "\0")
-    return not marked, depth, names.index(leaf) if leaf in names else len(names), folder.name
+    rank = names.index(leaf) if leaf in names else len(names)
+    return not _is_marked(folder, role), leaf not in names, depth, rank, folder.name
 
 
 def _place(name: str, listing: Listing) -> str:

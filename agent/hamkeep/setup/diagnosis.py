@@ -1,6 +1,8 @@
 """Checking all that an account needs, without moving a message or creating a folder."""
 
+import json
 import os
+import re
 import shlex
 import shutil
 import stat
@@ -171,6 +173,7 @@ class Diagnosis:
             yield self._failure("folders", error)
             return
         yield from self._folders(Mailbox(connection), self.layout)
+        yield from (_question_about(name, account) for name in self.layout.unclear)
 
     def _folders(self, mailbox: Mailbox, layout: Layout) -> Iterator[Finding]:
         inboxes = [name for name, role in layout.roles.items() if role == Role.INBOX]
@@ -184,6 +187,21 @@ class Diagnosis:
                 remedy = "; get the right to write to it, or name another under [accounts.NAME.folders]"
                 faults.append(self._failure("folders", error, remedy))
         yield from faults or [Finding("folders", Result.OK, f"can write to {', '.join(needed)}")]
+
+
+def _question_about(folder: str, account: Account) -> Finding:
+    table = account.name if re.fullmatch(r"[\w-]+", account.name, re.ASCII) else _quoted(account.name)
+    names = f"[{_quoted(folder)}]"
+    return Finding(
+        "folders",
+        Result.WARNING,
+        f"does {folder} hold spam? It teaches nothing until you say. Under [accounts.{table}.folders], write "
+        f"`also_spam = {names}` if so, `kept = {names}` for good mail, or `ignored = {names}` for neither",
+    )
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)  # TOML reads it alike
 
 
 def _capabilities(offered: frozenset[str]) -> Finding:

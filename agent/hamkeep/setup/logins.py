@@ -62,9 +62,10 @@ def clear_back_off(account: Account) -> bool:
 def describe_roles(layout: Layout, *, every_folder: bool = False) -> list[tuple[str, str, str]]:
     """For each role in use: its name, what it means, and its folders."""
     rows = []
+    elsewhere = {layout.spam, layout.unsure, *layout.unclear}
     for role in Role:
         target = [layout.target(role)] if role in (Role.SPAM, Role.UNSURE) else []
-        others = sorted(name for name, its in layout.roles.items() if its == role and name not in target)
+        others = sorted(name for name, its in layout.roles.items() if its == role and name not in elsewhere)
         names = [f"{name} (to be created)" if name in layout.missing else name for name in target + others]
         if len(names) > _MOST_NAMED and not every_folder:
             names[_MOST_NAMED - 1 :] = [f"and {len(names) - _MOST_NAMED + 1} more"]
@@ -72,4 +73,6 @@ def describe_roles(layout: Layout, *, every_folder: bool = False) -> list[tuple[
             rows.append(
                 (role.replace("_", " "), _ROLE_MEANINGS.get(role, "teaches nothing"), ", ".join(names))
             )
+    if layout.unclear:
+        rows.append(("unclear", "teaches nothing; `check` asks", ", ".join(sorted(layout.unclear))))
     return rows
