@@ -1,5 +1,6 @@
 """`train`, `classify` and `plugins`."""
 
+import gzip
 import json
 import os
 import pty
@@ -60,6 +61,40 @@ def test_a_message_is_learned_once_and_a_new_label_replaces_the_old():
     train("--ham", "ham", "--ham", "ham/000.eml")
     assert train("--ham", "ham")["added"] == {"ham": 0, "spam": 0}
     assert train("--spam", "ham/000.eml")["learned"] == {"ham": 14, "spam": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "it is empty"),
+        (b"%PDF-1.7\nSubject: a\nTo: b\n", "it is a PDF"),
+        (b"PK\x03\x04\0\0a.eml\n" + spam(), "unpack it first"),
+        (gzip.compress(spam()), "unpack it first"),
+        (b"\x89PNG\r\n\x1a\n", "an image"),
+        (bytes(range(256)) + b"\nTo: a\nFrom: b\n", "a binary file"),
+        (spam().decode().encode("utf-16"), "save it as UTF-8"),
+        (b"Dear diary,\nNote: it rained.\n\nFrom: me\n", "no mail header"),
+        (b"From the desk of Ann\n\nIt rained.\n", "no mail header"),
+        (b"title: Rain\ndate: 2026-01-05\n", "no mail header"),
+    ],
+    ids=range(10),
+)
+def test_a_file_that_is_not_mail_is_refused_and_nothing_is_learned(content, cause):
+    fill("strays", [content])
+    for path in ("strays/000.eml", "strays"):
+        refusal = hamkeep("train", "--ham", "ham", "--spam", path, expect=2).stderr
+        assert "000.eml is not mail" in refusal
+        assert cause in refusal
+    assert not Path("state").exists()
+
+
+def test_odd_mail_is_learned_and_strays_beside_it_are_named():
+    odd = [b"Subject: only", b"1234\n" + spam(), b"\xef\xbb\xbf\n" + spam(), spam(body="\0\0"), b"To : a\rx"]
+    fill("mixed", [*odd, *[b"%PDF-"] * 7])
+    result = hamkeep("train", "--spam", "mixed")
+    assert result.stdout.startswith("Learned 0 ham and 5 spam.")
+    assert "005.eml is not mail: it is a PDF" in result.stderr
+    assert "left out 2 more" in result.stderr
 
 
 def test_a_message_given_as_both_is_ham():

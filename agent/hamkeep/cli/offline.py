@@ -1,8 +1,9 @@
 """`train`, `classify` and `plugins`: the commands that need no server."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,7 @@ def train(
     """Learn from mail in files."""
     from hamkeep.api import Label
     from hamkeep.learning.offline import train_on
+    from hamkeep.mail.sources import read_only_mail
 
     ham, spam = ham or [], spam or []
     if not ham and not spam:
@@ -39,7 +41,8 @@ def train(
     if both := {*map(Path, ham)} & {*map(Path, spam)}:
         raise UsageError(f"{min(both)} is given as both --ham and --spam; choose one")
     chosen = _choose(config, account, [*ham, *spam])
-    training = train_on(chosen, {Label.HAM: _mail_in(ham), Label.SPAM: _mail_in(spam)}, progress)
+    read = partial(read_only_mail, tell=note)
+    training = train_on(chosen, {Label.HAM: _mail_in(ham, read), Label.SPAM: _mail_in(spam, read)}, progress)
 
     for source in training.given_as_both:
         note(f"{source} is also among the ham, and is learned as ham")
@@ -60,11 +63,12 @@ def classify(
 ) -> None:
     """Print a verdict and a score for each message in files."""
     from hamkeep.learning.offline import Judge
+    from hamkeep.mail.sources import read_path
 
     chosen = _choose(config, account, paths)
     judge = Judge(chosen, progress)
     _note_what_is_lacking(chosen, judge.learned)
-    judged = judge.judge(_mail_in(paths))
+    judged = judge.judge(_mail_in(paths, read_path))
     # On a terminal the lines themselves show the progress.
     for source, found in judged if sys.stdout.isatty() else progress(judged, "Classifying"):
         if as_json:
@@ -133,11 +137,9 @@ def _choose(config: Path | None, account: str | None, paths: Sequence[str]) -> "
     return chosen
 
 
-def _mail_in(paths: Sequence[str]) -> Iterator["Mail"]:
-    from hamkeep.mail.sources import read_path
-
+def _mail_in(paths: Sequence[str], read: Callable[[str], Iterator["Mail"]]) -> Iterator["Mail"]:
     for path in paths:
-        mail = read_path(path)
+        mail = read(path)
         if first := next(mail, None):
             yield first
             yield from mail

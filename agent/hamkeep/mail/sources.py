@@ -3,16 +3,18 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.errors import UsageError
 from hamkeep.mail.limits import READ_LIMIT
+from hamkeep.mail.recognition import why_not_mail
 
 STANDARD_INPUT = "-"
 
+_MOST_NAMED = 5  # of the files that are left out
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # RFC 4155: a sender and a time stamp, which some programs leave out. Prose after "From " is neither.
 _SEPARATOR = re.compile(rb"From (?:.{0,300}?\b[A-Z][a-z]{2},? .{0,20}?\d:\d\d.{0,40}|\S{0,300}+)\s*+\Z")
@@ -49,6 +51,23 @@ def read_path(path: Path | str) -> Iterator[Mail]:
     for file in _files(Path(path), frozenset()) if Path(path).is_dir() else [path]:
         with open(file, "rb") as stream:  # noqa: PTH123 (a Path would not keep the name as it was given)
             yield from _read_stream(str(file), stream)
+
+
+def read_only_mail(path: Path | str, tell: Callable[[str], None]) -> Iterator[Mail]:
+    """As `read_path`, but it tells of strays and leaves them out. A path with nothing else is refused."""
+    strays, any_mail = [], False
+    for mail in read_path(path):
+        if cause := why_not_mail(mail.raw):
+            strays.append(f"{mail.source} is not mail: {cause}")
+        else:
+            any_mail = True
+            yield mail
+    if strays and not any_mail:
+        raise UsageError(strays[0] + (f". Nor is anything else in {path}" if strays[1:] else ""))
+    for stray in strays[:_MOST_NAMED]:
+        tell(f"left out, as {stray}")
+    if more := len(strays[_MOST_NAMED:]):
+        tell(f"left out {more} more in {path} that are not mail")
 
 
 def read_index(path: Path) -> Iterator[tuple[Label, Mail]]:
