@@ -134,9 +134,7 @@ def open_database(directory: Path) -> Database:
             raise database.damaged("its tables are missing")
         revision = database.scalar(text("SELECT version_num FROM alembic_version"))
         if revision != REVISION:
-            from hamkeep.store.migrations import migrate
-
-            migrate(database, revision)
+            _migrate(database, revision)
         # FULL, because an intent that a power cut took back would make hamkeep's move look like the user's.
         database.execute(text("PRAGMA synchronous = FULL"))
         database.execute(text("PRAGMA foreign_keys = ON"))
@@ -147,16 +145,23 @@ def open_database(directory: Path) -> Database:
     return database
 
 
+def _migrate(database: Database, revision: str | None) -> None:
+    from hamkeep.store import migrations  # Alembic is slow to load, and seldom needed
+
+    if revision is not None and not migrations.is_known(revision):
+        raise StoreFailed(f"{database.path} was written by a newer hamkeep; upgrade hamkeep to use it")
+    with database.transaction(), database.explained():
+        migrations.upgrade(database.connection)
+
+
 def _create(path: Path) -> None:
     """The file appears whole or not at all, so that an empty one can only mean damage."""
-    from hamkeep.store.migrations import migrate
-
     make_private_folders(path.parent)
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{FILE_NAME}-")
     os.close(handle)
     try:
         with Database(Path(draft)) as database:
-            migrate(database, None)
+            _migrate(database, None)
             database.scalar(text("PRAGMA journal_mode = WAL"))
         with suppress(FileExistsError):  # another process was quicker
             path.hardlink_to(draft)
