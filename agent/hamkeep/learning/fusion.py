@@ -38,9 +38,14 @@ class Fusion(NamedTuple):
     bias: float
 
     def fuse(self, scores: Sequence[float | None]) -> float:
-        terms = zip(self.weights, scores, self.typical, strict=True)
-        total = sum(weight * math.asinh(2 * (score or 0.0) / typical) for weight, score, typical in terms)
-        return self.bias + total / _TYPICAL_INPUT
+        return self.bias + sum(self.contributions(scores))
+
+    def contributions(self, scores: Sequence[float | None]) -> list[float]:
+        """What each score adds to the bias, in log-odds."""
+        return [
+            weight * math.asinh(2 * (score or 0.0) / typical) / _TYPICAL_INPUT
+            for weight, score, typical in zip(self.weights, scores, self.typical, strict=True)
+        ]
 
     def fuse_all(self, scores: Floats) -> Floats:
         fused: Floats = _inputs(scores, np.array(self.typical)) @ np.array(self.weights) + self.bias

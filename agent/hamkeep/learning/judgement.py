@@ -30,7 +30,8 @@ class Opinion:
     name: str
     log_odds: float | None
     weight: float
-    clues: list[Clue]
+    clues: list[Clue]  # none if it has no say
+    contribution: float  # to the judgement's log-odds
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Explanation:
     ham_cutoff: float
     spam_cutoff: float
     opinions: list[Opinion]
+    usual_spam_cutoff: float  # before the look of the sender moved it
 
 
 def to_score(log_odds: float) -> float:

@@ -71,17 +71,17 @@ class Model:
         return replace(judgement, sender_label=word)
 
     def explain(self, document: Document) -> Explanation:
-        scores, weights = self.scores(document), self._calibration.fusion.weights
-        total = sum(weights) or 1.0
-        opinions = [
-            Opinion(
-                member.name, score, weight / total, [] if score is None else member.clues(document, CLUES)
-            )
-            for member, score, weight in zip(self._panel.members, scores.values(), weights, strict=True)
-        ]
+        scores, fusion = self.scores(document), self._calibration.fusion
+        total, given = sum(fusion.weights) or 1.0, list(scores.values())
+        opinions = []
+        for member, score, weight, contribution in zip(
+            self._panel.members, given, fusion.weights, fusion.contributions(given), strict=True
+        ):
+            clues = member.clues(document, CLUES) if weight and score is not None else []
+            opinions.append(Opinion(member.name, score, weight / total, clues, contribution))
         judgement = self.judge(document, scores)
         ham, spam = map(to_score, (self.cutoffs.ham, self.cutoffs.spam_for(judgement.unaided)))
-        return Explanation(judgement, ham, spam, opinions)
+        return Explanation(judgement, ham, spam, opinions, to_score(self.cutoffs.spam))
 
     def append(self, case: Case) -> bool:
         """Learn a lesson that came after the fitting. False if it calls others into question: rebuild."""
