@@ -5,9 +5,9 @@ import gzip
 
 import pytest
 
+from hamkeep.app.transfer import read_lessons
 from hamkeep.errors import HamkeepError
 from hamkeep.mail.extract import read_message
-from hamkeep.sorting.transfer import read_lessons
 
 
 @pytest.mark.parametrize("at", ["NaN", "Infinity", "-Infinity", '"nan"', "1e300"])

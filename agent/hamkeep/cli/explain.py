@@ -1,13 +1,14 @@
 """`explain`."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hamkeep.cli.log import entry_json, find_entries, mentions
+from hamkeep.cli.log import entry_json
 from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
 from hamkeep.cli.output import note, print_json, print_table, progress, say
 from hamkeep.cli.times import iso, local
@@ -15,10 +16,11 @@ from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.printable import printable
 
 if TYPE_CHECKING:
-    from hamkeep.config import Account, Config
-    from hamkeep.sorting.explain import Reasons
+    from hamkeep.app.explain import Explained
+    from hamkeep.app.sums import Sum
 
-_CLUES_SHOWN = 6
+_CLUES_SHOWN = 4
+_TOWARDS = {"ham": "For it", "spam": "Against it"}
 
 
 def explain(
@@ -33,35 +35,30 @@ def explain(
     account: AccountOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show why a message got its verdict: the cutoffs, each classifier's part, and the strongest clues."""
+    """Show why a message got its verdict: the reasons that decided it, and how its score adds up."""
     import os
 
+    from hamkeep.app.explain import explain_entry, explain_message, find_entry
     from hamkeep.config import load_config
-    from hamkeep.learning.registry import check_classifiers
-    from hamkeep.sorting.explain import explain_entry, explain_message
-    from hamkeep.store.database import has_database
-    from hamkeep.store.state import State
 
     loaded = load_config(config)
-    subject: int | bytes
     if re.fullmatch(r"\d{1,15}", what):
-        chosen, subject = loaded.select_one(account), int(what)
+        chosen = loaded.select_one(account)
+        explained = explain_entry(chosen, int(what), progress)
     elif what == "-" or os.path.isfile(what):  # noqa: PTH113 (Path's raises on text too long for a name)
-        chosen, subject = loaded.select_one(account), _only_message(Path(what))
+        chosen = loaded.select_one(account)
+        explained = explain_message(chosen, _only_message(Path(what)), progress)
+    elif match := find_entry(loaded.select(account), what):
+        if match.among_several:
+            note("Several messages match; this is the newest. `hamkeep log --search` lists them.")
+        chosen = match.account
+        explained = explain_entry(chosen, match.entry_id, progress)
     else:
-        chosen, subject = _search(loaded, account, what)
-    check_classifiers(chosen)
-    if not has_database(chosen.directory):
-        raise HamkeepError(f"{chosen.name} has learned nothing yet; start with `hamkeep run`")
-    with State(chosen.directory) as state:
-        if isinstance(subject, int):
-            reasons = explain_entry(chosen, state, subject, progress)
-        else:
-            reasons = explain_message(chosen, state, subject, progress)
+        raise HamkeepError(f"{what} is not a file, and no sender or subject in the log has it")
     if as_json:
-        print_json(_as_json(chosen.name, reasons))
+        print_json(_as_json(chosen.name, explained))
     else:
-        _print(reasons)
+        _print(explained)
 
 
 def _only_message(path: Path) -> bytes:
@@ -73,73 +70,82 @@ def _only_message(path: Path) -> bytes:
     return first.raw
 
 
-def _search(config: "Config", account: str | None, text: str) -> tuple["Account", int]:
-    found = find_entries(
-        config.select(account),
-        lambda entry: mentions(entry.sender, text) or mentions(entry.subject, text),
-        100,
-    )
-    if not found:
-        raise HamkeepError(f"{text} is not a file, and no sender or subject in the log has it")
-    name, newest = found[-1]
-    if len({entry.key for _, entry in found}) > 1:
-        note("Several messages match; this is the newest. `hamkeep log --subject` or `--sender` lists them.")
-    assert newest.id
-    return config.accounts[name], newest.id
-
-
-def _as_json(name: str, reasons: "Reasons") -> dict[str, object]:
-    from hamkeep.learning.judgement import to_score
-
-    computation = reasons.computation
+def _as_json(name: str, explained: "Explained") -> dict[str, object]:
+    total = explained.sum
     return {
         "account": name,
-        "sender": reasons.sender,
-        "subject": reasons.subject,
-        "log_odds": computation["judgement"]["log_odds"],
-        "score": computation["judgement"]["score"],
-        "verdict": reasons.verdict,
-        "rule": reasons.rule,
-        "judged_at": iso(reasons.judged_at),
-        "cutoffs": {"ham": computation["ham_cutoff"], "spam": computation["spam_cutoff"]},
+        "sender": explained.sender,
+        "subject": explained.subject,
+        "summary": explained.summary.sentence,
+        "reasons": [reason._asdict() for reason in explained.summary.reasons],
+        "verdict": explained.verdict,
+        "rule": explained.rule,
+        "score": total.score,
+        "log_odds": total.log_odds,
+        "baseline": total.baseline,
+        "estimated": total.estimated,
+        "judged_at": iso(explained.judged_at),
+        "cutoffs": total.cutoffs._asdict() if total.cutoffs else dict.fromkeys(("ham", "spam", "usual_spam")),
         "classifiers": [
-            opinion
-            | {
-                "score": None if opinion["log_odds"] is None else to_score(opinion["log_odds"]),
-                "clues": [{"text": text, "log_odds": push} for text, push in opinion["clues"]],
+            {
+                "name": part.name,
+                "score": part.score,
+                "log_odds": part.log_odds,
+                "weight": part.weight,
+                "contribution": part.contribution,
+                "clues": [clue._asdict() for clue in part.clues],
             }
-            for opinion in computation["opinions"]
+            for part in total.parts
         ],
-        "entries": [entry_json(name, entry) for entry in reasons.entries],
+        "entries": [entry_json(name, entry) for entry in explained.entries],
     }
 
 
-def _print(reasons: "Reasons") -> None:
-    from hamkeep.learning.judgement import to_score
+def _print(explained: "Explained") -> None:
+    say(explained.summary.sentence)
+    reasons = explained.summary.reasons
+    print_table((), [(f"{_TOWARDS[reason.towards]}:", reason.text) for reason in reasons], indent="  ")
+    say()
+    print_table((), _facts(explained))
+    total = explained.sum
+    if total.score is None:
+        return
+    say()
+    if not total.parts:
+        say("How its score added up is no longer kept. Save the message and explain the file.")
+        return
+    headings = ("Part", "Adds", "Weight", "Own score", "Strongest clues (+ spam, - ham)")
+    print_table(headings, _terms(total))
+    if total.estimated:
+        say("What each part adds is an estimate: this entry was recorded without it.")
+
+
+def _facts(explained: "Explained") -> Iterator[tuple[str, str]]:
     from hamkeep.sorting.journal import describe
 
-    computation = reasons.computation
-    when = (
-        f"judged {local(reasons.judged_at)}" if reasons.judged_at else "judged now, with all that is learned"
-    )
-    rows = [
-        ("From", printable(reasons.sender, 100)),
-        ("Subject", printable(reasons.subject, 100)),
-        ("Verdict", f"{reasons.verdict}, {when}"),
-        *([("Rule", f"{reasons.rule} (this overrules the score)")] if reasons.rule else []),
-        ("Score", f"{computation['judgement']['score']:.4f}"),
-        ("Cutoffs", f"ham below {computation['ham_cutoff']:.4f}, spam from {computation['spam_cutoff']:.4f}"),
-    ]
-    rows += [
-        (f"Entry {entry.id}", f"{local(entry.at)}  {describe(entry)}" + " (undone)" * entry.undone)
-        for entry in reasons.entries
-    ]
-    print_table((), rows)
-    say()
-    parts = []
-    for opinion in computation["opinions"]:
-        score = "abstained" if opinion["log_odds"] is None else f"{to_score(opinion['log_odds']):.4f}"
-        clues = [f"{push:+6.2f}  {printable(text, 160)}" for text, push in opinion["clues"][:_CLUES_SHOWN]]
-        parts.append((opinion["name"], score, f"{opinion['weight']:.0%}", clues[0] if clues else ""))
-        parts += [("", "", "", clue) for clue in clues[1:]]
-    print_table(("Classifier", "Score", "Weight", "Strongest clues (+ spam, - ham)"), parts)
+    total, at = explained.sum, explained.judged_at
+    yield "From", printable(explained.sender, 100)
+    yield "Subject", printable(explained.subject, 100)
+    yield "Verdict", f"{explained.verdict}, judged {local(at) if at else 'now, with all that is learned'}"
+    if explained.rule:
+        yield "Rule", explained.rule + ("" if total.score is None else " (this overrules the score)")
+    if total.score is not None:
+        yield "Score", f"{total.score:.4f}"
+    if total.cutoffs:
+        ham, spam, usual = (f"{cutoff:.4f}" for cutoff in total.cutoffs)
+        moved = "" if spam == usual else f" (usually {usual}, but moved by how genuine its sender looks)"
+        yield "Cutoffs", f"ham up to {ham}, spam from {spam}{moved}"
+    for entry in explained.entries:
+        yield f"Entry {entry.id}", f"{local(entry.at)}  {describe(entry)}" + " (undone)" * entry.undone
+
+
+def _terms(total: "Sum") -> Iterator[tuple[str, ...]]:
+    yield "baseline", f"{total.baseline:+z6.2f}", "", "", ""
+    for part in sorted(total.parts, key=lambda part: -abs(part.contribution)):
+        score = "abstained" if part.score is None else f"{part.score:.4f}"
+        weight = "<1%" if 0 < part.weight < 0.01 else f"{part.weight:.0%}"
+        shown = part.clues[:_CLUES_SHOWN] if part.matters else ()
+        clues = [f"{push:+6.2f}  {printable(text, 160)}" for text, push in shown]
+        yield part.name, f"{part.contribution:+z6.2f}", weight, score, clues[0] if clues else ""
+        yield from (("", "", "", "", clue) for clue in clues[1:])
+    yield "sum", f"{total.log_odds:+z6.2f}", "", "", f"in log-odds, which is the score of {total.score:.4f}"

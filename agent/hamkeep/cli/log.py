@@ -1,7 +1,6 @@
 """`log`, and how the other commands show an entry."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,9 +12,9 @@ from hamkeep.printable import printable
 from hamkeep.terms import Verdict
 
 if TYPE_CHECKING:
-    from hamkeep.config import Account
     from hamkeep.store.records import Entry
 
+_USUAL_LIMIT = 50
 _WHEN = 'How long ago ("2h", "7d") or a date (2026-03-01).'
 
 
@@ -29,6 +28,7 @@ def log(
         str, typer.Option("--sender", "--from", metavar="TEXT", help="Part of the sender.")
     ] = "",
     subject: Annotated[str, typer.Option(metavar="TEXT", help="Part of the subject.")] = "",
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Part of either.")] = "",
     limit: Annotated[
         int | None,
         typer.Option(
@@ -40,51 +40,23 @@ def log(
     as_json: JsonOption = False,
 ) -> None:
     """List what was sorted and learned, oldest first."""
+    from hamkeep.app.log import Search, read_log
     from hamkeep.config import load_config
-    from hamkeep.store.records import Event
-
-    def wanted(entry: "Entry") -> bool:
-        sorted_so = verdict is None or (entry.event, entry.verdict) == (Event.SORTED, verdict)
-        return sorted_so and mentions(entry.sender, sender) and mentions(entry.subject, subject)
 
     accounts = load_config(config).select(account)
     start = parse_moment(since, "--since") if since else None
     end = parse_moment(until, "--until") if until else None
-    most = limit or (None if since else 50)
-    found = find_entries(accounts, wanted, most and most + 1, start, end)
-    shown = found[-most:] if most else found
+    wanted = Search(search, sender, subject, verdict, since=start, until=end)
+    page = read_log(accounts, wanted, limit or (None if since else _USUAL_LIMIT))
+    shown = page.entries[::-1]
     if as_json:
         print_json({"entries": [entry_json(name, entry) for name, entry in shown]})
     elif shown:
         print_entries(shown, name_accounts=len(accounts) > 1)
     else:
         note("No entries.")
-    if len(shown) < len(found) and not limit:
+    if page.earlier and not limit:
         note("There are earlier entries; see them with --limit or --since.")
-
-
-def find_entries(
-    accounts: Sequence["Account"],
-    wanted: Callable[["Entry"], bool],
-    most: int | None,
-    since: float | None = None,
-    until: float | None = None,
-) -> list[tuple[str, "Entry"]]:
-    """The newest `most` of each account, with its name, oldest first."""
-    from hamkeep.store.database import has_database
-    from hamkeep.store.state import State
-
-    found = []
-    for account in accounts:
-        if has_database(account.directory):
-            with State(account.directory) as state:
-                entries = islice(filter(wanted, state.history.between(since, until)), most)
-                found += [(account.name, entry) for entry in entries]
-    return sorted(found, key=lambda pair: (pair[1].at, pair[1].id))
-
-
-def mentions(text: str, part: str) -> bool:
-    return part.casefold() in text.casefold()
 
 
 def who_and_what(entry: "Entry") -> tuple[str, str]:

@@ -14,15 +14,15 @@ from hamkeep.cli.times import ago, iso, local
 from hamkeep.terms import Verdict
 
 if TYPE_CHECKING:
-    from hamkeep.sorting.status import Status
+    from hamkeep.app.status import Status
 
 _MOST_LISTED = 10
 
 
 def status(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:
     """Show how each account is doing. Exits 1 if one is failing, or has gone too long without a pass."""
+    from hamkeep.app.status import account_status
     from hamkeep.config import load_config
-    from hamkeep.sorting.status import account_status
 
     loaded = load_config(config)
     statuses = {
@@ -57,8 +57,8 @@ def _as_json(name: str, found: "Status") -> dict[str, object]:
         "month": {verdict: found.month[verdict] for verdict in Verdict},
         "mistakes": asdict(mistakes)
         | {
-            "ham_lost_rate": mistakes.ham_lost / mistakes.ham if mistakes.ham else None,
-            "spam_missed_rate": mistakes.spam_missed / mistakes.spam if mistakes.spam else None,
+            "ham_lost_rate": mistakes.ham_lost_rate,
+            "spam_missed_rate": mistakes.spam_missed_rate,
         },
         "unsure_waiting": found.unsure_waiting,
         "may_be_good": [entry_json(name, entry) for entry in found.may_be_good],

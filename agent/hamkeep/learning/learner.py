@@ -17,7 +17,7 @@ from hamkeep.learning.cache import Cache, Extent
 from hamkeep.learning.fitting import build_model
 from hamkeep.learning.judgement import Explanation, Judgement
 from hamkeep.learning.model import Model
-from hamkeep.learning.needs import Stage, outlook, stage_of
+from hamkeep.learning.needs import Stage, readiness
 from hamkeep.learning.order import surplus
 from hamkeep.learning.reading import Decode, Log, Reader, decode_extracts
 from hamkeep.mail.document import build_document, build_documents
@@ -77,9 +77,8 @@ class Learner:
         if excess := surplus(standing):
             self._log.trim(lesson.key for lesson in excess)
             edition, standing = self._log.edition(), self._log.standing()
-        learned = Counter(lesson.label for lesson in standing)
-        self._enough = stage_of(learned, self._settings) != Stage.LEARNING
-        self.outlook = outlook(learned, self._settings)
+        stage, _, self.outlook = readiness(Counter(lesson.label for lesson in standing), self._settings)
+        self._enough = stage != Stage.LEARNING
         if self._enough:
             self._follow(standing, progress)
         else:
@@ -136,3 +135,19 @@ class Learner:
             return None
         self._saved &= len(model.suspects) == suspects  # `status` reads them from the checkpoint
         return model
+
+
+def model_in_memory(
+    settings: FilterSettings, options: ClassifierOptions, log: Log, cache_dir: Path, progress: Progress
+) -> Model:
+    """The model that a `Learner` would come to, with nothing trimmed, compacted or saved on the way."""
+    recipes, read = registry.recipes(settings.classifiers, options), Reader(log, decode_extracts, 1).read
+    standing = log.standing()
+    excess = set(surplus(standing))
+    standing = [lesson for lesson in standing if lesson not in excess]
+    if saved := Cache(cache_dir, recipes, settings).load(standing):
+        if all(map(saved[0].append, read(standing[saved[1].lessons :]))):
+            return saved[0]
+        del saved  # never two sets of tables at once
+    with _REBUILDS:
+        return build_model(standing, read, recipes, settings, progress)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.config.settings import FilterSettings
@@ -11,6 +12,10 @@ MINIMUM_LESSONS = 10  # of each class
 MINIMUM_HAM_ALONE = 50
 _HAM = "ham (read mail in the inbox or your own folders)"
 _SPAM = "spam (in the spam folder)"
+_CAUTIOUS = (
+    "sorting cautiously, by who sent each message: the plainest spam goes to Spam, the rest to Unsure. "
+    "Drag {} more to Spam, and it goes by the words too"
+)
 
 
 class Stage(StrEnum):
@@ -19,35 +24,36 @@ class Stage(StrEnum):
     TRAINED = "trained"
 
 
+class Readiness(NamedTuple):
+    stage: Stage
+    lacking: str | None = None  # what it needs before it moves mail, in words
+    outlook: str | None = None  # its stage and what that means, in words, until it is trained
+
+
+def readiness(learned: Mapping[Label, int], settings: FilterSettings) -> Readiness:
+    ham, spam = (MINIMUM_LESSONS - learned[label] for label in Label)
+    if max(ham, spam) <= 0:
+        return Readiness(Stage.TRAINED)
+    needs = " and ".join(f"{count} more {what}" for count, what in ((ham, _HAM), (spam, _SPAM)) if count > 0)
+    if spam > 0 and _can_do_without_spam(settings):
+        ham_alone = MINIMUM_HAM_ALONE - learned[Label.HAM]
+        if ham_alone <= 0:
+            return Readiness(Stage.CAUTIOUS, outlook=_CAUTIOUS.format(spam))
+        shorter = f"{ham} more ham and {spam} more {_SPAM}" if ham > 0 else needs
+        needs = f"{ham_alone} more {_HAM}, or {shorter}"
+    return Readiness(Stage.LEARNING, needs, f"learning: nothing is moved until it has {needs}")
+
+
 def stage_of(learned: Mapping[Label, int], settings: FilterSettings) -> Stage:
-    if min(learned[label] for label in Label) >= MINIMUM_LESSONS:
-        return Stage.TRAINED
-    enough = learned[Label.HAM] >= MINIMUM_HAM_ALONE and _can_do_without_spam(settings)
-    return Stage.CAUTIOUS if enough else Stage.LEARNING
+    return readiness(learned, settings).stage
 
 
 def lacking(learned: Mapping[Label, int], settings: FilterSettings) -> str | None:
-    """What it needs before it moves mail, in words, or None if it has enough."""
-    if stage_of(learned, settings) != Stage.LEARNING:
-        return None
-    ham, spam = (MINIMUM_LESSONS - learned[label] for label in Label)
-    both = " and ".join(f"{count} more {what}" for count, what in ((ham, _HAM), (spam, _SPAM)) if count > 0)
-    if spam <= 0 or not _can_do_without_spam(settings):
-        return both
-    shorter = f"{ham} more ham and {spam} more {_SPAM}" if ham > 0 else both
-    return f"{MINIMUM_HAM_ALONE - learned[Label.HAM]} more {_HAM}, or {shorter}"
+    return readiness(learned, settings).lacking
 
 
 def outlook(learned: Mapping[Label, int], settings: FilterSettings) -> str | None:
-    """Its stage and what that means, in words, or None once it is trained."""
-    if needs := lacking(learned, settings):
-        return f"learning: nothing is moved until it has {needs}"
-    if stage_of(learned, settings) == Stage.TRAINED:
-        return None
-    return (
-        "sorting cautiously, by who sent each message: the plainest spam goes to Spam, the rest to Unsure. "
-        f"Drag {MINIMUM_LESSONS - learned[Label.SPAM]} more to Spam, and it goes by the words too"
-    )
+    return readiness(learned, settings).outlook
 
 
 def _can_do_without_spam(settings: FilterSettings) -> bool:

@@ -7,16 +7,17 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from sqlalchemy import URL, CursorResult, Executable, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
 from hamkeep.errors import HamkeepError
-from hamkeep.private_file import make_private_folders
+from hamkeep.private_file import make_private_folders, write_private_file
 from hamkeep.store.schema import REVISION
 
 FILE_NAME = "state.sqlite"
+_DAMAGE_NOTE = f"{FILE_NAME}-damage"
 _LOCK_WAIT = 60  # seconds; longer than any one transaction of another hamkeep process
 
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
@@ -29,11 +30,11 @@ class StoreFailed(HamkeepError):
 class Database:
     """One connection, for one thread at a time. Outside `transaction` each statement stands alone."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mode: Literal["rw", "ro"] = "rw") -> None:
         self.path = path
         self._depth = 0
         engine = create_engine(
-            URL.create("sqlite", database=str(path)),
+            URL.create("sqlite", database=path.absolute().as_uri(), query={"mode": mode, "uri": "true"}),
             poolclass=NullPool,
             isolation_level="AUTOCOMMIT",  # the driver's own BEGIN comes too late to cover DDL and reads
             hide_parameters=True,
@@ -82,9 +83,26 @@ class Database:
             self._depth = 0
 
     def verify(self) -> None:
-        """Read every page, to find damage before it can mislead."""
-        if (finding := self.scalar(text("PRAGMA quick_check(1)"))) != "ok":
-            raise self.damaged(finding)
+        """Read every page, to find damage before it can mislead.
+
+        A damaged database cannot record its own error, so a note beside it does, until it is found sound.
+        """
+        note = self.path.with_name(_DAMAGE_NOTE)
+        try:
+            if (finding := self.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+                raise self.damaged(finding)
+        except StoreFailed as failure:
+            with suppress(OSError):
+                write_private_file(note, str(failure).encode(errors="replace"))
+            raise
+        note.unlink(missing_ok=True)
+
+    def known_damage(self) -> str | None:
+        """What the last `verify` found, in any process."""
+        try:
+            return self.path.with_name(_DAMAGE_NOTE).read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            return None
 
     def release_memory(self) -> None:
         self._command("PRAGMA shrink_memory")
@@ -130,10 +148,7 @@ def open_database(directory: Path) -> Database:
         _create(path)
     database = Database(path)
     try:
-        if not database.scalar(text("SELECT count(*) FROM sqlite_master WHERE name = 'alembic_version'")):
-            raise database.damaged("its tables are missing")
-        revision = database.scalar(text("SELECT version_num FROM alembic_version"))
-        if revision != REVISION:
+        if (revision := _revision_of(database)) != REVISION:
             _migrate(database, revision)
         # FULL, because an intent that a power cut took back would make hamkeep's move look like the user's.
         database.execute(text("PRAGMA synchronous = FULL"))
@@ -143,6 +158,28 @@ def open_database(directory: Path) -> Database:
         database.close()
         raise
     return database
+
+
+def open_for_reading(directory: Path) -> Database:
+    """The account's database, which must exist. Nothing can be written, but an old one is migrated first."""
+    path = directory / FILE_NAME
+    # On closing, "rw" would fold a killed agent's write-ahead log in, and "ro" would leave an empty one.
+    database = Database(path, "ro" if path.with_name(f"{FILE_NAME}-wal").exists() else "rw")
+    try:
+        database.execute(text("PRAGMA query_only = ON"))
+        if _revision_of(database) != REVISION:
+            open_database(directory).close()
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _revision_of(database: Database) -> str | None:
+    if not database.scalar(text("SELECT count(*) FROM sqlite_master WHERE name = 'alembic_version'")):
+        raise database.damaged("its tables are missing")
+    revision: str | None = database.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
 def _migrate(database: Database, revision: str | None) -> None:

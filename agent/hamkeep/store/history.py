@@ -1,23 +1,50 @@
 """What hamkeep decided and learned, for `log`, `explain`, `undo` and `status`."""
 
 import json
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, tuple_, update
 
+from hamkeep.api import Label
+from hamkeep.printable import printable
 from hamkeep.store.database import Database
 from hamkeep.store.lessons import STANDING
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.schema import history, lessons
+from hamkeep.store.search import mentions
 from hamkeep.terms import Source, Verdict
 
 _ENTRIES = select(*(history.c[field.name] for field in fields(Entry))).order_by(history.c.id.desc())
 _ADD = insert(history).returning(history.c.id)
 _PAGE = 1000
+_LONGEST_SEARCH = 1000  # longer than any text in an entry, and well within SQLite's limit on patterns
+
+
+@dataclass(frozen=True)
+class Search:
+    """Which entries are wanted. All that is given must hold, and text is found in any case."""
+
+    text: str = ""  # part of the sender or of the subject
+    sender: str = ""
+    subject: str = ""
+    verdict: Verdict | None = None  # only mail that was sorted so
+    event: Event | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+class Correction(NamedTuple):
+    """The user's standing word on a message, where it differs from the verdict."""
+
+    verdict: Verdict
+    label: Label
+    sorted_at: float
+    at: float
 
 
 class History:
@@ -37,6 +64,13 @@ class History:
         """Newest first."""
         return [Entry(*row) for row in self._database.rows(_ENTRIES.where(history.c.key == key))]
 
+    def find(self, search: Search, most: int | None, before: tuple[float, int] | None = None) -> list[Entry]:
+        """The latest `most`, latest first. `before` is a time, and a number that settles a tie."""
+        query = _ENTRIES.order_by(None).order_by(history.c.at.desc(), history.c.id.desc())
+        if before:
+            query = query.where(tuple_(history.c.at, history.c.id) < before)
+        return [Entry(*row) for row in self._database.rows(query.where(*_conditions(search)).limit(most))]
+
     def between(self, since: float | None = None, until: float | None = None) -> Iterator[Entry]:
         """Newest first."""
         query = _ENTRIES.where(history.c.at >= (since or 0), history.c.at <= (until or float("inf")))
@@ -52,24 +86,21 @@ class History:
     def amend(self, entry_id: int, **changes: Any) -> None:
         self._database.execute(update(history).where(history.c.id == entry_id).values(changes))
 
-    def verdicts_since(self, since: float) -> Counter[Verdict]:
-        query = (
-            select(history.c.verdict, func.count())
-            .where(history.c.event == Event.SORTED, history.c.at >= since)
-            .group_by(history.c.verdict)
+    def verdicts_between(self, since: float, before: float = math.inf) -> Counter[Verdict]:
+        counts = (func.count().filter(history.c.verdict == verdict) for verdict in Verdict)
+        query = select(*counts).where(
+            history.c.event == Event.SORTED, history.c.at >= since, history.c.at < before
         )
-        return Counter(dict(self._database.rows(query)))
+        return Counter(dict(zip(Verdict, self._database.rows(query)[0], strict=True)))
 
-    def corrections_since(self, since: float) -> Counter[tuple[Verdict, str]]:
-        """How many messages with each verdict the user has since given each label."""
+    def corrections(self) -> list[Correction]:
         query = (
-            select(history.c.verdict, lessons.c.label, func.count())
-            .join(lessons, lessons.c.key == history.c.key)
-            .where(history.c.event == Event.SORTED, history.c.at >= since)
+            select(history.c.verdict, lessons.c.label, history.c.at, lessons.c.at)
+            .join_from(lessons, history, lessons.c.key == history.c.key)
             .where(STANDING, lessons.c.source == Source.USER)
-            .group_by(history.c.verdict, lessons.c.label)
+            .where(history.c.event == Event.SORTED, history.c.verdict != lessons.c.label)
         )
-        return Counter({(verdict, label): count for verdict, label, count in self._database.rows(query)})
+        return [Correction(*row) for row in self._database.rows(query)]
 
     def prune(self, before: float, keep: int, most: int) -> None:
         """Keep the newest `keep` entries whole, and up to `most` without clues if they are since `before`."""
@@ -82,3 +113,21 @@ class History:
             self._database.execute(
                 update(history).where(surplus, history.c.explanation.is_not(None)).values(explanation=None)
             )
+
+
+def _conditions(search: Search) -> Iterator[ColumnElement[bool]]:
+    if search.verdict:
+        yield (history.c.event == Event.SORTED) & (history.c.verdict == search.verdict)
+    if search.event:
+        yield history.c.event == search.event
+    if search.since is not None:
+        yield history.c.at >= search.since
+    if search.until is not None:
+        yield history.c.at <= search.until
+    # Entries hold printable text, so the same is asked for.
+    if text := printable(search.text, _LONGEST_SEARCH):
+        yield mentions(history.c.sender, text) | mentions(history.c.subject, text)
+    if sender := printable(search.sender, _LONGEST_SEARCH):
+        yield mentions(history.c.sender, sender)
+    if subject := printable(search.subject, _LONGEST_SEARCH):
+        yield mentions(history.c.subject, subject)

@@ -5,7 +5,7 @@ from typing import Self
 
 from hamkeep.config.settings import DAY
 from hamkeep.store.contacts import Contacts
-from hamkeep.store.database import open_database
+from hamkeep.store.database import open_database, open_for_reading
 from hamkeep.store.folders import Folders
 from hamkeep.store.health import HealthRecord
 from hamkeep.store.history import History
@@ -20,8 +20,8 @@ _CONTACTS_KEPT = 50_000
 
 
 class State:
-    def __init__(self, directory: Path) -> None:
-        self.database = database = open_database(directory)
+    def __init__(self, directory: Path, *, read_only: bool = False) -> None:
+        self.database = database = open_for_reading(directory) if read_only else open_database(directory)
         self.contacts = Contacts(database)
         self.folders = Folders(database)
         self.health = HealthRecord(database)

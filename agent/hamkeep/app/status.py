@@ -9,7 +9,7 @@ from typing import Literal
 from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.learning.checkpoint import Damaged, read_summary
-from hamkeep.learning.needs import Stage, lacking, outlook, stage_of
+from hamkeep.learning.needs import Stage, readiness
 from hamkeep.store.database import StoreFailed, has_database
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import RETENTION, State
@@ -26,6 +26,14 @@ class Mistakes:
     spam_missed: int = 0
     unsure: int = 0
     total: int = 0
+
+    @property
+    def ham_lost_rate(self) -> float | None:
+        return self.ham_lost / self.ham if self.ham else None
+
+    @property
+    def spam_missed_rate(self) -> float | None:
+        return self.spam_missed / self.spam if self.spam else None
 
 
 @dataclass
@@ -57,11 +65,9 @@ class Status:
 
 def account_status(account: Account, stale_after: float, now: float) -> Status:
     status = _stored_status(account, stale_after, now)
-    status.stage, status.needs = (
-        stage_of(status.learned, account.filter),
-        lacking(status.learned, account.filter),
-    )
-    status.outlook = outlook(status.learned, account.filter)
+    status.stage, status.needs, status.outlook = readiness(status.learned, account.filter)
+    if status.stage == Stage.LEARNING:
+        status.suspect.clear()  # those of a model that is no longer used
     return status
 
 
@@ -69,14 +75,14 @@ def _stored_status(account: Account, stale_after: float, now: float) -> Status:
     if not has_database(account.directory):
         return Status()
     try:
-        with State(account.directory) as state:
-            state.database.verify()
+        with State(account.directory, read_only=True) as state:
+            if damage := state.database.known_damage():
+                return Status(error=damage)
             status = _read(state, stale_after, now)
-            if not lacking(status.learned, account.filter):
-                status.suspect = _suspects(account, state)
+            status.suspect = _suspects(account, state)
     except StoreFailed as failure:
         return Status(error=str(failure), error_at=now)
-    if not shutil.disk_usage(account.directory).free:  # the one error that the agent cannot record
+    if not shutil.disk_usage(account.directory).free:  # which the agent cannot record
         status.error, status.error_at = f"the disk that holds {account.directory} is full", now
     return status
 
@@ -93,8 +99,8 @@ def _read(state: State, stale_after: float, now: float) -> Status:
         error_at=health.error_at if health.error else None,
         blocked_until=health.blocked_until,
         stale=health.synced_at is None or now - health.synced_at > stale_after,
-        today=state.history.verdicts_since(midnight.timestamp()),
-        month=state.history.verdicts_since(midnight.replace(day=1).timestamp()),
+        today=state.history.verdicts_between(midnight.timestamp()),
+        month=state.history.verdicts_between(midnight.replace(day=1).timestamp()),
         mistakes=_mistakes(state, now - RETENTION),
         unsure_waiting=state.messages.count_in(Role.UNSURE),
         may_be_good=sorted(doubted, key=lambda entry: entry.score or 0),
@@ -112,7 +118,10 @@ def _suspects(account: Account, state: State) -> Counter[Label]:
 
 
 def _mistakes(state: State, since: float) -> Mistakes:
-    verdicts, corrected = state.history.verdicts_since(since), state.history.corrections_since(since)
+    verdicts = state.history.verdicts_between(since)
+    corrected = Counter(
+        (each.verdict, each.label) for each in state.history.corrections() if each.sorted_at >= since
+    )
     lost, missed = corrected[Verdict.SPAM, Label.HAM], corrected[Verdict.HAM, Label.SPAM]
     return Mistakes(
         ham=verdicts[Verdict.HAM] - missed + lost + corrected[Verdict.UNSURE, Label.HAM],

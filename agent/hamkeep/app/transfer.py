@@ -6,14 +6,20 @@ import json
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from hamkeep.api import Label
+from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.learning.learner import Learner
+from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.extract import Extract
 from hamkeep.private_file import write_private_file
+from hamkeep.store.database import has_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import NewLesson
-from hamkeep.terms import Progress, Source
+from hamkeep.store.state import State
+from hamkeep.terms import Progress, Source, no_progress
 
 _FORMAT = "hamkeep lessons"
 _VERSION = 1
@@ -35,13 +41,38 @@ class _ImpossibleTime(Exception):
     pass
 
 
-def export_lessons(log: LessonLog, path: Path, progress: Progress) -> int:
+class Imported(NamedTuple):
+    added: int
+    known_already: int
+
+
+def export_lessons(account: Account, path: Path, progress: Progress = no_progress) -> int:
     """In their order and with their times, so that an empty account which imports them scores alike."""
+    if not has_database(account.directory):
+        raise HamkeepError(f"{account.name} has learned nothing yet, so there is nothing to export")
     if path.exists() and path.stat().st_size and not _is_export(path):
         raise UsageError(f"{path} exists and is not an export; choose another name")
+    with State(account.directory, read_only=True) as state:
+        lines = _lines(state.lessons, progress)
+    heading = json.dumps({"format": _FORMAT, "version": _VERSION, "lessons": len(lines)})
+    write_private_file(path, gzip.compress("\n".join([heading, *lines, ""]).encode(), 1))
+    return len(lines)
+
+
+def import_lessons(account: Account, path: Path, progress: Progress = no_progress) -> Imported:
+    check_classifiers(account)
+    # The whole file is read first, so that a damaged one is refused before any of it is imported.
+    total = sum(1 for _ in progress(read_lessons(path), "Checking"))
+    with State(account.directory) as state:
+        added = len(state.lessons.append(progress(read_lessons(path), "Importing", total), keep_newer=True))
+        Learner(account.filter, account.classifiers, state.lessons, account.models).catch_up(progress)
+    return Imported(added, total - added)
+
+
+def _lines(log: LessonLog, progress: Progress) -> list[str]:
     standing = log.standing()
     pairs = zip(standing, log.extracts(lesson.key for lesson in standing), strict=True)
-    lines = [
+    return [
         json.dumps(
             {
                 "key": lesson.key.hex(),
@@ -54,14 +85,6 @@ def export_lessons(log: LessonLog, path: Path, progress: Progress) -> int:
         for lesson, extract in progress(pairs, "Exporting", len(standing))
         if extract
     ]
-    heading = json.dumps({"format": _FORMAT, "version": _VERSION, "lessons": len(lines)})
-    write_private_file(path, gzip.compress("\n".join([heading, *lines, ""]).encode(), 1))
-    return len(lines)
-
-
-def count_lessons(path: Path, progress: Progress) -> int:
-    """Read the whole file, so that a damaged one is refused before any of it is imported."""
-    return sum(1 for _ in progress(read_lessons(path), "Checking"))
 
 
 def read_lessons(path: Path) -> Iterator[NewLesson]:

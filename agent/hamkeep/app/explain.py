@@ -1,0 +1,149 @@
+"""Why a message got its verdict."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+from hamkeep.app.log import Search, read_log
+from hamkeep.app.summary import Summary, summarise
+from hamkeep.app.sums import Sum, sum_from_explanation, sum_from_score
+from hamkeep.config import Account
+from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.learning.judgement import Explanation
+from hamkeep.learning.learner import model_in_memory
+from hamkeep.learning.needs import lacking
+from hamkeep.learning.registry import check_classifiers
+from hamkeep.mail.document import build_document
+from hamkeep.mail.extract import Extract
+from hamkeep.sorting.arrival import receive
+from hamkeep.sorting.trust import overruling
+from hamkeep.store.database import has_database
+from hamkeep.store.records import Entry, Event
+from hamkeep.store.state import State
+from hamkeep.terms import Progress, Verdict, no_progress
+
+_JUDGING = (Event.SORTED, Event.MAY_BE_GOOD)
+_MATCHES_READ = 100  # to tell whether they are all about one message
+
+
+@dataclass(frozen=True)
+class Explained:
+    sender: str
+    subject: str
+    verdict: Verdict
+    rule: str | None  # if one overruled the score
+    summary: Summary
+    sum: Sum
+    judged_at: float | None = None  # None: just now, by today's model
+    entries: tuple[Entry, ...] = ()  # all that happened to the message, oldest first
+
+
+class Match(NamedTuple):
+    account: Account
+    entry_id: int
+    among_several: bool
+
+
+class _Decision(NamedTuple):
+    verdict: Verdict
+    rule: str | None
+    sum: Sum
+
+
+def find_entry(accounts: Sequence[Account], text: str) -> Match | None:
+    """The newest with this text in its sender or subject."""
+    found = read_log(accounts, Search(text), _MATCHES_READ).entries
+    if not found:
+        return None
+    name, newest = found[0]
+    assert newest.id
+    account = next(account for account in accounts if account.name == name)
+    return Match(account, newest.id, len({entry.key for _, entry in found}) > 1)
+
+
+def explain_message(account: Account, raw: bytes, progress: Progress = no_progress) -> Explained:
+    """By today's rules and model."""
+    with _open(account) as state:
+        extract = receive(account, state.contacts, raw)
+        if lacking(state.lessons.counts(), account.filter) and (
+            rule := overruling(account, state, raw, None)
+        ):
+            return _explained(extract, _Decision(rule.verdict, rule.name, Sum()))
+        explanation = _judge_now(account, state, extract, progress)
+        rule = overruling(account, state, raw, explanation.judgement)
+    decision = _decision(explanation)
+    return _explained(extract, decision._replace(verdict=rule.verdict, rule=rule.name) if rule else decision)
+
+
+def explain_entry(account: Account, entry_id: int, progress: Progress = no_progress) -> Explained:
+    """As it was decided at the time. A message that was only learned is judged now instead."""
+    with _open(account) as state:
+        entry = state.history.get(entry_id)
+        if entry is None:
+            raise UsageError(f"there is no entry {entry_id}; `hamkeep log` lists them")
+        if entry.key is None:
+            raise HamkeepError(
+                f"entry {entry_id} is a message that could not be fetched, so it was never judged"
+            )
+        newest_first = state.history.about(entry.key)
+        entries = tuple(reversed(newest_first))
+        if judged := next((each for each in [entry, *newest_first] if each.event in _JUDGING), None):
+            return _explained(entry, _recall(state, judged), judged, entries)
+        packed = next(state.lessons.extracts([entry.key]))
+        if packed is None:
+            raise HamkeepError(
+                f"the clues of entry {entry_id} are no longer kept; save the message and explain the file"
+            )
+        explanation = _judge_now(account, state, Extract.unpack(packed), progress)
+        return _explained(entry, _decision(explanation), None, entries)
+
+
+def summarise_entries(account: Account, entries: Iterable[Entry]) -> dict[int, Summary]:
+    """By number, for those of the account's entries that record a judgement. It loads no model."""
+    judged = {entry.id: entry for entry in entries if entry.id and entry.event in _JUDGING}
+    if not judged:
+        return {}
+    with _open(account) as state:
+        return {number: summarise(*_recall(state, entry), entry) for number, entry in judged.items()}
+
+
+def _open(account: Account) -> State:
+    if not has_database(account.directory):
+        raise HamkeepError(f"{account.name} has learned nothing yet; start with `hamkeep run`")
+    return State(account.directory, read_only=True)
+
+
+def _explained(
+    message: Entry | Extract,
+    decision: _Decision,
+    judged: Entry | None = None,
+    entries: tuple[Entry, ...] = (),
+) -> Explained:
+    verdict, rule, total = decision
+    summary, at = summarise(verdict, rule, total, judged), judged.at if judged else None
+    return Explained(message.sender, message.subject, verdict, rule, summary, total, at, entries)
+
+
+def _recall(state: State, entry: Entry) -> _Decision:
+    """An entry has no explanation once it is old, or if a rule decided before there was a model."""
+    assert entry.id
+    stored = state.history.explanation(entry.id)
+    if stored is None:
+        return _Decision(entry.verdict or Verdict.UNSURE, entry.reason, sum_from_score(entry.score))
+    total, judgement = sum_from_explanation(stored), stored["judgement"]
+    if entry.verdict:
+        return _Decision(entry.verdict, entry.reason, total)
+    return _Decision(Verdict(judgement["verdict"]), entry.reason or judgement.get("rule"), total)
+
+
+def _judge_now(account: Account, state: State, extract: Extract, progress: Progress) -> Explanation:
+    check_classifiers(account)
+    if needs := lacking(state.lessons.counts(), account.filter):
+        raise HamkeepError(f"{account.name} is still learning and judges nothing yet: it needs {needs}")
+    model = model_in_memory(account.filter, account.classifiers, state.lessons, account.models, progress)
+    return model.explain(build_document(extract))
+
+
+def _decision(explanation: Explanation) -> _Decision:
+    judgement = explanation.judgement
+    return _Decision(judgement.verdict, judgement.rule, sum_from_explanation(asdict(explanation)))
