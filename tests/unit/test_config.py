@@ -1,12 +1,20 @@
 """The configuration file: as people type it, and what they are told when it is wrong."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from hamkeep.config import config_path, load_config, parse_duration
-from hamkeep.config.settings import AccountTable, FileTable, FilterSettings, FolderSettings, OAuthSettings
+from hamkeep.config.settings import (
+    AccountTable,
+    FileTable,
+    FilterSettings,
+    FolderSettings,
+    OAuthSettings,
+    WebSettings,
+)
 from hamkeep.errors import UsageError
 from hamkeep.learning import registry
 
@@ -27,6 +35,7 @@ def load(tmp_path):
 def test_defaults_are_safe(load):
     account = load(ACCOUNT).accounts["home"]
     assert (account.security, account.port, account.ca_file) == ("tls", 993, None)
+    assert (load(ACCOUNT).web, account.digest, account.mark_spam_read) == (None, None, False)
     assert account.filter.false_positive_budget == 0.001
     assert account.filter.settling_period == 7 * 86400
 
@@ -37,7 +46,7 @@ def test_the_example_loads():
 
 
 def test_the_example_shows_every_option():
-    tables = [FileTable, AccountTable, FilterSettings, FolderSettings, OAuthSettings]
+    tables = [FileTable, AccountTable, FilterSettings, FolderSettings, OAuthSettings, WebSettings]
     tables += [kind.options_type for kind in registry.installed().values()]
     text = EXAMPLE.read_text()
     missing = [
@@ -58,14 +67,50 @@ def test_the_options_that_the_example_comments_out_load_too(load):
         registry.check_classifiers(account)
 
 
+def test_the_values_in_the_example_are_the_real_defaults(load):
+    def in_effect(text):
+        config = load(text)
+        options = [registry.recipes(each.classifiers, each.classifiers) for each in config.select(None)]
+        accounts = [dict(each, classifiers=None) for each in config.select(None)]
+        return vars(config) | {"accounts": accounts, "classifiers": options, "defaults": None}
+
+    text = EXAMPLE.read_text().replace("# [web]", "[web]")
+    if sys.platform != "linux":
+        text = text.replace("# state_dir", "state_dir")
+    defaults = in_effect(text)
+    shown = list(re.finditer(r"(?m)^# (\w+ = (?!.*# e\.g\.).*)", text))
+    assert len(shown) > 20
+    drifted = [
+        line[1]
+        for line in shown
+        if in_effect(text[: line.start()] + line[1] + text[line.end() :]) != defaults
+    ]
+    assert not drifted
+
+
 def test_an_account_overrides_single_keys(load):
     config = load(
-        '[filter]\nsettling_period = "2d"\nblock = "a.example"\n[classifiers.fisher]\nstrength = 0.3\nx = 1\n'
-        f"{ACCOUNT}[accounts.home.filter]\nblock = []\n[accounts.home.classifiers.fisher]\nstrength = 1\n"
+        '[filter]\nsettling_period = "2d"\nspam_cutoff = 0.9\n[classifiers.fisher]\nstrength = 0.3\n'
+        "x = 1\n"
+        f"{ACCOUNT}[accounts.home.filter]\nspam_cutoff = 0.8\n[accounts.home.classifiers.fisher]\nstrength = 1\n"
     )
     account = config.accounts["home"]
-    assert (account.filter.settling_period, account.filter.block) == (2 * 86400, ())
+    assert (account.filter.settling_period, account.filter.spam_cutoff) == (2 * 86400, 0.8)
     assert account.classifiers == {"fisher": {"strength": 1, "x": 1}}
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("", ("127.0.0.1", 8025, "http://127.0.0.1:8025")),
+        ('listen = "[::1]:90"', ("::1", 90, "http://[::1]:90")),
+        ('public_url = "http://localhost:9000/"', ("127.0.0.1", 8025, "http://localhost:9000")),
+        ('listen = "[::]:80"\npublic_url = "HTTPS://A.example/Ham/"', ("::", 80, "https://a.example/Ham")),
+    ],
+)
+def test_where_the_page_is(load, table, expected):
+    web = load(f"[web]\n{table}").web
+    assert (web.host, web.port, web.url) == expected
 
 
 def test_a_file_saved_on_windows_reads_alike(load):
@@ -114,6 +159,20 @@ def test_durations(text, seconds):
         ("[filter]\nclassifiers = []", "filter.classifiers: this list is empty"),
         ("[filter]\nham_cutoff = 0.9\nspam_cutoff = 0.2", "ham_cutoff is above spam_cutoff"),
         ('[filter]\nblock = ["Bob <b@x.example>"]', "filter.block: 'Bob <b@x.example>' is neither"),
+        (ACCOUNT + ACCOUNT.replace("home", "b").replace("me@", "ME@"), "same mailbox as accounts.home"),
+        (ACCOUNT + "digest = true", "digest: True is not a duration"),
+        (ACCOUNT + 'mark_spam_read = "often"', "mark_spam_read: this should be true or false"),
+        (ACCOUNT + "[accounts.home.oauth]", "accounts.home.oauth.client_id: this key is required"),
+        ("workers = 0", "workers: this should be greater than or equal to 1"),
+        ('log_level = "loud"', "log_level: this should be 'debug', 'info'"),
+        ('listen = "127.0.0.1:80"', "listen: this key belongs under [web]"),
+        ('[web]\nlisten = "::1:80"', "web.listen: write an address and a port"),
+        ('[web]\nlisten = "127.0.0.1:65536"', "web.listen: write an address and a port"),
+        ('[web]\nlisten = "0.0.0.0:80"', "web: listening on 0.0.0.0 would show private mail"),
+        ('[web]\nlisten = "[::]:80"\npublic_url = "http://localhost"', "web: listening on :: would"),
+        ('[web]\npublic_url = "http://a.example"', "web.public_url: the page shows private mail"),
+        ('[web]\npublic_url = "a.example"', "web.public_url: write the address"),
+        ('[web]\npublic_url = "https://me:hunter2@a.example"', "web.public_url: write the address"),
         (ACCOUNT.encode("utf-16"), "save it as UTF-8"),
     ],
 )

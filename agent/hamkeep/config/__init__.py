@@ -1,7 +1,14 @@
 """From a TOML file to validated, frozen settings."""
 
 from hamkeep.config.loading import config_path, load_config, parse_config, validate
-from hamkeep.config.settings import Account, Config, FilterSettings, FolderSettings, OAuthSettings
+from hamkeep.config.settings import (
+    Account,
+    Config,
+    FilterSettings,
+    FolderSettings,
+    OAuthSettings,
+    WebSettings,
+)
 from hamkeep.config.values import parse_duration
 
 __all__ = [
@@ -10,6 +17,7 @@ __all__ = [
     "FilterSettings",
     "FolderSettings",
     "OAuthSettings",
+    "WebSettings",
     "config_path",
     "load_config",
     "parse_config",

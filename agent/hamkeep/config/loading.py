@@ -3,21 +3,23 @@
 import difflib
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 import platformdirs
 import tomli
 from pydantic import BaseModel, ValidationError
 
-from hamkeep.config.settings import Account, AccountTable, Config, FileTable, FilterSettings
+from hamkeep.config.inheritance import Contradiction, MergedOptions, inherit
+from hamkeep.config.settings import Account, AccountTable, Config, FileTable, FilterSettings, WebSettings
 from hamkeep.errors import UsageError
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
 Model = TypeVar("Model", bound=BaseModel)
+_MOST_FAULTS = 10  # a script can repeat one mistake in a thousand accounts
 
 
 def config_path(given: Path | None = None) -> Path:
@@ -50,11 +52,30 @@ def parse_config(text: str, path: Path) -> Config:
             "if it holds a backslash"
         ) from None
     state_dir = table.state_dir or platformdirs.user_state_path("hamkeep", appauthor=False)
-    _check_names(list(table.accounts), path)
-    accounts = {
-        name: _inherit(name, account, table, path, state_dir) for name, account in table.accounts.items()
-    }
-    return Config(path, state_dir, table.stale_after, table.filter, table.classifiers, accounts)
+    _check_names(table.accounts, path)
+    top = AccountTable.model_construct(filter=table.filter, classifiers=table.classifiers)
+    try:
+        defaults = inherit(top, table.defaults, "defaults")
+        accounts = {
+            name: _account(name, inherit(defaults, own, f"accounts.{name}"), path, state_dir)
+            for name, own in table.accounts.items()
+        }
+    except Contradiction as error:
+        raise UsageError(": ".join([str(path), *error.args])) from None
+    _check_mailboxes(accounts.values(), path)
+    return Config(
+        path=path,
+        state_dir=state_dir,
+        stale_after=table.stale_after,
+        log_level=table.log_level,
+        log_format=table.log_format,
+        workers=table.workers,
+        web=table.web,
+        filter=defaults.filter,
+        classifiers=table.classifiers,
+        defaults=defaults,
+        accounts=accounts,
+    )
 
 
 def validate(model: type[Model], data: object, path: Path | None, keys: Sequence[str] = ()) -> Model:
@@ -65,41 +86,53 @@ def validate(model: type[Model], data: object, path: Path | None, keys: Sequence
         # A misspelt key comes first, since it explains the missing one.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         lines = [
-            ": ".join(filter(None, [str(path or ""), _key(keys, fault), _remedy(model, fault)]))
-            for fault in faults
+            ": ".join(filter(None, [str(path or ""), _key(keys, data, fault), _remedy(model, fault)]))
+            for fault in faults[:_MOST_FAULTS]
         ]
+        if len(faults) > _MOST_FAULTS:
+            lines.append(f"and {len(faults) - _MOST_FAULTS:,} more")
         raise UsageError(*lines) from None
 
 
-def _check_names(names: list[str], path: Path) -> None:
+def _check_names(names: Iterable[str], path: Path) -> None:
     # A name becomes a directory, also on file systems that ignore case.
+    seen: dict[str, str] = {}
     for name in names:
         if not re.fullmatch(r"\w([\w.@+-]{0,98}\w)?", name):
             raise UsageError(f"{path}: accounts.{name}: name the account with letters, digits and - _ . @")
-        if sum(other.casefold() == name.casefold() for other in names) > 1:
-            raise UsageError(f"{path}: accounts.{name}: another name differs only in case; rename one")
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            raise UsageError(f"{path}: accounts.{name}: {other} differs only in case; rename one")
 
 
-def _inherit(name: str, account: AccountTable, file: FileTable, path: Path, state_dir: Path) -> Account:
-    given = {key: value for key, value in account.filter if key in account.filter.model_fields_set}
-    inherited = {key: value for key, value in file.filter if key in file.filter.model_fields_set} | given
-    if "settling_period" in inherited:
-        inherited["settling_period"] = f"{inherited['settling_period']:f}s"
-    filled_in: dict[str, Any] = {
-        "name": name,
-        "config_file": path,
-        "directory": state_dir / name,
-        "port": account.port or (993 if account.security == "tls" else 143),
-        "filter": validate(FilterSettings, inherited, path, ("accounts", name, "filter")),
-        "classifiers": {
-            classifier: {**file.classifiers.get(classifier, {}), **account.classifiers.get(classifier, {})}
-            for classifier in {**file.classifiers, **account.classifiers}
-        },
-    }
-    return Account.model_construct(**dict(account) | filled_in)
+def _check_mailboxes(accounts: Iterable[Account], path: Path) -> None:
+    seen: dict[tuple[str, int, str], str] = {}
+    for account in accounts:
+        mailbox = (account.host.removesuffix("."), account.port, account.address)
+        if (other := seen.setdefault(mailbox, account.name)) != account.name:
+            raise UsageError(
+                f"{path}: accounts.{account.name}: this is the same mailbox as accounts.{other}, and each "
+                "would take the other's moves for yours; delete one of the two tables"
+            )
 
 
-def _key(keys: Sequence[str], fault: "ErrorDetails") -> str:
+def _account(name: str, table: AccountTable, path: Path, state_dir: Path) -> Account:
+    required = {"host": table.host, "username": table.username}
+    if table.oauth:
+        required["oauth.client_id"] = table.oauth.client_id
+    for key, value in required.items():
+        if not value:
+            raise UsageError(
+                f"{path}: accounts.{name}.{key}: this key is required; add it here or to [defaults]"
+            )
+    port = table.port or (993 if table.security == "tls" else 143)
+    return Account.model_construct(
+        **dict(table, port=port), name=name, config_file=path, directory=state_dir / name
+    )
+
+
+def _key(keys: Sequence[str], data: object, fault: "ErrorDetails") -> str:
+    if isinstance(data, MergedOptions) and (place := data.places.get(str(next(iter(fault["loc"]), "")))):
+        keys = [place]
     # pydantic also puts list positions and the members of a union in the location.
     return ".".join([*keys, *(key for key in fault["loc"] if isinstance(key, str) and "[" not in key)])
 
@@ -114,6 +147,8 @@ def _remedy(model: type[BaseModel], fault: "ErrorDetails") -> str:
             return str(fault["ctx"]["error"])
         case "string_type" | "path_type":
             return "this should be text; put it in quotes"
+        case "bool_type" | "bool_parsing":
+            return "this should be true or false"
         case "tuple_type":
             return 'this should be a list, as in ["a", "b"]'
         case "too_short":
@@ -131,11 +166,12 @@ def _suggest(model: type[BaseModel], location: list[str]) -> str:
     known = list(model.model_fields)
     homes: Mapping[str, type[BaseModel]] = {
         "under [filter]": FilterSettings,
-        "under [accounts.NAME]": AccountTable,
+        "under [accounts.NAME] or [defaults]": AccountTable,
+        "under [web]": WebSettings,
         "at the top, before any [table]": FileTable,
     }
     for home, table in homes.items():
-        if key in table.model_fields and issubclass(model, (FileTable, AccountTable, FilterSettings)):
+        if key in table.model_fields and model in homes.values():
             return f"this key belongs {home}; move it there"
     if close := difflib.get_close_matches(key.lower(), known, n=1):
         return f"unknown key; did you mean {close[0]}?"

@@ -4,6 +4,7 @@ import ipaddress
 import re
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
@@ -36,6 +37,31 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def split_listen(text: str) -> tuple[str, int]:
+    parts = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+)):([0-9]{1,5})", text)
+    if not parts or not 1 <= int(parts[3]) <= 65535:
+        raise ValueError('write an address and a port, as in "127.0.0.1:8025" or "[::1]:8025"')
+    return parts[1] or parts[2], int(parts[3])
+
+
+def _listen(text: str) -> str:
+    split_listen(text)
+    return text
+
+
+def _public_url(text: str) -> str:
+    try:
+        url = urlsplit(text)
+        plain = url.scheme in ("http", "https") and url.port != 0 and not re.search(r"[\s?#@]", text)
+    except ValueError:
+        plain = False
+    if not plain or not url.hostname:
+        raise ValueError('write the address of the page alone, as in "https://mail.example.org/hamkeep"')
+    if url.scheme == "http" and not is_loopback(url.hostname):
+        raise ValueError("the page shows private mail, so beyond loopback this must start with https://")
+    return f"{url.scheme}://{url.netloc.lower()}{url.path.rstrip('/')}"
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -75,6 +101,17 @@ def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _none_if_false(value: object) -> object:
+    return None if value is False else value
+
+
+def _none_if_off(value: object) -> object:
+    return None if _lowered(value) == "off" else value
+
+
+# TOML has no null, and an account must be able to take back what [defaults] sets.
+OrFalse = BeforeValidator(_none_if_false)
+OrOff = BeforeValidator(_none_if_off)
 OneOrMore = BeforeValidator(_listed)
 AnyCase = BeforeValidator(_lowered)
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -82,5 +119,7 @@ Interval = Annotated[Duration, Field(gt=0)]
 FilePath = Annotated[Path, AfterValidator(_beside_config)]
 Host = Annotated[str, AfterValidator(_host)]
 Line = Annotated[str, AfterValidator(_line)]
+Listen = Annotated[str, AnyCase, AfterValidator(_listen)]
+PublicUrl = Annotated[Line, AfterValidator(_public_url)]
 Lines = Annotated[tuple[Line, ...], OneOrMore]
 Senders = Annotated[tuple[Annotated[str, AfterValidator(_sender)], ...], OneOrMore]
