@@ -222,7 +222,7 @@ class Connection:
         host, username, secret = self._account.host, self._account.username, credential.secret
         with self.command("logging in") as client:
             try:
-                _authenticate(client, username, credential)
+                _authenticate(client, username, credential, self._account.master_user)
             except LoginError as error:
                 # imapclient reports a dropped connection as a refusal too.
                 if isinstance(error.__context__, imaplib.IMAP4.abort):
@@ -232,6 +232,8 @@ class Connection:
                     raise ConnectionLost(f"{host} cannot take logins just now: {reason}") from None
                 self.refused_credential = credential
                 remedy = "run `hamkeep login`" if credential.is_token else "check the username and password"
+                if master := self._account.master_user:
+                    remedy = f"check that this user exists, and the password of the master user {master}"
                 raise self._turned_away(reason) or LoginRefused(
                     f"{host} refused the login of {username} ({reason}); {remedy}"
                 ) from None
@@ -297,9 +299,11 @@ def _folder_name(spelling: bytes) -> str | None:
     return None
 
 
-def _authenticate(client: Client, username: str, credential: Credential) -> None:
+def _authenticate(client: Client, username: str, credential: Credential, master_user: str | None) -> None:
     secret = credential.secret
-    if credential.is_token:
+    if master_user:
+        client.plain_login(master_user, secret, authorization_identity=username)  # RFC 4616 §2
+    elif credential.is_token:
         if client.has_capability("AUTH=OAUTHBEARER") and not client.has_capability("AUTH=XOAUTH2"):
             client.oauthbearer_login(username, secret)
         else:
