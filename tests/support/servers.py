@@ -21,6 +21,7 @@ from imapclient import IMAPClient
 
 HOST = "127.0.0.1"
 PASSWORD = "correct-horse-7391"
+MASTER_USER, MASTER_PASSWORD = "hamkeep", "battery-staple-2284"
 STANDARD_FOLDERS = (
     ("Junk", "Junk"),
     ("Trash", "Trash"),
@@ -57,6 +58,7 @@ class Knobs:
     folders: tuple[tuple[str, str | None], ...] = STANDARD_FOLDERS  # each name, and its special use
     certified: str = "DNS:localhost,IP:127.0.0.1"  # the names in the certificate
     introspection_url: str | None = None  # Dovecot: turns on XOAUTH2 and OAUTHBEARER
+    master: bool = False  # Dovecot: MASTER_USER may log in for anyone
     on_disk: bool = False
     extra: str = ""  # more lines for the server's configuration
 
@@ -248,6 +250,13 @@ class Dovecot(Server):
         if knobs.quota_kb:
             rules = ["quota = count:User", "quota_vsizes = yes", f"quota_rule = *:storage={knobs.quota_kb}K"]
             lines += ["mail_plugins = quota", _block("plugin", *rules, "quota_grace = 0")]
+        if knobs.master:
+            (here / "masters").write_text(f"{MASTER_USER}:{{PLAIN}}{MASTER_PASSWORD}\n")
+            passdb = ("driver = passwd-file", "master = yes", f"args = {here}/masters")
+            lines += [
+                "auth_master_user_separator = *",
+                _block("passdb", *passdb, "result_success = continue"),
+            ]
         if knobs.introspection_url:
             lines += self._oauth()
         (here / "dovecot.conf").write_text("\n".join([*lines, knobs.extra, ""]), encoding="utf-8")

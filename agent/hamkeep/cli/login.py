@@ -31,7 +31,11 @@ def login(
     if chosen.oauth:
         secret = sign_in(chosen, PersonAtTerminal())
     else:
-        secret = Credential(read_password(chosen.username, "--password-stdin", from_stdin=password_stdin))
+        secret = Credential(
+            read_password(
+                chosen.master_user or chosen.username, "--password-stdin", from_stdin=password_stdin
+            )
+        )
     try_login(chosen, secret)
     keep_secret(chosen, secret, use_keyring=keyring)
     say(f"Logged in to {chosen.host} as {chosen.username}.")

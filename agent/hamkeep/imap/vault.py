@@ -44,7 +44,8 @@ class Vault:
         self._account = account
         self._kind = kind
         service = f"hamkeep:{account.host}" if kind == "password" else f"hamkeep-oauth:{account.host}"
-        self._entry = (service, account.username)
+        # A master user's password must not take the place of the person's own.
+        self._entry = (service, "*".join(filter(None, [account.username, account.master_user])))
 
     @property
     def place(self) -> str:
