@@ -113,13 +113,15 @@ def test_an_existing_file_keeps_its_bytes_its_mode_and_its_link(init, tmp_path, 
     )
 
 
-def test_a_second_mailbox_is_added_but_not_the_same_one_twice(init, server):
+def test_a_second_mailbox_is_added_but_not_the_same_one_twice(init, server, user):
     init()
     assert "already has this mailbox" in init(expect=1).stderr
     with User(server) as other:
-        assert "already has an account named" in init("-a", "home", name=other.name, expect=2).stderr
+        assert (
+            "already has an account named" in init("-a", user.name.upper(), name=other.name, expect=2).stderr
+        )
         init(name=other.name)
-    assert list(load_config().accounts) == ["home", "home-2"]
+    assert list(load_config().accounts) == [user.name, other.name]
 
 
 @pytest.mark.parametrize(
@@ -213,6 +215,8 @@ def test_a_conversation_in_a_terminal(server, user):
         ("spam [Junk]: ", ""),
         ("[Unsure]: ", "Maybe"),
         ("Maybe for doubtful mail? [Y/n]: ", ""),
+        ("in the inbox? [Y/n]: ", ""),
+        ("correcting it? [Y/n]: ", "y"),
         ("Nothing will move. [Y/n]: ", "n"),
     ]
     ours, theirs = pty.openpty()
@@ -237,6 +241,7 @@ def test_a_conversation_in_a_terminal(server, user):
     assert user.password not in screen
     account = load_config().select_one(None)
     assert (account.security, account.folders.unsure) == ("starttls", "Maybe")
+    assert (account.digest, load_config().web.port) == (86400, 8025)
 
 
 @pytest.mark.usefixtures("hang_ups")

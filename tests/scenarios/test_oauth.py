@@ -95,7 +95,7 @@ def test_login_by_redirect(agent, tokens):
 
 
 def test_init_can_choose_the_redirect_flow_where_a_code_is_the_default(server, user, tokens, monkeypatch):
-    monkeypatch.setattr("hamkeep.cli.init.PersonAtTerminal", Person)
+    monkeypatch.setattr("hamkeep.cli.init_questions.PersonAtTerminal", Person)
     tokens.device_answers = ["access_denied"]  # as where a tenant's policy blocks it
     both = tokens.settings("device") | tokens.settings("redirect")
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in both.items()]

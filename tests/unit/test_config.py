@@ -92,7 +92,8 @@ def test_an_account_overrides_single_keys(load):
     config = load(
         '[filter]\nsettling_period = "2d"\nspam_cutoff = 0.9\n[classifiers.fisher]\nstrength = 0.3\n'
         "x = 1\n"
-        f"{ACCOUNT}[accounts.home.filter]\nspam_cutoff = 0.8\n[accounts.home.classifiers.fisher]\nstrength = 1\n"
+        f"{ACCOUNT}[accounts.home.filter]\nspam_cutoff = 0.8\n"
+        "[accounts.home.classifiers.fisher]\nstrength = 1\n"
     )
     account = config.accounts["home"]
     assert (account.filter.settling_period, account.filter.spam_cutoff) == (2 * 86400, 0.8)

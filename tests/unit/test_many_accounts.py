@@ -74,6 +74,11 @@ def test_a_login_of_the_accounts_own_replaces_that_of_the_defaults_whole(own, in
     assert {key for key in (*PASSWORD_KEYS, "master_user") if getattr(account, key)} == in_use
 
 
+def test_an_app_at_another_provider_does_not_get_the_defaults_secret():
+    defaults = 'oauth = {client_id = "ours", client_secret = "s"}'
+    assert ann(defaults, 'host = "b.example"\noauth.client_id = "mine"').oauth.client_secret is None
+
+
 def test_lists_add_up_and_the_nearest_word_wins():
     account = ann(
         top='[filter]\nallow = ["a.example", "b.example"]\nblock = ["x.example", "y.example"]',

@@ -1,40 +1,16 @@
-"""`hamkeep init`."""
+"""`hamkeep init`: its flags."""
 
-import os
 import shlex
-import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from hamkeep.cli.options import ConfigOption, YesOption
-from hamkeep.cli.output import note, print_table, progress, say
-from hamkeep.cli.questions import (
-    KeyringOption,
-    PasswordStdinOption,
-    PersonAtTerminal,
-    ask,
-    ask_secret,
-    confirm,
-    has_terminal,
-    paragraph,
-    read_password,
-    wrapped,
-)
-from hamkeep.errors import HamkeepError, UsageError
-from hamkeep.printable import printable
-
-if TYPE_CHECKING:
-    from hamkeep.config import Account
-    from hamkeep.imap.connection import Listing
-    from hamkeep.imap.credentials import Credential
-    from hamkeep.imap.providers import Provider
-    from hamkeep.setup.logins import Secret
-
-_PASSWORD_FLAGS = "--password-stdin, --password-env, --password-file or --password-command"
-_PASSWORD_TRIES = 3  # more could lock the account
+from hamkeep.cli.output import print_table, say
+from hamkeep.cli.questions import PASSWORD_FLAGS, KeyringOption, PasswordStdinOption, has_terminal
+from hamkeep.errors import UsageError
 
 
 class Security(StrEnum):
@@ -56,7 +32,15 @@ def init(
     context: typer.Context,
     address: Annotated[str | None, typer.Argument(help="Your email address.")] = None,
     config: ConfigOption = None,
-    account: Annotated[str | None, _option("NAME", "What to call the account.", "--account", "-a")] = None,
+    listed: Annotated[
+        Path | None,
+        _option(
+            "FILE", "Add an address a line, each with or without a password. - is standard input.", "--list"
+        ),
+    ] = None,
+    account: Annotated[
+        str | None, _option("NAME", "Its name. Default: the address.", "--account", "-a")
+    ] = None,
     provider: Annotated[str | None, _option("NAME", "Who hosts your own domain: gmail, outlook...")] = None,
     host: Annotated[str | None, _option("NAME[:PORT]", "The IMAP server. Default: the provider's.")] = None,
     port: Annotated[int | None, typer.Option(min=1, max=65535, metavar="N", help="Default: 993.")] = None,
@@ -81,147 +65,72 @@ def init(
     keyring: KeyringOption = True,
     spam_folder: Annotated[str | None, _option("NAME", "Default: the account's junk folder.")] = None,
     unsure_folder: Annotated[str | None, _option("NAME", "Default: Unsure.")] = None,
+    digest: Annotated[
+        bool | None, typer.Option("--digest/--no-digest", help="Put a daily digest in the inbox.")
+    ] = None,
+    web: Annotated[bool | None, typer.Option("--web/--no-web", help="Serve the page, on loopback.")] = None,
     preview: Annotated[
         bool | None, typer.Option("--preview/--no-preview", help="Show what it makes of your recent mail.")
     ] = None,
     yes: YesOption = False,
 ) -> None:
-    """Add an account: test its login, show its folders and write the configuration.
+    """Add an account, or a list of them: test the login and write the configuration.
 
-    It asks for whatever the flags leave open, and changes nothing on the server.
+    It asks for whatever the flags and [defaults] leave open, and changes nothing on the server.
     """
+    from hamkeep.cli.init_list import add_listed
+    from hamkeep.cli.init_one import add_one
+    from hamkeep.cli.init_request import Person, Request, absolute
     from hamkeep.config import config_path
-    from hamkeep.imap.credentials import password_source
-    from hamkeep.setup.logins import credential_of, keep_secret, vault_of
-    from hamkeep.setup.new_account import add_account, current_config, draft_account, free_name
-    from hamkeep.store.database import has_database
+    from hamkeep.setup.config_file import editable_config
 
-    sources = {"password_env": password_env, "password_file": _absolute(password_file)}
-    sources["password_command"] = password_command
+    sources = {
+        "password_env": password_env,
+        "password_file": absolute(password_file),
+        "password_command": password_command,
+    }
     if sum(map(bool, [password_stdin, client_id, *sources.values()])) > 1:
-        raise UsageError(f"give only one of --client-id, {_PASSWORD_FLAGS}")
-    path = config_path(config)
-    current = current_config(path)
-    address = (address or username or ask("Email address", "the address as an argument")).strip()
-    known, settings = _server(address, provider, host, port, security)
-    settings |= {"username": username or address, "ca_file": _absolute(ca_file), **sources}
-    if known:
-        paragraph(f"The server is {settings['host']}." + ("" if client_id else f" {known.needs}"))
-        if known.own_certificate and not ca_file:
-            settings["ca_file"] = _absolute(Path(ask("The exported certificate", "--ca-file")))
-    endpoints = {"token_url": token_url, "authorization_url": authorization_url, "device_url": device_url}
-    if client_id or flow or any(endpoints.values()) or (known and not known.takes_password):
-        if password_stdin or any(sources.values()):
-            raise UsageError("this account signs in with OAuth; give --client-id and no password")
-        settings["oauth"] = _oauth_client(known, client_id, client_secret_env) | endpoints
-        settings["oauth"] |= {"flow": flow, "scope": scope}
-    settings["folders"] = {"spam": spam_folder, "unsure": unsure_folder}
-    name = account or context.find_root().params.get("account") or free_name(current, address, known)
-
-    draft = draft_account(path, name, settings)
-    secret, found = _log_in(draft, from_stdin=password_stdin)
-    say(f"Logged in to {draft.host} as {draft.username}.")
-    while folders := _review_folders(draft, found, ask_first=has_terminal() and not yes):
-        settings["folders"] = folders
-        draft = draft_account(path, name, settings)
-
-    source = password_source(draft)
-    add_account(
-        path, name, settings, lambda: None if source else keep_secret(draft, secret, use_keyring=keyring)
+        raise UsageError(f"give only one of --client-id, {PASSWORD_FLAGS}")
+    folders = {"spam": spam_folder, "unsure": unsure_folder}
+    settings = {"ca_file": absolute(ca_file), **sources, "folders": folders}
+    request = Request(
+        provider, host, port, security, settings, digest, web, keyring, has_terminal() and not yes
     )
-    say(f"Added the account {name} to {path}")
-    if not source:
-        say(f"The {'token' if draft.oauth else 'password'} is in {vault_of(draft).place}")
-    if has_database(draft.directory):
-        say(f"It takes up the lessons already in {draft.directory}; `hamkeep forget` erases them.")
-    say()
-    if preview is None:
-        preview = has_terminal() and not yes and confirm("Preview it on your recent mail? Nothing will move.")
-    if preview:
-        _preview(draft, credential_of(secret))
-    _print_next_steps(path if config else None)
-
-
-def _absolute(path: Path | None) -> str | None:
-    return os.path.abspath(os.path.expanduser(path)) if path else None  # noqa: PTH100, PTH111
-
-
-def _server(
-    address: str, key: str | None, host: str | None, port: int | None, security: str | None
-) -> tuple["Provider | None", dict[str, Any]]:
-    from hamkeep.setup.servers import find_provider, likely_domain, own_domain_host, server_settings
-
-    known = find_provider(address, key, host)
-    if not known and not host:
-        domain = address.partition("@")[2].lower()
-        if meant := likely_domain(domain):
-            paragraph(f"If you meant {meant} and not {domain}, start again with that address.")
-        paragraph("Your provider's help pages name its IMAP server. Add :PORT if that is not 993.")
-        host = ask("IMAP server", "--host or --provider", f"imap.{domain}" if domain and not meant else None)
-        known = find_provider(address, None, host)
-        usual = server_settings(known, host, port, None)
-        if usual["port"] and not (known or security):
-            security = ask("Security (tls or starttls)", "--security", usual["security"] or "tls").lower()
-    return known, server_settings(known, host or own_domain_host(known, address), port, security)
-
-
-def _oauth_client(known: "Provider | None", client_id: str | None, secret_env: str | None) -> dict[str, Any]:
-    client = {"client_id": client_id or ask("Client id", "--client-id")}
-    if secret_env:
-        if not (secret := os.environ.get(secret_env, "").strip()):
-            raise UsageError(f"${secret_env} is not set; export the client secret in it")
-        client["client_secret"] = secret
-    elif known and known.authority == "google":
-        client["client_secret"] = ask_secret("Client secret", "--client-secret-env").strip()
-    return client
-
-
-def _log_in(account: "Account", *, from_stdin: bool) -> tuple["Secret", tuple["Listing", bool]]:
-    from hamkeep.imap.credentials import Credential, obtain_credential, password_source
-    from hamkeep.imap.errors import CertificateRejected, LoginRefused
-    from hamkeep.imap.sign_in import sign_in
-    from hamkeep.setup.logins import try_login
-
-    tries = _PASSWORD_TRIES if has_terminal() and not (account.oauth or password_source(account)) else 1
-    while True:
-        secret: Secret
-        if account.oauth:
-            secret = sign_in(account, PersonAtTerminal())
-        elif password_source(account):
-            secret = obtain_credential(account)
-        else:
-            secret = Credential(read_password(account.username, _PASSWORD_FLAGS, from_stdin=from_stdin))
-        try:
-            return secret, try_login(account, secret)
-        except HamkeepError as error:
-            tries -= 1
-            if tries and isinstance(error, LoginRefused):
-                paragraph(str(error))
-                continue
-            flags = "--ca-file or --security" if isinstance(error, CertificateRejected) else "other settings"
-            raise HamkeepError(
-                *error.args, f"nothing was saved; run `hamkeep init` again with {flags}"
-            ) from None
-
-
-def _review_folders(
-    account: "Account", found: tuple["Listing", bool], *, ask_first: bool
-) -> dict[str, str] | None:
-    """Show the roles. Returns other folders, if the user wants others."""
-    from hamkeep.setup.logins import describe_roles, layout_of
-
-    layout = layout_of(account, found)
-    say()
-    print_table(("Role", "Meaning", "Folders"), describe_roles(layout), indent="  ")
-    say()
-    if not ask_first or confirm(f"Use {layout.spam} for spam and {layout.unsure} for doubtful mail?"):
-        return None
-    while True:
-        spam = ask("Folder for spam", "--spam-folder", layout.spam)
-        unsure = ask("Folder for doubtful mail", "--unsure-folder", layout.unsure)
-        if len({"inbox", spam.casefold(), unsure.casefold()}) == 3:
-            return {"spam": spam, "unsure": unsure}
-        note("Name two different folders, neither of them the inbox.")
+    name = account or context.find_root().params.get("account")
+    oauth = {
+        "flow": flow,
+        "token_url": token_url,
+        "authorization_url": authorization_url,
+        "device_url": device_url,
+    }
+    current = editable_config(config_path(config))
+    if not listed:
+        add_one(
+            current,
+            request,
+            Person(
+                address, name, username, password_stdin, client_id, client_secret_env, oauth, scope, preview
+            ),
+        )
+    elif any(
+        [
+            address,
+            name,
+            username,
+            password_stdin,
+            client_id,
+            client_secret_env,
+            *oauth.values(),
+            scope,
+            preview,
+        ]
+    ):
+        raise UsageError(
+            "--list takes no address, --account, --username, --password-stdin, --preview or OAuth flag"
+        )
+    elif add_listed(current, request, listed).failures:
+        raise typer.Exit(1)
+    _print_next_steps(current.path if config else None)
 
 
 def _print_next_steps(config: Path | None) -> None:
@@ -232,42 +141,3 @@ def _print_next_steps(config: Path | None) -> None:
         (f"hamkeep service install{option}", "in the background"),
     ]
     print_table((), steps, indent="  ")
-
-
-def _preview(account: "Account", credential: "Credential") -> None:
-    from hamkeep.api import Label
-    from hamkeep.service.signals import unwinding_on_stop
-    from hamkeep.sorting.preview import preview
-
-    try:
-        with unwinding_on_stop():  # it works in a temporary folder, which holds mail text
-            result = preview(account, credential, progress)
-    except HamkeepError as error:
-        paragraph(f"The account is saved, but the preview failed: {error}")
-        return
-    found = f"{result.learned[Label.HAM]} ham (good mail) and {result.learned[Label.SPAM]} spam"
-    if result.lacking:
-        say(f"Your folders hold {found} to learn from.")
-        for line in wrapped(f"hamkeep will move nothing until it has {result.lacking}.", sys.stdout):
-            say(line)
-    elif not result.samples:
-        say(f"Your folders hold {found}: enough to start sorting, with none to spare for a preview.")
-    else:
-        say(f"Having learned {found}, it judges your newest mail so:")
-        say()
-        rows = [
-            (
-                each.folder,
-                each.verdict,
-                f"{each.score:.3f}",
-                printable(each.sender, 20),
-                printable(each.subject, 32),
-            )
-            for each in result.samples
-        ]
-        print_table(("Now in", "Verdict", "Score", "From", "Subject"), rows, indent="  ")
-    if result.caution:
-        say()
-        for line in wrapped(f"With so little spam to learn from, it starts by {result.caution}.", sys.stdout):
-            say(line)
-    say()

@@ -25,7 +25,9 @@ ConfigOption = Annotated[
 ]
 AccountOption = Annotated[
     str | None,
-    typer.Option("--account", "-a", metavar="NAME", callback=_inherited, help="Only this account."),
+    typer.Option(
+        "--account", "-a", metavar="NAME", callback=_inherited, help="Only this account, by name or address."
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]

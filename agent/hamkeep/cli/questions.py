@@ -14,6 +14,7 @@ from hamkeep.cli.output import note
 from hamkeep.errors import UsageError
 from hamkeep.printable import printable
 
+PASSWORD_FLAGS = "--password-stdin, --password-env, --password-file or --password-command"
 PasswordStdinOption = Annotated[
     bool, typer.Option("--password-stdin", help="Read the password from standard input, and store it.")
 ]

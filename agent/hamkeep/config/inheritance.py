@@ -28,13 +28,15 @@ def inherit(above: AccountTable, own: AccountTable, place: str) -> AccountTable:
         "filter": _filter(above.filter, own.filter, f"{place}.filter"),
         "classifiers": _classifiers(above.classifiers, own.classifiers, f"{place}.classifiers"),
     }
-    if above.oauth and own.oauth:
+    elsewhere = bool(above.host) and own.host not in ("", above.host)
+    # An app at another provider must not be given this one's secret or endpoints.
+    if above.oauth and own.oauth and not (elsewhere and own.oauth.client_id):
         merged["oauth"] = _overlaid(above.oauth, own.oauth, f"{place}.oauth")
     given = own.model_fields_set
     if given & {*PASSWORD_KEYS} or (above.master_user and "master_user" in given and not own.master_user):
         # A master user and its password go together, and an account has one way to give a password.
         merged = {key: getattr(own, key) for key in (*PASSWORD_KEYS, "master_user")} | merged
-    elif above.master_user and above.host and own.host not in ("", above.host) and not own.master_user:
+    elif above.master_user and elsewhere and not own.master_user:
         raise Contradiction(
             place,
             f"the master user's password for {above.host} would be sent to {own.host}; "

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import platformdirs
 import tomli
@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from hamkeep.config.inheritance import Contradiction, MergedOptions, inherit
 from hamkeep.config.settings import Account, AccountTable, Config, FileTable, FilterSettings, WebSettings
+from hamkeep.config.values import usual_port
 from hamkeep.errors import UsageError
 
 if TYPE_CHECKING:
@@ -54,14 +55,8 @@ def parse_config(text: str, path: Path) -> Config:
     state_dir = table.state_dir or platformdirs.user_state_path("hamkeep", appauthor=False)
     _check_names(table.accounts, path)
     top = AccountTable.model_construct(filter=table.filter, classifiers=table.classifiers)
-    try:
-        defaults = inherit(top, table.defaults, "defaults")
-        accounts = {
-            name: _account(name, inherit(defaults, own, f"accounts.{name}"), path, state_dir)
-            for name, own in table.accounts.items()
-        }
-    except Contradiction as error:
-        raise UsageError(": ".join([str(path), *error.args])) from None
+    defaults = _inherit(top, table.defaults, "defaults", path)
+    accounts = {name: _account(name, own, defaults, path, state_dir) for name, own in table.accounts.items()}
     _check_mailboxes(accounts.values(), path)
     return Config(
         path=path,
@@ -76,6 +71,13 @@ def parse_config(text: str, path: Path) -> Config:
         defaults=defaults,
         accounts=accounts,
     )
+
+
+def resolve_account(config: Config, name: str, keys: Mapping[str, object]) -> Account:
+    """The account that a table with these keys would be, if it were added to the file."""
+    _check_names([name], config.path)
+    own = validate(AccountTable, keys, config.path, ("accounts", name))
+    return _account(name, own, config.defaults, config.path, config.state_dir)
 
 
 def validate(model: type[Model], data: object, path: Path | None, keys: Sequence[str] = ()) -> Model:
@@ -115,7 +117,15 @@ def _check_mailboxes(accounts: Iterable[Account], path: Path) -> None:
             )
 
 
-def _account(name: str, table: AccountTable, path: Path, state_dir: Path) -> Account:
+def _inherit(above: AccountTable, own: AccountTable, place: str, path: Path) -> AccountTable:
+    try:
+        return inherit(above, own, place)
+    except Contradiction as error:
+        raise UsageError(": ".join([str(path), *error.args])) from None
+
+
+def _account(name: str, own: AccountTable, defaults: AccountTable, path: Path, state_dir: Path) -> Account:
+    table = _inherit(defaults, own, f"accounts.{name}", path)
     required = {"host": table.host, "username": table.username}
     if table.oauth:
         required["oauth.client_id"] = table.oauth.client_id
@@ -124,10 +134,8 @@ def _account(name: str, table: AccountTable, path: Path, state_dir: Path) -> Acc
             raise UsageError(
                 f"{path}: accounts.{name}.{key}: this key is required; add it here or to [defaults]"
             )
-    port = table.port or (993 if table.security == "tls" else 143)
-    return Account.model_construct(
-        **dict(table, port=port), name=name, config_file=path, directory=state_dir / name
-    )
+    keys: dict[str, Any] = dict(table, port=table.port or usual_port(table.security))
+    return Account.model_construct(**keys, name=name, config_file=path, directory=state_dir / name)
 
 
 def _key(keys: Sequence[str], data: object, fault: "ErrorDetails") -> str:

@@ -39,6 +39,10 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def usual_port(security: str) -> int:
+    return 993 if security == "tls" else 143
+
+
 def split_listen(text: str) -> tuple[str, int]:
     parts = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+)):([0-9]{1,5})", text)
     if not parts or not 1 <= int(parts[3]) <= 65535:

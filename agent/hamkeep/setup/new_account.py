@@ -1,106 +1,116 @@
-"""A new account's table, and adding it to the configuration file without disturbing what is there."""
+"""A new account: its name, the least that its table must say, and adding it to the configuration."""
 
-import json
-import os
 import re
-import stat
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hamkeep.config import Account, Config, load_config, parse_config
+from hamkeep.config import Account, Config, validate
+from hamkeep.config.loading import resolve_account
+from hamkeep.config.settings import PASSWORD_KEYS, AccountTable, Table
 from hamkeep.errors import HamkeepError, UsageError
-from hamkeep.imap.providers import Provider
-from hamkeep.private_file import write_private_file
+from hamkeep.imap.credentials import password_source
+from hamkeep.setup.config_file import rewriting, with_tables
+from hamkeep.setup.logins import Secret, keep_secret, vault_of
 
 Settings = Mapping[str, Any]  # the keys of [accounts.NAME]; None leaves one out
-_HEADING = "# `hamkeep check` tests this file. config.example.toml shows every option.\n"
 
 
-def current_config(path: Path) -> Config:
-    """What the file holds now. It is an error if nothing could be added to it."""
-    nearest = next(each for each in (path, *path.parents) if each.exists())
-    if not os.access(nearest, os.W_OK):
-        raise UsageError(f"{nearest} cannot be written to; name another file with --config")
-    return load_config(path) if path.exists() else parse_config("", path)
+class Draft(NamedTuple):
+    account: Account  # as it will be once added
+    table: Settings  # what is to be written
 
 
-def free_name(config: Config, address: str, provider: Provider | None) -> str:
-    domain = address.partition("@")[2].lower()
-    stem = re.sub(r"\W", "", (provider.key if provider else domain).partition(".")[0]) or "home"
-    taken = {name.casefold() for name in config.accounts}
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if name not in taken)
+class MailboxPresent(HamkeepError):
+    """The configuration has this mailbox already."""
 
 
-def draft_account(path: Path, name: str, settings: Settings) -> Account:
-    """The account as it will be once added. Nothing is written."""
-    config = current_config(path)
-    if name in config.accounts:
-        raise UsageError(f"{path} already has an account named {name}; choose another name with --account")
-    text = _extended(_content(path), name, settings).decode("utf-8-sig", errors="replace")
-    account = parse_config(text, path).accounts[name]
-    for other in config.accounts.values():
-        # Two agents on one mailbox would take each other's moves for the user's.
-        if (other.host, other.username.casefold()) == (account.host, account.username.casefold()):
-            raise HamkeepError(
-                f"{path} already has this mailbox, as {other.name}; `hamkeep login` replaces its password"
+class Drafts:
+    """Makes accounts that clash with none in the configuration, nor with one that was claimed since."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._names: set[str] = set()
+        self._mailboxes: dict[tuple[str, str], str] = {}
+        for account in config.accounts.values():
+            self.claim(account)
+
+    def claim(self, account: Account) -> None:
+        self._names.add(account.name.casefold())
+        self._mailboxes[account.host, account.address] = account.name
+
+    def draft(self, name: str | None, settings: Settings, *, own_password: bool = False) -> Draft:
+        """Without a name, it is named after its address. `own_password` is one that hamkeep is to store."""
+        path = self._config.path
+        if name and name.casefold() in self._names:
+            raise UsageError(f"{path} already has an account named {name}; choose another with --account")
+        name = name or self._free_name(settings["username"])
+        table = _own_table(self._config, name, _given(settings), own_password=own_password)
+        account = resolve_account(self._config, name, table)
+        if other := self._mailboxes.get((account.host, account.address)):
+            raise MailboxPresent(
+                f"{path} already has this mailbox, as {other}; `hamkeep login` replaces its password"
             )
-    return account
+        return Draft(account, table)
+
+    def _free_name(self, username: str) -> str:
+        address = username.partition("*")[0].lower()
+        stem = re.sub(r"[^\w.@+-]", "-", address)[:90].strip(".@+-") or "home"
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(name for name in names if name.casefold() not in self._names)
 
 
-def add_account(path: Path, name: str, settings: Settings, keep_secret: Callable[[], None]) -> None:
-    """All or nothing: if either the table or the secret cannot be written, neither is left."""
-    account = draft_account(path, name, settings)
-    before = _content(path)
-    mode = 0o600 if before is None else stat.S_IMODE(path.stat().st_mode)
-    holds_secret = account.oauth and account.oauth.client_secret
-    new_folders = {
-        folder for file in (path, account.directory / "_") for folder in file.parents if not folder.exists()
-    }
-    try:
-        write_private_file(path, _extended(before, name, settings), mode & 0o700 if holds_secret else mode)
-        keep_secret()
-    except BaseException:
-        if before is None:
-            with suppress(FileNotFoundError, NotADirectoryError):
-                path.unlink()
-        elif _content(path) != before:
-            write_private_file(path, before, mode)
-        for folder in sorted(new_folders, reverse=True):
-            with suppress(OSError):
-                folder.rmdir()
-        raise
+def add_accounts(path: Path, tested: Sequence[tuple[Draft, Secret]], *, web: bool, use_keyring: bool) -> None:
+    """All or nothing: if a table or a secret cannot be written, no table and no file is left."""
+    tables: dict[str, Any] = {"accounts": {draft.account.name: draft.table for draft, _ in tested}}
+    text = with_tables(path, tables | ({"web": {}} if web else {}))
+    holds_secret = any("client_secret" in (draft.table.get("oauth") or {}) for draft, _ in tested)
+    to_keep = [(draft.account, secret) for draft, secret in tested if not password_source(draft.account)]
+    files = [path, *(vault_of(account).file for account, _ in to_keep)]
+    with ExitStack() as undo:
+        for new in sorted({each for file in files for each in (file, *file.parents) if not each.exists()}):
+            undo.callback(_take_back, new)
+        with rewriting(path, text, holds_secret=holds_secret):
+            for account, secret in to_keep:
+                keep_secret(account, secret, use_keyring=use_keyring)
+        undo.pop_all()
 
 
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
+def _take_back(path: Path) -> None:
+    with suppress(OSError):
+        (path.rmdir if path.is_dir() else path.unlink)()
 
 
-def _extended(before: bytes | None, name: str, settings: Settings) -> bytes:
-    before = _HEADING.encode() if before is None else before
-    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
-    lines = _table(f"accounts.{key}", settings)
-    if before and not before.endswith(b"\n"):
-        lines.insert(0, "")
-    line_end = "\r\n" if b"\r\n" in before else "\n"
-    try:
-        return before + "".join(line + line_end for line in lines).encode()
-    except UnicodeEncodeError:
-        raise UsageError("one of the settings is not valid text; type it again") from None
+def _given(settings: Settings) -> dict[str, Any]:
+    nested = {key: _given(value) if isinstance(value, dict) else value for key, value in settings.items()}
+    return {key: value for key, value in nested.items() if value not in (None, {})}
 
 
-def _table(heading: str, settings: Settings) -> list[str]:
-    given = {key: value for key, value in settings.items() if value is not None}
-    lines = [f"{key} = {_value(value)}" for key, value in given.items() if not isinstance(value, dict)]
-    lines = ["", f"[{heading}]", *lines] if lines else []
+def _own_table(config: Config, name: str, given: Settings, *, own_password: bool) -> dict[str, Any]:
+    defaults = config.defaults
+    parsed = validate(AccountTable, given, config.path, ("accounts", name))
+    table = _differences(given, parsed, defaults)
+    elsewhere = bool(defaults.host) and "host" in table
+    if elsewhere:  # what [defaults] says about its server must not be believed of another, or sent there
+        table |= {key: given[key] for key in PASSWORD_KEYS if key in given}
+        if defaults.ca_file and "ca_file" not in given:
+            table["ca_file"] = False
+        if defaults.authserv_id:
+            table["authserv_id"] = []
+    if (elsewhere or own_password) and not table.keys() & {*PASSWORD_KEYS}:
+        inherited = [key for key in (*PASSWORD_KEYS, "master_user") if getattr(defaults, key) is not None]
+        table |= dict.fromkeys(inherited[:1], False)
+    return table
+
+
+def _differences(given: Settings, parsed: Table, defaults: Table) -> dict[str, Any]:
+    table = {}
     for key, value in given.items():
-        if isinstance(value, dict):
-            lines += _table(f"{heading}.{key}", value)
-    return lines
-
-
-def _value(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)  # JSON's strings and numbers are also TOML's
+        ours, theirs = getattr(parsed, key), getattr(defaults, key)
+        if isinstance(ours, Table) and theirs:
+            table[key] = _differences(value, ours, theirs)
+        elif ours != theirs:
+            table[key] = value
+    return _given(table)

@@ -4,6 +4,8 @@ import difflib
 import re
 from typing import Any
 
+from hamkeep.config.settings import AccountTable
+from hamkeep.config.values import usual_port
 from hamkeep.errors import UsageError
 from hamkeep.imap.providers import PROVIDERS, Provider, provider_for_address, provider_for_host
 
@@ -24,7 +26,7 @@ def find_provider(address: str, key: str | None, host: str | None) -> Provider |
     return by_address if by_address and name in by_address.hosts else provider_for_host(name)
 
 
-def own_domain_host(provider: Provider | None, address: str) -> str | None:
+def _own_domain_host(provider: Provider | None, address: str) -> str | None:
     """The server for an address outside the provider's domains, if that is not its usual one."""
     return provider.own_domain_host if provider and not provider_for_address(address) else None
 
@@ -46,9 +48,33 @@ def server_settings(
     )
     return {
         "host": name,
-        "port": None if port == (993 if security == "tls" else 143) else port,
+        "port": None if port == usual_port(security) else port,
         "security": None if security == "tls" else security,
     }
+
+
+def account_server(
+    defaults: AccountTable,
+    address: str,
+    provider: Provider | None,
+    host: str | None,
+    port: int | None,
+    security: str | None,
+) -> dict[str, Any]:
+    """The flags count first, then the provider, then [defaults]. A port that follows from those is None."""
+    host = host or _own_domain_host(provider, address) or (provider.hosts[0] if provider else defaults.host)
+    if not host:
+        raise UsageError("its server is not known; give --host or --provider, or set host under [defaults]")
+    name, written_port = _split(host)
+    port = port or written_port
+    if name == defaults.host or not (defaults.host or provider):
+        if "security" in defaults.model_fields_set:
+            security = security or defaults.security
+        if security in (None, defaults.security):
+            port = port or defaults.port
+    server = server_settings(provider, name, port, security)
+    security = server["security"] or "tls"
+    return server | {"security": security, "port": server["port"] or (defaults.port and usual_port(security))}
 
 
 def _split(host: str) -> tuple[str, int | None]:
