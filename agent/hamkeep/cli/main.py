@@ -20,6 +20,7 @@ from hamkeep.cli import (
     log,
     login,
     offline,
+    remove,
     run,
     service,
     status,
@@ -59,6 +60,7 @@ app.command()(demo.demo)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(login.login)
+app.command()(remove.remove)
 app.add_typer(service.app, name="service")
 app.command()(run.run)
 app.command()(status.status)
