@@ -2,6 +2,7 @@
 
 import os
 import plistlib
+import shutil
 import subprocess
 import sys
 
@@ -9,7 +10,9 @@ import pytest
 from typer.testing import CliRunner
 
 from hamkeep.cli.main import app
+from hamkeep.config import load_config
 from hamkeep.errors import HamkeepError
+from hamkeep.setup import system_service
 
 ACCOUNT = '[accounts."{}"]\nhost = "imap.example.org"\nusername = "{}"\n'
 
@@ -53,6 +56,12 @@ def service(manager, config):
     return run
 
 
+def verify(unit, level, *options):
+    environment = os.environ | {"SYSTEMD_LOG_LEVEL": level}
+    command = ["systemd-analyze", "verify", *options, str(unit)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+
 def add_to(config, line):
     config.write_text(f"{config.read_text()}{line}\n")
 
@@ -60,19 +69,15 @@ def add_to(config, line):
 @pytest.mark.parametrize("password", ["", 'password_command = "pass mail"'])
 @pytest.mark.parametrize("account", [(), ("--account", "me@work")])
 def test_systemd_accepts_the_unit_and_reads_its_paths_rightly(
-    service, config, units, tmp_path, password, account
+    service, config, units, tmp_path, monkeypatch, password, account
 ):
     add_to(config, password)
     service("install", "--no-start", *account)
     (unit,) = units.iterdir()
 
-    def verify(level):
-        environment = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path), "SYSTEMD_LOG_LEVEL": level}
-        command = ["systemd-analyze", "verify", "--user", str(unit)]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-
-    assert unit.name not in verify("info").stderr
-    parsed = verify("debug").stdout
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    assert unit.name not in verify(unit, "info", "--user").stderr
+    parsed = verify(unit, "debug", "--user").stdout
     assert 'my 100% \\"\\$\\$HOME\\" mail/config.toml"' in parsed  # $$ becomes $ when it is run
     if not password:
         assert f"ReadWritePaths: -{config.parent / 'state'}" in parsed
@@ -195,3 +200,71 @@ def test_a_job_that_never_goes_is_an_error(service, slow_launchd):
     slow_launchd(3600)
     with pytest.raises(HamkeepError, match="Bootstrap failed: 5"):
         service("install", manager="launchd")
+
+
+def test_a_service_is_named_after_its_account_however_that_is_given(service, units):
+    service("install", "--account", "SAM")
+    assert "--account home" in (units / "hamkeep-home.service").read_text()
+    service("uninstall", "--account", "sam")
+    assert not list(units.iterdir())
+
+
+def test_only_shards_of_one_number_stand_side_by_side(service, units):
+    service("install", "--shard", "1/2")
+    service("install", "--shard", "2/2")
+    for other in [(), ("--shard", "1/3"), ("--account", "home")]:
+        with pytest.raises(HamkeepError, match="only one service"):
+            service("install", *other)
+    service("uninstall", "--shard", "1/2")
+    (unit,) = units.iterdir()
+    assert " --shard 2/2\n" in unit.read_text()
+
+
+@pytest.mark.parametrize("shard", ["0/2", "3/2", "2", "1/2 x"])
+def test_a_shard_that_cannot_be_is_refused(service, shard):
+    with pytest.raises(HamkeepError, match="I from 1 to N"):
+        service("print", "--shard", shard)
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch, manager):
+    """A machine in a folder."""
+    root = tmp_path / "root"
+    for folder in ("etc/systemd/system", "var/lib"):
+        (root / folder).mkdir(parents=True)
+    for name in ("CONFIG_FILE", "STATE_DIR", "UNITS"):
+        monkeypatch.setattr(system_service, name, root / getattr(system_service, name).relative_to("/"))
+    for name in ("systemd-sysusers", "chown"):
+        shutil.copy(manager.with_name("systemctl"), manager.with_name(name))
+    return root
+
+
+def test_the_machines_service_comes_before_its_accounts_and_leaves_them(service, manager, root):
+    config, state = root / "etc/hamkeep/config.toml", root / "var/lib/hamkeep"
+    assert "no account to start it for" in service("install", "--system").stdout
+    assert load_config(config).state_dir == state
+    assert manager.read_text().splitlines() == [
+        f'--inline u hamkeep - "hamkeep spam filter" {state}',
+        f"--no-dereference hamkeep: {state} {config.parent} {config}",
+    ]
+    add_to(config, ACCOUNT.format("home", "sam"))
+    assert f"cannot see {config}" in service("install", "--system").stderr
+    assert manager.read_text().splitlines()[-2:] == ["enable hamkeep.service", "restart hamkeep.service"]
+    service("uninstall", "--system")
+    assert not list((root / "etc/systemd/system").iterdir())
+    assert list(load_config(config).accounts) == ["home"]
+
+
+def test_systemd_accepts_the_machines_unit(service, root):
+    service("install", "--system", "--shard", "2/4")
+    unit = root / "etc/systemd/system/hamkeep.2-of-4.service"
+    assert unit.name not in verify(unit, "info").stderr
+    parsed = verify(unit, "debug").stdout
+    for setting in ("User: hamkeep", "ProtectHome: yes", "LimitNOFILE: 65536", "kill -HUP"):
+        assert setting in parsed
+
+
+def test_state_that_the_machines_service_could_not_write_is_refused(service, manager, config, root):
+    with pytest.raises(HamkeepError, match="put state_dir ="):
+        service("install", "--system", "--config", str(config))
+    assert not manager.exists()
