@@ -41,6 +41,7 @@ class Role(StrEnum):
     TRASH = "trash"
     SENT = "sent"
     DRAFTS = "drafts"
+    UNCLEAR = "unclear"  # it may hold spam, so it teaches nothing until the user says
     VIEW = "view"
     IGNORED = "ignored"
 

@@ -7,7 +7,7 @@ import pytest
 from imapclient import ANSWERED, FLAGGED, SEEN
 
 from hamkeep.errors import HamkeepError
-from hamkeep.sorting import observe
+from hamkeep.sorting.observe import changes
 from hamkeep.terms import Role
 from tests.support import providers
 from tests.support.agent import key_of
@@ -192,7 +192,7 @@ def test_a_restore_from_backup_is_no_rescue(trained, user):
 
 
 def test_a_restore_that_resets_dates_does_not_make_old_mail_new(agent, user, clock, monkeypatch):
-    monkeypatch.setitem(observe._NEWEST, Role.INBOX, 12)
+    monkeypatch.setitem(changes.NEWEST, Role.INBOX, 12)
     old = user.deliver(spam(), age=300 * DAY)
     agent.first_run()
     run_for_days(agent, 2)

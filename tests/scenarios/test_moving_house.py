@@ -4,7 +4,7 @@ import gzip
 
 from imapclient import FLAGGED, SEEN
 
-from hamkeep.sorting import observe
+from hamkeep.sorting.observe import changes
 from hamkeep.terms import Role
 from tests.support.agent import wait_for
 from tests.support.clock import DAY
@@ -12,7 +12,7 @@ from tests.support.mail import ham, spam
 
 
 def test_backlog_sorts_only_old_mail_that_nobody_has_touched(agent, user, monkeypatch):
-    monkeypatch.setitem(observe._NEWEST, Role.INBOX, 14)
+    monkeypatch.setitem(changes.NEWEST, Role.INBOX, 14)
     unidentified = user.deliver(spam(), age=90 * DAY)
     _, junk = user.seed()
     waiting, good = user.deliver(spam(), age=9 * DAY), user.deliver(ham(), age=9 * DAY)

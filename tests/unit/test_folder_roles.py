@@ -4,7 +4,7 @@ import pytest
 
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
-from hamkeep.imap.connection import ListedFolder, Listing
+from hamkeep.imap.listing import ListedFolder, Listing
 from hamkeep.imap.roles import find_roles
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
+from hamkeep.app.access import no_such_entry, reading
 from hamkeep.app.log import Search, read_log
 from hamkeep.app.summary import Summary, summarise
 from hamkeep.app.sums import Sum, sum_from_explanation, sum_from_score
 from hamkeep.config import Account
-from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.errors import HamkeepError
 from hamkeep.learning.judgement import Explanation
 from hamkeep.learning.learner import model_in_memory
 from hamkeep.learning.needs import lacking
@@ -17,7 +18,6 @@ from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Extract
 from hamkeep.sorting.arrival import receive
 from hamkeep.sorting.trust import overruling
-from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import State
 from hamkeep.terms import Progress, Verdict, no_progress
@@ -63,7 +63,7 @@ def find_entry(accounts: Sequence[Account], text: str) -> Match | None:
 
 def explain_message(account: Account, raw: bytes, progress: Progress = no_progress) -> Explained:
     """By today's rules and model."""
-    with _open(account) as state:
+    with reading(account) as state:
         extract = receive(account, state.contacts, raw)
         if lacking(state.lessons.counts(), account.filter) and (
             rule := overruling(account, state, raw, None)
@@ -77,10 +77,10 @@ def explain_message(account: Account, raw: bytes, progress: Progress = no_progre
 
 def explain_entry(account: Account, entry_id: int, progress: Progress = no_progress) -> Explained:
     """As it was decided at the time. A message that was only learned is judged now instead."""
-    with _open(account) as state:
+    with reading(account) as state:
         entry = state.history.get(entry_id)
         if entry is None:
-            raise UsageError(f"there is no entry {entry_id}; `hamkeep log` lists them")
+            raise no_such_entry(entry_id)
         if entry.key is None:
             raise HamkeepError(
                 f"entry {entry_id} is a message that could not be fetched, so it was never judged"
@@ -103,14 +103,8 @@ def summarise_entries(account: Account, entries: Iterable[Entry]) -> dict[int, S
     judged = {entry.id: entry for entry in entries if entry.id and entry.event in _JUDGING}
     if not judged:
         return {}
-    with _open(account) as state:
+    with reading(account) as state:
         return {number: summarise(*_recall(state, entry), entry) for number, entry in judged.items()}
-
-
-def _open(account: Account) -> State:
-    if not has_database(account.directory):
-        raise HamkeepError(f"{account.name} has learned nothing yet; start with `hamkeep run`")
-    return State(account.directory, read_only=True)
 
 
 def _explained(

@@ -12,10 +12,10 @@ _FILES = (f"{FILE_NAME}*", f".{FILE_NAME}-*", ".password-*", ".token-*")
 _LOCKS = ("agent.lock", "pass.lock", "token.lock")
 
 
-def forget_account(account: Account) -> None:
+def forget_account(account: Account, patience: float = 0) -> None:
     """Only what hamkeep wrote goes, in case `state_dir` is a folder that holds other things."""
     directory = account.directory
-    with sole_agent(directory), sole_writer(directory):
+    with sole_agent(directory, patience), sole_writer(directory):
         forget_credentials(account)
         if account.models.exists():
             shutil.rmtree(account.models)

@@ -95,5 +95,5 @@ def _extracts(state: State, lessons: Sequence[Lesson]) -> Iterator[Extract]:
 
 
 def _folder(state: State, lesson: Lesson) -> str | None:
-    messages = state.messages.load(state.messages.with_key(lesson.key))
-    return next((copy.folder for each in messages for copy in each.copies if not copy.flags.deleted), None)
+    message = state.messages.with_key(lesson.key)
+    return next((copy.folder for copy in (message.copies if message else ()) if not copy.flags.deleted), None)

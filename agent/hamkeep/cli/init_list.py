@@ -9,6 +9,7 @@ from hamkeep.cli.init_request import Request
 from hamkeep.cli.output import note, progress, say
 from hamkeep.config import Config
 from hamkeep.errors import UsageError
+from hamkeep.service.presence import RELOAD, ask_service
 from hamkeep.setup.address_list import Entry, read_address_list
 from hamkeep.setup.enrolment import Enrolment
 from hamkeep.setup.new_account import add_accounts
@@ -33,6 +34,7 @@ def add_listed(config: Config, request: Request, file: Path) -> Enrolment:
         note(failure)
     if enrolment.tested:
         add_accounts(config.path, enrolment.tested, web=web, use_keyring=request.keyring)
+        ask_service(config.state_dir, RELOAD)
     added, failed = len(enrolment.tested), len(enrolment.failures)
     say(f"{config.path}: {added:,} added, {enrolment.present:,} there already, {failed:,} failed.")
     if failed:

@@ -18,6 +18,7 @@ from hamkeep.config import Account, Config
 from hamkeep.config.settings import PASSWORD_KEYS
 from hamkeep.errors import UsageError
 from hamkeep.imap.credentials import password_source
+from hamkeep.service.presence import RELOAD, ask_service
 from hamkeep.setup.logins import credential_of, vault_of
 from hamkeep.setup.new_account import Draft, Drafts, add_accounts
 from hamkeep.setup.servers import account_server, find_provider
@@ -40,6 +41,7 @@ def add_one(config: Config, request: Request, person: Person) -> None:
 
     final = draft()
     add_accounts(config.path, [(final, secret)], web=web, use_keyring=request.keyring)
+    ask_service(config.state_dir, RELOAD)
     _report(final.account, web=web)
     preview = person.preview
     if preview is None:

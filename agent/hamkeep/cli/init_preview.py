@@ -3,6 +3,7 @@
 import sys
 
 from hamkeep.api import Label
+from hamkeep.app.preview import preview
 from hamkeep.cli.output import print_table, progress, say
 from hamkeep.cli.questions import paragraph, wrapped
 from hamkeep.config import Account
@@ -10,7 +11,6 @@ from hamkeep.errors import HamkeepError
 from hamkeep.imap.credentials import Credential
 from hamkeep.printable import printable
 from hamkeep.service.signals import unwinding_on_stop
-from hamkeep.sorting.preview import preview
 
 
 def print_preview(account: Account, credential: Credential) -> None:

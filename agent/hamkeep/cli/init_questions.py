@@ -16,9 +16,9 @@ from hamkeep.cli.questions import (
 )
 from hamkeep.config import Account, Config
 from hamkeep.errors import HamkeepError, UsageError
-from hamkeep.imap.connection import Listing
 from hamkeep.imap.credentials import Credential, obtain_credential, password_source
 from hamkeep.imap.errors import CertificateRejected, LoginRefused
+from hamkeep.imap.listing import Listing
 from hamkeep.imap.providers import Provider
 from hamkeep.imap.sign_in import sign_in
 from hamkeep.setup.logins import Secret, describe_roles, layout_of, try_login

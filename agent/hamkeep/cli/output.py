@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from hamkeep.cli.json_log import JsonLines
 from hamkeep.errors import UsageError
 from hamkeep.printable import printable
 
@@ -64,11 +65,13 @@ class _Lines(logging.Handler):
             print(printable(self.format(record)), file=stream, flush=True)
 
 
-def start_logging(level: int, *, timestamps: bool = False, as_result: bool = False) -> None:
+def start_logging(
+    level: int, *, timestamps: bool = False, as_result: bool = False, as_json: bool = False
+) -> None:
     """Show hamkeep's own log. Libraries' logs stay off: imapclient's holds whole messages."""
     handler = _Lines(as_result=as_result)
     layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
-    handler.setFormatter(logging.Formatter(layout, "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(JsonLines() if as_json else logging.Formatter(layout, "%Y-%m-%d %H:%M:%S"))
     logger = logging.getLogger("hamkeep")
     logger.handlers = [handler]
     logger.setLevel(level)

@@ -2,13 +2,18 @@
 
 import logging
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hamkeep.cli.options import AccountOption, ConfigOption
 from hamkeep.cli.output import progress, start_logging
+from hamkeep.errors import UsageError
 from hamkeep.terms import no_progress
+
+if TYPE_CHECKING:
+    from hamkeep.config import Account, Config
+    from hamkeep.service.service import Service
 
 
 def run(
@@ -22,20 +27,46 @@ def run(
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="With --once, log decisions even when not on a terminal.")
     ] = False,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Only the Ith of N shares of the accounts.")
+    ] = None,
     config: ConfigOption = None,
     account: AccountOption = None,
 ) -> None:
-    """Sort new mail and learn from your moves, until stopped."""
+    """Sort new mail and learn from your moves, until stopped. SIGHUP reloads the configuration."""
     from hamkeep.config import load_config
     from hamkeep.learning.registry import check_classifiers
     from hamkeep.service import runner
     from hamkeep.service.agent import Mode
+    from hamkeep.service.shards import Shard
 
-    accounts = load_config(config).select(account)
-    for each in accounts:
-        check_classifiers(each)
-    silent = once and not (verbose or dry_run or sys.stderr.isatty())
-    start_logging(logging.WARNING if silent else logging.INFO, timestamps=not once, as_result=dry_run)
+    if shard and account:
+        raise UsageError("give only one of --account and --shard")
+    share = Shard.parse(shard or "1/1")
+    loaded = load_config(config)
+    selected = loaded.select(account)
+    only = selected[0].name if account else None
+
+    def choose(current: "Config") -> list["Account"]:
+        chosen = [
+            each for name, each in current.accounts.items() if only in (None, name) and share.holds(name)
+        ]
+        for each in chosen:
+            check_classifiers(each)
+        return chosen
+
+    def log_as_set(current: "Config") -> None:
+        level = logging.getLevelNamesMapping()[current.log_level.upper()]
+        if verbose or dry_run:
+            level = min(level, logging.INFO)
+        elif once and not sys.stderr.isatty():
+            level = max(level, logging.WARNING)
+        start_logging(level, timestamps=not once, as_result=dry_run, as_json=current.log_format == "json")
+
+    def follow(service: "Service") -> None:
+        log_as_set(service.config)
+
+    log_as_set(loaded)
     # A terminal has room for one bar at a time.
-    mode = Mode(once, dry_run, backlog, progress if len(accounts) == 1 else no_progress)
-    raise typer.Exit(runner.run(accounts, mode))
+    mode = Mode(once, dry_run, backlog, progress if len(selected) == 1 else no_progress)
+    raise typer.Exit(runner.run(loaded, choose, mode, follow))

@@ -1,5 +1,10 @@
 """`undo`."""
 
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,10 +14,11 @@ from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption, YesOpti
 from hamkeep.cli.output import insist, note, print_json, progress, say
 from hamkeep.cli.times import parse_moment
 from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.imap.errors import Refused
 
 if TYPE_CHECKING:
+    from hamkeep.app.undo import Reversal
     from hamkeep.config import Account
-    from hamkeep.sorting.undo import Choice, Reversal
 
 
 def undo(
@@ -28,8 +34,8 @@ def undo(
     as_json: JsonOption = False,
 ) -> None:
     """Return what hamkeep moved and take back what it learned. What you moved stays where you put it."""
+    from hamkeep.app.undo import propose_entry, propose_since
     from hamkeep.config import load_config
-    from hamkeep.sorting.undo import everything_since, one_entry
 
     if (entry is None) == (since is None):
         raise UsageError("name either an entry from `hamkeep log`, or a period such as --since 2h")
@@ -37,9 +43,12 @@ def undo(
         raise UsageError("--json cannot ask for confirmation; add --yes")
     loaded = load_config(config)
     if entry is None:
-        accounts, choice = loaded.select(account), everything_since(parse_moment(since or "", "--since"))
+        accounts, choice = (
+            loaded.select(account),
+            partial(propose_since, since=parse_moment(since or "", "--since")),
+        )
     else:
-        accounts, choice = [loaded.select_one(account)], one_entry(entry)
+        accounts, choice = [loaded.select_one(account)], partial(propose_entry, entry_id=entry)
 
     results, failures = {}, []
     for each in accounts:
@@ -55,47 +64,60 @@ def undo(
         raise HamkeepError(*failures)
 
 
-def _undo(account: "Account", choice: "Choice", *, ask: bool, quiet: bool) -> "Reversal":
-    from hamkeep.learning.needs import lacking
-    from hamkeep.learning.registry import check_classifiers
-    from hamkeep.sorting.sorter import Sorter
-    from hamkeep.sorting.undo import Reversal, carry_out, propose
+def _undo(
+    account: "Account", propose: Callable[["Account"], "Reversal"], *, ask: bool, quiet: bool
+) -> "Reversal":
+    from hamkeep.app.passes import own_passes
+    from hamkeep.app.status import account_status
+    from hamkeep.app.undo import Reversal, outcome, undo
     from hamkeep.store.database import has_database
 
-    check_classifiers(account)
     if not has_database(account.directory):
         note(f"{account.name}: nothing to undo; it has not run yet.")
         return Reversal()
-    with Sorter(account) as sorter:
-        proposal = propose(sorter, choice)
+    with own_passes(account, progress) as make_pass:
+        with suppress(Refused):  # a move that the server keeps refusing can be undone too
+            make_pass()  # to take note of the user's latest moves
+        proposal = propose(account)
         if not quiet:
             _preview(account.name, proposal)
         if not proposal:
             return proposal
         if ask:
             insist("Go ahead?")
-        done = carry_out(sorter, proposal, progress)
-        if not quiet:
-            messages, lessons = _some(len(done.returning), "message"), _some(len(done.lessons), "lesson")
-            say(f"Undone: {messages} returned to the inbox, {lessons} taken back.")
-        if needs := lacking(sorter.state.lessons.counts(), account.filter):
-            note(f"{account.name} is now learning again, and moves nothing until it has {needs}.")
-            note("To have it learn from your folders afresh, stop it and run `hamkeep forget`.")
-        return done
+        undo(account, proposal)
+        try:
+            make_pass()
+        except HamkeepError as error:
+            raise HamkeepError(f"{error}; what is left of the undo is done at the next pass") from None
+    done = outcome(account, proposal)
+    if not quiet:
+        parts = [
+            f"{_some(len(done.returning), 'message')} returned",
+            f"{_some(len(done.lessons), 'lesson')} taken back",
+        ]
+        parts += [f"{_some(len(done.unlisting), 'change')} to allow and block reversed"] * bool(
+            done.unlisting
+        )
+        say(f"Undone: {', '.join(parts)}.")
+    if done.lessons and (needs := account_status(account, math.inf, time.time()).needs):
+        note(f"{account.name} is now learning again, and moves nothing until it has {needs}.")
+    return done
 
 
 def _preview(name: str, proposal: "Reversal") -> None:
     sections = {
-        "to return to the inbox": proposal.returning,
+        "to move back": proposal.returning,
         "to unlearn": proposal.unlearning,
+        "to reverse": proposal.unlisting,
         "to leave, as you have moved or deleted them since": proposal.staying,
     }
     for heading, entries in sections.items():
         if entries:
             say(f"{name}: {heading}")
             print_entries([(name, entry) for entry in entries], indent="  ")
-    if bulk := len(proposal.lessons) - len(proposal.unlearning):
-        say(f"{name}: to unlearn, {_some(bulk, 'lesson')} from the first run, `train` or `import`")
+    if bulk := len(proposal.lessons - {entry.lesson for entry in proposal.unlearning}):
+        say(f"{name}: to unlearn, {_some(bulk, 'lesson')} from `train` or `import`")
     if not proposal:
         say(f"{name}: nothing to undo.")
 

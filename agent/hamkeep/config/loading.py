@@ -1,6 +1,7 @@
 """Finding and reading the configuration file, and saying what is wrong with it."""
 
 import difflib
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -60,6 +61,7 @@ def parse_config(text: str, path: Path) -> Config:
     _check_mailboxes(accounts.values(), path)
     return Config(
         path=path,
+        digest=hashlib.sha256(text.encode(errors="replace")).hexdigest(),
         state_dir=state_dir,
         stale_after=table.stale_after,
         log_level=table.log_level,

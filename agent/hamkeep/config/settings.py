@@ -208,11 +208,12 @@ class Account(AccountTable):
 @dataclass(frozen=True)
 class Config:
     path: Path
+    digest: str  # of the file's text
     state_dir: Path
     stale_after: float
     log_level: LogLevel
     log_format: LogFormat
-    workers: int  # how many accounts may hold a model and mail in memory at once
+    workers: int  # how many accounts are worked at once
     web: WebSettings | None
     filter: FilterSettings  # [filter], with [defaults.filter] over it
     classifiers: ClassifierOptions

@@ -1,15 +1,31 @@
-"""imapclient, mended where its behaviour would be unsafe here. The only use of its private parts."""
+"""imapclient, made to send several commands at a time. The only use of its private parts."""
 
 import re
 import socket
-from collections.abc import Iterator, Sequence
-from typing import Any
+import ssl
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from imapclient import IMAPClient
-from imapclient.exceptions import ProtocolError
-from imapclient.response_parser import parse_message_list
 
-from hamkeep.imap.replies import fetched_messages, folder_statuses, listed_folders
+from hamkeep.imap.replies import Piece
+
+_LONGEST_LINE = 1_000_000
+# Keep-alives and changes of flags, unless a literal follows.
+_SMALL_TALK = re.compile(rb"(?:\* (?:OK|FLAGS|\d+ FETCH|\d+ RECENT)\b[^\n]*(?<!\}\r)\n)*", re.IGNORECASE)
+
+
+class Request(NamedTuple):
+    words: str  # a {} stands for `folder`
+    doing: str  # for an error message
+    folder: str = ""
+
+
+class Answer(NamedTuple):
+    ok: bool
+    words: str
+    # Untagged replies since the last answer. Servers may send those to several commands ahead of all answers.
+    data: dict[str, list[Piece]]
 
 
 class Client(IMAPClient):  # type: ignore[misc]
@@ -18,86 +34,99 @@ class Client(IMAPClient):  # type: ignore[misc]
         self._imap.debug = 0  # its debug log holds passwords and whole messages
         # It sends some commands in two writes, and Nagle's algorithm holds the second back for 40 ms.
         self.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._last_folder = ""
-        self.was_slowed_down = False
-        self._complete = self._imap._command_complete
-        self._imap._command_complete = self._complete_and_listen
+        self.exists = 0  # messages in the open folder
+        self.arrivals = 0  # rises whenever that count is told anew
+        self._idling: bytes | None = None
+        # imaplib's own buffer would hide a notice that came in one packet with IDLE's `+`.
+        self._unread = bytearray()
+        self._imap.read, self._imap.readline = self._read, self._read_line
+        self._file_reply, self._imap._append_untagged = self._imap._append_untagged, self._count_and_file
 
-    def fetch_by_uid(self, uids: Sequence[int], items: str) -> Iterator[dict[bytes, Any]]:
-        """Replies that name a UID asked for. `fetch` files an unsolicited `* 3 FETCH` under UID 3."""
-        self._imap.untagged_responses.pop("FETCH", None)
-        data = self._command_and_check("fetch", ",".join(map(str, uids)), f"(UID {items})", uid=True)
-        wanted = set(uids)
-        return (fields for fields in fetched_messages(data) if fields.get(b"UID") in wanted)
+    @property
+    def is_idling(self) -> bool:
+        return self._idling is not None
 
-    def introduce_as(self, name: str, version: str) -> None:
-        """As `id_` (RFC 2971), without parsing the server's own description."""
-        self._checkok("id", *self._imap._simple_command("ID", f'("name" "{name}" "version" "{version}")'))
+    def starttls(self, context: ssl.SSLContext | None) -> None:
+        super().starttls(context)
+        self._unread.clear()  # what came in the clear must not pass for the server's word
 
-    def list_undecoded(self) -> list[tuple[list[bytes], bytes | None, bytes]]:
-        """As `list_folders`, where one odd name would fail the whole list."""
-        return list(listed_folders(self._command_and_check("list", '""', '"*"')))
+    def send_all(self, requests: Sequence[Request]) -> list[bytes]:
+        """In one write (RFC 3501 §5.5). Returns the tags, whose answers must then be read in order."""
+        tags = [self._imap._new_tag() for _ in requests]
+        self._imap.send(b"".join(map(self._line, tags, requests)))
+        return tags
 
-    def status_of(self, folder: str, items: str) -> dict[bytes, int]:
-        data = self._command_and_check("status", self._normalise_folder(folder), f"({items})")
-        return list(folder_statuses(data))[-1][1]  # any before it were unsolicited
+    def answer_to(self, tag: bytes) -> Answer:
+        status, words = self._imap._get_tagged_response(tag)
+        self._imap._check_bye()
+        data, self._imap.untagged_responses = self._imap.untagged_responses, {}
+        return Answer(status == "OK", words[-1].decode(errors="replace"), data)
 
-    def list_statuses(self, items: str) -> Iterator[tuple[bytes, dict[bytes, int]]]:
-        """Every folder's undecoded name and STATUS in one round trip (RFC 5819)."""
-        self._checkok("list", *self._imap._simple_command("LIST", '""', '"*"', f"RETURN (STATUS ({items}))"))
-        replies = self._imap.untagged_responses.get("STATUS", [])
-        self.drop_notices()
-        return folder_statuses(replies)
-
-    def search_uids(self, criteria: str) -> list[int]:
-        """As `search`, which takes every BAD for a mistake in the criteria, throttling included."""
-        return list(parse_message_list(self._command_and_check("search", criteria, uid=True)))
-
-    def noop(self) -> None:
-        """Without parsing the notices that it brings, which can hold any keyword."""
-        self._command_and_check("noop")
-
-    def idle(self) -> None:
-        """Notices may come before the `+` (RFC 3501 §7), and from Exchange they do."""
-        self._idle_tag = self._imap._command("IDLE")
+    def start_idle(self) -> Answer | None:
+        """None if it has begun. Notices may come before the `+` (RFC 3501 §7), and from Exchange they do."""
+        (tag,) = self.send_all([Request("IDLE", "")])
         while self._imap._get_response() is not None:
-            if self._imap.tagged_commands[self._idle_tag]:
-                self._finish_idle()
-                raise self.Error("idle failed: it ended before it began")
+            if self._imap.tagged_commands[tag]:
+                return self.answer_to(tag)
             self._imap._check_bye()
+        self._idling = tag
+        return None
 
-    def is_only_kept_alive(self, seconds: float) -> bool:
-        """Wait in IDLE for a notice. None at all means that the time is up, or the server has hung up."""
-        try:
-            notices = self.idle_check(seconds)
-        except (ProtocolError, ValueError):  # a keyword that it cannot parse is still news
-            return False
-        return bool(notices) and all(notice[0] == b"OK" for notice in notices)
-
-    def idle_done(self) -> None:
-        """As with `noop`, the notices are left unparsed."""
+    def end_idle(self) -> Answer:
+        tag, self._idling = self._idling, None
+        assert tag
         self._imap.send(b"DONE\r\n")
-        self._finish_idle()
+        return self.answer_to(tag)
 
-    def drop_notices(self) -> None:
-        """imaplib keeps every unsolicited reply until the next SELECT, which may be months away."""
-        self._imap.untagged_responses.clear()
+    def has_news(self) -> bool:
+        """In IDLE, without waiting: whether mail has come or gone, or the server has hung up."""
+        link = self.socket()
+        patience = link.gettimeout()
+        link.setblocking(False)
+        try:
+            if not self._receive():
+                return True
+        except (BlockingIOError, ssl.SSLWantReadError):
+            pass
+        except OSError:
+            return True
+        finally:
+            link.settimeout(patience)
+        if talk := _SMALL_TALK.match(self._unread):
+            del self._unread[: talk.end()]
+        return bool(self._unread)
 
-    def without_folder_name(self, words: str) -> str:
-        """Servers repeat the name in their answers, and a folder may well be called Bandwidth."""
-        name = re.escape(self._last_folder)
-        return re.sub(rf"(?<![\w\[]){name}(?![\w\]])", "", words, count=1) if name else words
+    def _line(self, tag: bytes, request: Request) -> bytes:
+        words = request.words.encode()
+        if request.folder:
+            words = words.replace(b"{}", self._normalise_folder(request.folder), 1)
+        return b"%s %s\r\n" % (tag, words)
 
-    def _complete_and_listen(self, name: str, tag: bytes) -> tuple[str, list[bytes]]:
-        """imaplib throws away the words of an OK, where Gmail says `Success [THROTTLED]`."""
-        status, words = self._complete(name, tag)
-        if status == "OK" and b"[THROTTLED]" in words[-1]:
-            self.was_slowed_down |= "[THROTTLED]" in self.without_folder_name(words[-1].decode("latin-1"))
-        return status, words
+    def _count_and_file(self, kind: str, reply: Any) -> None:
+        """imaplib files replies by kind, which loses the order that the count depends on."""
+        if kind == "EXISTS":
+            self.arrivals += int(reply) != self.exists
+            self.exists = int(reply)
+        elif kind == "EXPUNGE":
+            self.exists -= 1
+        else:
+            self._file_reply(kind, reply)
 
-    def _finish_idle(self) -> None:
-        self._checkok("idle", *self._imap._command_complete("IDLE", self._idle_tag))
+    def _receive(self) -> bool:
+        self._unread += (received := self.socket().recv(65_536))
+        return bool(received)
 
-    def _normalise_folder(self, folder_name: str) -> Any:
-        self._last_folder = folder_name
-        return super()._normalise_folder(folder_name)
+    def _read(self, size: int) -> bytes:
+        while len(self._unread) < size and self._receive():
+            pass
+        taken = bytes(self._unread[:size])
+        del self._unread[:size]
+        return taken
+
+    def _read_line(self) -> bytes:
+        while not (length := self._unread.find(b"\n") + 1):
+            if len(self._unread) > _LONGEST_LINE:
+                raise ValueError("a line without end")
+            if not self._receive():
+                break
+        return self._read(length)

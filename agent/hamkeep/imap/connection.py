@@ -4,18 +4,20 @@ import imaplib
 import logging
 import re
 import ssl
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import NamedTuple, Self
 
-from imapclient.exceptions import LoginError
-from imapclient.imap_utf7 import decode as decode_folder_name
-from imapclient.imap_utf7 import encode as encode_folder_name
+from imapclient.exceptions import LoginError, ProtocolError
 
+from hamkeep.batching import batches
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
-from hamkeep.imap.client import Client
+from hamkeep.imap.client import Answer, Client, Request
 from hamkeep.imap.credentials import Credential, obtain_credential
 from hamkeep.imap.deadline import deadline
 from hamkeep.imap.errors import (
@@ -27,11 +29,15 @@ from hamkeep.imap.errors import (
     Refused,
     Throttled,
 )
+from hamkeep.imap.listing import Listing
+from hamkeep.imap.replies import Piece
 from hamkeep.imap.tls import tls_context
 from hamkeep.printable import printable
 
 logger = logging.getLogger(__name__)
 
+# Few enough to fit a socket's buffer, so that neither side can block while the other is writing.
+MOST_IN_FLIGHT = 100
 # A command may take this many times the silence that `timeout` allows.
 _DEADLINE_IN_TIMEOUTS = 5
 _PROBE_SECONDS = 10.0
@@ -45,24 +51,23 @@ _NOT_CONNECTED = re.compile(r"authenticated but not connected", re.IGNORECASE)  
 _PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|SERVERBUG|INUSE)\]", re.IGNORECASE)  # RFC 5530
 
 
-class ListedFolder(NamedTuple):
-    name: str
-    attributes: frozenset[str] = frozenset()  # in lower case, since Cyrus can say \junk
-    separator: str | None = "/"
-
-
-class Listing(NamedTuple):
-    folders: list[ListedFolder]
-    personal_prefix: str = ""  # "INBOX." where all folders live under the inbox
-    foreign_prefixes: tuple[str, ...] = ()  # other users' and shared folders
-
-
-class Selection(NamedTuple):
+@dataclass
+class Selection:
     """The folder that is open."""
 
     name: str
     uidvalidity: int
     writable: bool
+    uidnext: int
+    uidnext_as_of: int | None  # it holds while the client's count of arrivals is this
+    surveyed: tuple[int, int] | None = None  # the client's two counts, when its status was last taken
+
+
+class Reply(NamedTuple):
+    refusal: Refused | None
+    data: dict[str, list[Piece]]
+    exists: int  # messages in the open folder, as of this reply
+    arrivals: int
 
 
 class Connection:
@@ -72,13 +77,14 @@ class Connection:
         self._account = account
         self._credential = credential
         self._client: Client | None = None
-        self._namespaces = Listing([])
-        self._passed_over: set[bytes] = set()
+        self._slowed_down = False
+        self.namespaces = Listing([])
         self.capabilities: frozenset[str] = frozenset()
         self.refused_credential: Credential | None = None
         self.interrupted = False  # set from any thread, to end the work before its next command
         self.selected: Selection | None = None
-        self.pause_asked: Throttled | None = None  # set from any thread, for `take_pause`
+        self.logins = 0
+        self.waiting_since: float | None = None  # for the server, by the monotonic clock
 
     def __enter__(self) -> Self:
         self.connect()
@@ -86,6 +92,10 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def host(self) -> str:
+        return self._account.host
 
     @property
     def is_open(self) -> bool:
@@ -107,31 +117,56 @@ class Connection:
                 raise
             self._open(obtain_credential(self._account, renew=True))
 
+    @property
+    def counts(self) -> tuple[int, int]:
+        """Of the open folder: how often mail has been announced, and how many messages it holds."""
+        return (self._client.arrivals, self._client.exists) if self._client else (0, 0)
+
     def probe(self) -> None:
-        """Let go of a connection that died unnoticed: in a suspend, a NAT table, or with its token."""
-        if pause := self.take_pause():
-            raise pause
+        """End IDLE, or let go of a connection that died in a suspend, a NAT table, or with its token."""
         if self._client:
-            seconds = min(_PROBE_SECONDS, self._account.timeout)
+            check = Request("NOOP", "checking the connection")
             try:
-                with self.command("checking the connection", seconds) as client:
-                    client.noop()
-                    client.drop_notices()
-            except (ConnectionLost, Refused):
-                self.discard()
+                with self.command(check.doing, min(_PROBE_SECONDS, self._account.timeout)) as client:
+                    idling = client.is_idling
+                    answer = client.end_idle() if idling else client.answer_to(*client.send_all([check]))
+                if self._refusal(check, answer):
+                    self.discard()
+            except ConnectionLost:
+                pass
+
+    def idle(self) -> bool:
+        """Begin IDLE (RFC 2177), which lasts until the next `probe`. Returns whether the server agreed."""
+        request = Request("IDLE", "waiting for mail")
+        with self.command(request.doing) as client:
+            answer = client.start_idle()
+        if answer and (refusal := self._refusal(request, answer)):
+            logger.debug("%s: %s", self._account.name, refusal)
+        return answer is None
+
+    def fileno(self) -> int:
+        assert self._client
+        descriptor: int = self._client.socket().fileno()
+        return descriptor
+
+    def has_news(self) -> bool:
+        return not self._client or self._client.has_news()
 
     def take_pause(self) -> Throttled | None:
-        """Once only, a request for a pause that failed no command of this connection."""
-        pause, self.pause_asked = self.pause_asked, None
-        if self._client and self._client.was_slowed_down:
-            self._client.was_slowed_down = False
-            return pause or Throttled(f"{self._account.host} is throttling this account, so hamkeep pauses")
-        return pause
+        """Once only, a request for a pause that failed no command."""
+        asked, self._slowed_down = self._slowed_down, False
+        return (
+            Throttled(f"{self._account.host} is throttling this account, so hamkeep pauses")
+            if asked
+            else None
+        )
 
     def close(self) -> None:
         self.interrupted = False
         if self._client:
             with suppress(HamkeepError), self.command("logging out", 1) as client:
+                if client.is_idling:
+                    client.end_idle()
                 client.logout()
         self.discard()
 
@@ -141,6 +176,26 @@ class Connection:
             with suppress(OSError):
                 client.shutdown()
 
+    def exchange(self, requests: Sequence[Request]) -> list[Reply]:
+        """Send them together, and wait for every answer. One that is refused does not stop the next."""
+        answered = []
+        for window in batches(requests, MOST_IN_FLIGHT):
+            doing = next((each.doing for each in window if each.words.startswith("UID")), window[0].doing)
+            with self.command(doing) as client:
+                answers = [(client.answer_to(tag), *self.counts) for tag in client.send_all(window)]
+            answered += [
+                Reply(self._refusal(request, answer), answer.data, exists, arrivals)
+                for request, (answer, arrivals, exists) in zip(window, answers, strict=True)
+            ]
+        return answered
+
+    @contextmanager
+    def parsing(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except (ProtocolError, ValueError, LookupError, TypeError, AttributeError):
+            raise self._garbled(doing) from None
+
     @contextmanager
     def command(self, doing: str, seconds: float | None = None) -> Iterator[Client]:
         client, host = self._client, self._account.host
@@ -149,55 +204,51 @@ class Connection:
         if client is None:
             raise ConnectionLost(f"the connection to {host} was lost before {doing}")
         try:
-            with deadline(client.socket(), seconds or _DEADLINE_IN_TIMEOUTS * self._account.timeout):
+            limit = seconds or _DEADLINE_IN_TIMEOUTS * self._account.timeout
+            with self._waiting(), self.parsing(doing), deadline(client.socket(), limit):
                 yield client
-        except imaplib.IMAP4.readonly:
-            self.discard()  # imaplib would refuse every further command
-            raise Refused(f"{host} refused {doing}: the folder is read-only") from None
         except (imaplib.IMAP4.abort, OSError) as error:
             self.discard()
             raise self._lost(doing, error) from None
         except imaplib.IMAP4.error as error:
-            if type(error) is imaplib.IMAP4.error or "command error: BAD" in str(error):
+            if type(error) is imaplib.IMAP4.error:
                 reason = _said(error)
-                unsure = bool(_PASSING_TROUBLE.search(reason))
-                refusal = Refused(f"{host} refused {doing}: {reason}", may_have_acted=unsure)
-                raise self._turned_away(reason, client.without_folder_name(reason)) or refusal from None
-            raise self._garbled(doing) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
+                raise self._turned_away(reason) or Refused(f"{host} refused {doing}: {reason}") from None
             raise self._garbled(doing) from None
 
-    def list_folders(self) -> Listing:
-        with self.command("listing folders") as client:
-            listed = client.list_undecoded()
-        folders = []
-        for attributes, separator, spelling in listed:
-            if name := _folder_name(spelling):
-                marks = frozenset(attribute.decode("latin-1").lower() for attribute in attributes)
-                folders.append(ListedFolder(name, marks, separator.decode("latin-1") if separator else None))
-            elif spelling not in self._passed_over:
-                self._passed_over.add(spelling)
-                shown = printable(spelling.decode(errors="replace"), 100)
-                logger.info(
-                    "%s: passing over the folder %s, whose name is not valid in IMAP; rename it",
-                    self._account.name,
-                    shown,
-                )
-        if not any(folder.name.upper() == "INBOX" for folder in folders):
-            raise Refused(f"{self._account.host} listed no inbox, so its list of folders cannot be trusted")
-        return self._namespaces._replace(folders=folders)
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self.waiting_since = time.monotonic()
+        try:
+            yield
+        finally:
+            self.waiting_since = None
+
+    def _refusal(self, request: Request, answer: Answer) -> Refused | None:
+        """Raises what concerns the whole account."""
+        if answer.ok:  # where Gmail says `Success [THROTTLED]`
+            if "[THROTTLED]" in answer.words:
+                self._slowed_down |= "[THROTTLED]" in _without_name(answer.words, request.folder)
+            return None
+        reason = printable(answer.words, 300)
+        if failure := self._turned_away(reason, _without_name(reason, request.folder)):
+            raise failure
+        unsure = bool(_PASSING_TROUBLE.search(reason))
+        return Refused(f"{self._account.host} refused {request.doing}: {reason}", may_have_acted=unsure)
 
     def _open(self, credential: Credential) -> None:
         account = self._account
         context = None if account.security == "none" else tls_context(account.ca_file)
         try:
-            self._client = Client(
-                account.host,
-                account.port,
-                ssl=account.security == "tls",
-                ssl_context=context,
-                timeout=account.timeout,
-            )
+            with self._waiting():
+                self._client = Client(
+                    account.host,
+                    account.port,
+                    ssl=account.security == "tls",
+                    ssl_context=context,
+                    timeout=account.timeout,
+                )
+            self.logins += 1
         except (imaplib.IMAP4.error, OSError, UnicodeError) as error:
             raise self._lost("connecting", error) from None
         try:
@@ -245,13 +296,12 @@ class Connection:
             if "NAMESPACE" in self.capabilities:
                 personal, others, shared = client.namespace()
                 foreign = tuple(prefix for prefix, _ in (*(others or ()), *(shared or ())) if prefix)
-                self._namespaces = Listing([], personal[0][0] if personal else "", foreign)
+                self.namespaces = Listing([], personal[0][0] if personal else "", foreign)
 
     def _introduce(self) -> None:
         """NetEase opens no folder for a client that has not, and it also hosts other people's domains."""
         if "ID" in self.capabilities:
-            with suppress(Refused), self.command("naming the client") as client:
-                client.introduce_as("hamkeep", version("hamkeep"))
+            self.exchange([Request(f'ID ("name" "hamkeep" "version" "{_version()}")', "naming the client")])
 
     def _lost(self, doing: str, error: Exception) -> HamkeepError:
         where = f"{self._account.host}:{self._account.port}"
@@ -290,13 +340,14 @@ class Connection:
         return ConnectionLost(f"{self._account.host} sent something that is not IMAP while {doing}")
 
 
-def _folder_name(spelling: bytes) -> str | None:
-    """None unless it is proper modified UTF-7 (RFC 3501 §5.1.3), and so can be sent back as it came."""
-    with suppress(UnicodeError):
-        name: str = decode_folder_name(spelling)
-        if encode_folder_name(name) == spelling:
-            return name
-    return None
+@cache
+def _version() -> str:
+    return version("hamkeep")
+
+
+def _without_name(words: str, folder: str) -> str:
+    """Servers repeat the name in their answers, and a folder may well be called Bandwidth."""
+    return re.sub(rf"(?<![\w\[]){re.escape(folder)}(?![\w\]])", "", words, count=1) if folder else words
 
 
 def _authenticate(client: Client, username: str, credential: Credential, master_user: str | None) -> None:

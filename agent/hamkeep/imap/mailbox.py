@@ -1,58 +1,25 @@
-"""What hamkeep asks of a server. Reading changes nothing, not even the \\Seen flag."""
+"""What hamkeep asks of a server, each in as few round trips as can be. Reading changes nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
 
-from imapclient.datetime_util import parse_to_datetime
-from imapclient.imap_utf7 import encode as encode_folder_name
+from hamkeep.imap.client import Request
+from hamkeep.imap.connection import Connection
+from hamkeep.imap.errors import Refused
+from hamkeep.imap.fetching import Contents, fetch_contents, fetch_flags, still_there
+from hamkeep.imap.listing import Listing, is_the_inbox, read_listing
+from hamkeep.imap.replies import copied_uids, found_uids
+from hamkeep.imap.statuses import Status, Statuses, status_from_inside, take_statuses
+from hamkeep.imap.visits import Numbering, Place, Visit, Visitor, first_refusal, gathered
 
-from hamkeep.imap.connection import Connection, Selection
-from hamkeep.imap.errors import ConnectionLost, Refused
-
-# A SEARCH reply over a megabyte breaks imaplib.
-_SEARCH_WINDOW = 50_000
-# Bounds on one FETCH: the length of its UID list, and the memory that its reply can take.
-_FETCH_UIDS = 250
-_FETCH_BYTES = 8_000_000
-_MOST_DROPS = 3
-_MANY_FOLDERS = 12
-_STATUS_ITEMS = "UIDVALIDITY UIDNEXT MESSAGES"
-
-
-class Numbering(NamedTuple):
-    """A folder, and the UIDVALIDITY that gives its UIDs their meaning."""
-
-    name: str
-    uidvalidity: int
-
-
-class Status(NamedTuple):
-    """Any arrival raises `uidnext`, and any departure without one lowers `messages`."""
-
-    uidvalidity: int
-    uidnext: int
-    messages: int
-
-
-class Fetched(NamedTuple):
-    uid: int
-    raw: bytes
-    flags: frozenset[str]
-    received_at: float
-    size: int
-
-
-class Unreadable(NamedTuple):
-    uid: int
+_SEARCH_WINDOW = 50_000  # UIDs in one reply, which stays well under a megabyte
 
 
 class Mailbox:
-    def __init__(self, connection: Connection, uidnexts: Mapping[Numbering, int] | None = None) -> None:
-        """`uidnexts` are those last seen, which matter only where the server does not tell them."""
+    def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self._uidnexts = dict(uidnexts or {})
+        self._visitor = Visitor(connection)
+        self._stocked: list[Numbering] = []
 
     @property
     def can_move(self) -> bool:
@@ -62,164 +29,146 @@ class Mailbox:
     def can_expunge_one(self) -> bool:
         return "UIDPLUS" in self.connection.capabilities
 
+    def survey(self, names: Sequence[str] = (), unopened: Collection[str] = ()) -> tuple[Listing, Statuses]:
+        """All folders, and the status of those named. Some servers tell that only inside a folder."""
+        replies, statuses = take_statuses(self._visitor, names, [Request('LIST "" "*"', "listing folders")])
+        if replies[0].refusal:
+            raise replies[0].refusal
+        with self.connection.parsing("listing folders"):
+            listing = read_listing(gathered(replies, "LIST"), self.connection.namespaces)
+        if not any(is_the_inbox(folder.name) for folder in listing.folders):
+            raise Refused(f"{self.connection.host} listed no inbox, so its list of folders cannot be trusted")
+        for name, status in statuses.items():
+            if isinstance(status, Status) and not status.uidnext and name not in unopened:  # NetEase
+                statuses[name] = status_from_inside(self._visitor, name)
+        self._stocked = [
+            Numbering(name, status.uidvalidity)
+            for name, status in statuses.items()
+            if isinstance(status, Status) and status.messages and name not in unopened
+        ]
+        return listing, statuses
+
     def status(self, name: str) -> Status:
-        if self.connection.selected and self.connection.selected.name == name:
-            self.leave()  # STATUS on the selected folder can be stale (RFC 3501 §6.3.10)
-        with self.connection.command(f"checking {name}") as client:
-            reply = client.status_of(name, _STATUS_ITEMS)
-            if b"UIDNEXT" in reply:
-                return _status(reply)
-            folder = Numbering(name, reply[b"UIDVALIDITY"])
-        return self._status_from_inside(folder)
-
-    def statuses_at_once(self, names: Sequence[str]) -> dict[str, Status]:
-        """Those that can be had in one round trip, where there are enough folders for that to matter."""
-        if len(names) < _MANY_FOLDERS or "LIST-STATUS" not in self.connection.capabilities:
-            return {}
-        self.leave()
-        wanted = {encode_folder_name(name): name for name in names}
-        with suppress(Refused), self.connection.command("checking folders") as client:
-            replies = client.list_statuses(_STATUS_ITEMS)
-            return {
-                wanted[name]: _status(reply)
-                for name, reply in replies
-                if name in wanted and b"UIDNEXT" in reply
-            }
-        return {}
-
-    def leave(self) -> None:
-        """Never by CLOSE, which expunges what other clients have flagged."""
-        if self.connection.selected:
-            with suppress(Refused), self.connection.command("leaving a folder") as client:
-                client.unselect_folder() if "UNSELECT" in self.connection.capabilities else client.noop()
-            self.connection.selected = None
+        status = take_statuses(self._visitor, [name])[1][name]
+        if isinstance(status, Refused):
+            raise status
+        return status
 
     def create(self, name: str) -> None:
         # Subscribed first, so that a crash between the two cannot leave a folder that clients hide.
-        with suppress(Refused):
-            self._subscribe(name)
-        with self.connection.command(f"creating {name}") as client:
-            client.create_folder(name)
-        with suppress(Refused):
-            self._subscribe(name)
+        steps = [
+            Request(f"{verb} {{}}", f"creating {name}", name) for verb in ("SUBSCRIBE", "CREATE", "SUBSCRIBE")
+        ]
+        if refusal := self.connection.exchange(steps)[1].refusal:
+            raise refusal
 
-    def uids(self, folder: Numbering, criteria: str = "ALL") -> list[int]:
-        """The UIDs in the whole folder that match, in order."""
-        count = self._select(folder)
-        if not count:
-            return []
-        # Windows are bounded by UID, since positions shift as other clients expunge.
+    def uids(
+        self, sizes: Mapping[Numbering, int], criteria: str = "ALL"
+    ) -> dict[Numbering, list[int] | Refused]:
+        """The UIDs that match in each folder, in order. `sizes` say about how many messages each holds."""
         window = self._search_window()
-        edges = [uid for position in range(window, count, window) for uid in self._search(str(position))]
-        found: set[int] = set()
-        for below, top in pairwise([0, *sorted(edges), None]):
-            found.update(self._search(f"UID {(below or 0) + 1}:{top or '*'} {criteria}"))
-        if not found and criteria == "ALL":
-            raise Refused(f"{folder.name} should hold {count} messages, but the server listed none")
-        return sorted(found)
+        visits = [
+            Visit(folder, [f"UID SEARCH {criteria}"] * (size < window), f"listing {folder.name}")
+            for folder, size in sizes.items()
+        ]
+        listed: dict[Numbering, list[int] | Refused] = {}
+        for (folder, asks, _), replies in zip(visits, self._visitor.visit(visits), strict=True):
+            count = replies[0].exists
+            try:
+                if refusal := first_refusal(replies):
+                    raise refusal
+                whole = asks and count <= window
+                found = (
+                    found_uids(gathered(replies, "SEARCH"))
+                    if whole
+                    else self._in_windows(folder, count, criteria)
+                )
+                if count and not found and criteria == "ALL":
+                    raise Refused(f"{folder.name} should hold {count} messages, but the server listed none")
+                listed[folder] = sorted(set(found))
+            except Refused as refusal:
+                listed[folder] = refusal
+        return listed
 
-    def uids_between(self, folder: Numbering, first: int, end: int) -> list[int]:
-        """The UIDs from `first` up to but not including `end`."""
-        if end - first > self._search_window():
-            found = self.uids(folder)
-        else:
-            self._catch_up(folder)
-            found = self._search(f"UID {first}:{end - 1}") if first < end else []
-        return sorted(uid for uid in found if first <= uid < end)
+    def flags(self, places: Iterable[Place]) -> dict[Place, frozenset[str] | Refused]:
+        return fetch_flags(self._visitor, places)
 
-    def flags(self, folder: Numbering, uids: Sequence[int]) -> dict[int, frozenset[str]]:
-        """Messages that have gone are left out."""
-        self._catch_up(folder)
-        flags: dict[int, frozenset[str]] = {}
-        for start in range(0, len(uids), _FETCH_UIDS):
-            with self.connection.command(f"reading flags in {folder.name}") as client:
-                replies = client.fetch_by_uid(uids[start : start + _FETCH_UIDS], "FLAGS")
-                flags |= {reply[b"UID"]: _flags(reply) for reply in replies}
-        return flags
+    def read(self, places: Sequence[Place], limit: int) -> Contents:
+        return fetch_contents(self._visitor, places, limit, self._stocked)
 
-    def read(
-        self, folder: Numbering, uids: Sequence[int], limit: int
-    ) -> Iterator[list[Fetched | Unreadable]]:
-        """The first `limit` bytes of each message, in batches. Messages that have gone are left out."""
-        size = max(1, min(_FETCH_UIDS, _FETCH_BYTES // limit))
-        drops = 0
-        for start in range(0, len(uids), size):
-            batch = uids[start : start + size]
-            found = self._try_fetch(folder, batch, limit)
-            if found:
-                yield [found[uid] for uid in batch if uid in found]
-            # One bad message can fail a whole batch, or the connection, so the rest get a turn each.
-            for uid in [uid for uid in batch if uid not in found]:
-                if alone := self._try_fetch(folder, [uid], limit):
-                    yield [alone[uid]]
-                    continue
-                drops += not self.connection.is_open
-                self.connection.connect()
-                if self.uids_between(folder, uid, uid + 1):
-                    yield [Unreadable(uid)]
-                if drops >= _MOST_DROPS:
-                    raise ConnectionLost(f"the connection keeps failing while reading {folder.name}")
+    def still_there(self, places: Sequence[Place]) -> list[Place]:
+        """Of one folder. If the server will not say, all of them."""
+        try:
+            return still_there(self._visitor, places[0].folder, places)
+        except Refused:
+            return list(places)
 
-    def move(self, folder: Numbering, uid: int, target: str) -> None:
-        self.open_for_writing(folder)
-        with self.connection.command(f"moving a message to {target}") as client:
-            client.move([uid], target)
+    def move(self, source: Numbering, targets: Mapping[int, str]) -> dict[int, Place | Refused | None]:
+        """Where each UID went, if the server says. Without MOVE they are copied.
 
-    def copy(self, folder: Numbering, uid: int, target: str) -> None:
-        self.open_for_writing(folder)  # a copy is no use where the original cannot be removed
-        with self.connection.command(f"copying a message to {target}") as client:
-            client.copy([uid], target)
+        One command for each, since a batch that is cut short and retried gets duplicated.
+        """
+        verb, doing = ("MOVE", "moving") if self.can_move else ("COPY", "copying")
+        requests = [
+            Request(f"UID {verb} {uid} {{}}", f"{doing} a message to {name}", name)
+            for uid, name in targets.items()
+        ]
+        try:
+            self.open_for_writing(source)  # a copy is no use where the original cannot be removed
+        except Refused as refusal:
+            return dict.fromkeys(targets, Refused(*refusal.args))
+        replies = self.connection.exchange(requests)
+        went = copied_uids(gathered(replies, "COPYUID"))
+        places = {
+            uid: Place(Numbering(targets[uid], went[uid][0]), went[uid][1]) for uid in went if uid in targets
+        }
+        return {uid: places.get(uid) or reply.refusal for uid, reply in zip(targets, replies, strict=True)}
 
-    def remove(self, folder: Numbering, uid: int) -> None:
-        """Without UIDPLUS it stays, flagged: a plain EXPUNGE would take other clients' messages with it."""
-        self.open_for_writing(folder)
-        with self.connection.command(f"removing a duplicate from {folder.name}") as client:
-            client.add_flags([uid], [b"\\Deleted"], silent=True)
-            if self.can_expunge_one:
-                client.uid_expunge([uid])
+    def remove(self, folder: Numbering, uids: Sequence[int]) -> None:
+        """Without UIDPLUS they stay, flagged: a plain EXPUNGE would take other clients' mail with them."""
+        doing = f"removing a duplicate from {folder.name}"
+        self._change(folder, uids, "UID STORE %d +FLAGS.SILENT (\\Deleted)", doing)
+        if self.can_expunge_one:
+            self._change(folder, uids, "UID EXPUNGE %d", doing)
+
+    def set_seen(self, folder: Numbering, uids: Sequence[int], *, seen: bool) -> None:
+        words = f"UID STORE %d {'+' if seen else '-'}FLAGS.SILENT (\\Seen)"
+        self._change(folder, uids, words, f"marking a message in {folder.name}")
 
     def open_for_writing(self, folder: Numbering) -> None:
-        if self.connection.selected != Selection(*folder, writable=True):
-            self._select(folder, writable=True)
+        self._visitor.open_for_writing(folder)
 
-    def _status_from_inside(self, folder: Numbering) -> Status:
-        """NetEase tells no UIDNEXT. One past the highest UID ever seen also rises with every arrival."""
-        count = self._select(folder)
-        newest = self._search(str(count)) if count else [0]
-        if not newest:
-            raise Refused(f"{folder.name} changed just now; the next pass will catch up")
-        # Were it to fall when the newest message leaves, the folder would pass for restored from a backup.
-        self._uidnexts[folder] = max(self._uidnexts.get(folder, 0), max(newest) + 1)
-        return Status(folder.uidvalidity, self._uidnexts[folder], count)
+    def listen(self, inbox: str, *, ready_to_write: bool) -> bool:
+        """Wait in the inbox for news, until the connection is next probed. False if the server will not."""
+        if "IDLE" not in self.connection.capabilities:
+            return False
+        selected, was_ready = self.connection.selected, self._visitor.ready_to_write
+        self._visitor.ready_to_write = ready_to_write
+        if not selected or selected.name != inbox or was_ready != ready_to_write:
+            request = self._visitor.opening(inbox)
+            if not self._visitor.note_opening(request, *self.connection.exchange([request])):
+                return False
+        return self.connection.idle()
 
-    def _subscribe(self, name: str) -> None:
-        with self.connection.command(f"subscribing to {name}") as client:
-            client.subscribe_folder(name)
+    def open_folder_differs(self, uidnext: int | None, messages: int | None) -> bool:
+        """From these numbers, going by what the server has told unasked."""
+        selected, (arrivals, exists) = self.connection.selected, self.connection.counts
+        assert selected
+        announced = selected.uidnext_as_of not in (None, arrivals)
+        return announced or exists != messages or selected.uidnext > (uidnext or 0)
 
-    def _catch_up(self, folder: Numbering) -> None:
-        """Opening a large Maildir again can take a second, and NOOP brings the view up to date as well."""
-        if self.connection.selected and self.connection.selected[:2] == folder:
-            with self.connection.command(f"checking {folder.name}") as client:
-                client.noop()
-                client.drop_notices()
-        else:
-            self._select(folder)
+    def _change(self, folder: Numbering, uids: Sequence[int], words: str, doing: str) -> None:
+        self.open_for_writing(folder)
+        replies = self.connection.exchange([Request(words % uid, doing, folder.name) for uid in uids])
+        if refusal := first_refusal(replies):
+            raise refusal
 
-    def _select(self, folder: Numbering, *, writable: bool = False) -> int:
-        """Always afresh, since Dovecot's view of a selected folder lags by a command. Returns the count."""
-        self.connection.selected = None
-        with self.connection.command(f"opening {folder.name}") as client:
-            reply = client.select_folder(folder.name, readonly=not writable)
-            count: int = reply[b"EXISTS"]
-            uidvalidity = reply[b"UIDVALIDITY"]
-        self.connection.selected = Selection(folder.name, uidvalidity, writable)
-        if uidvalidity != folder.uidvalidity:
-            raise Refused(f"{folder.name} was renumbered just now; the next pass will catch up")
-        return count
-
-    def _search(self, criteria: str) -> list[int]:
-        with self.connection.command("listing messages") as client:
-            return client.search_uids(criteria)
+    def _in_windows(self, folder: Numbering, count: int, criteria: str) -> list[int]:
+        # Windows are bounded by UID, since positions shift as other clients expunge.
+        window, search = self._search_window(), self._visitor.search
+        edges = [uid for position in range(window, count, window) for uid in search(folder, str(position))]
+        spans = (f"{(below or 0) + 1}:{top or '*'}" for below, top in pairwise([0, *sorted(edges), None]))
+        return [uid for span in spans for uid in search(folder, f"UID {span} {criteria}")]
 
     def _search_window(self) -> int:
         # RFC 9738: Yahoo takes 1,000 messages a command. The margin is for mail that arrives meanwhile.
@@ -227,32 +176,3 @@ class Mailbox:
         return min(
             (max(1, int(limit) * 9 // 10) for limit in limits if limit.isdigit()), default=_SEARCH_WINDOW
         )
-
-    def _try_fetch(self, folder: Numbering, uids: Sequence[int], limit: int) -> dict[int, Fetched]:
-        self.connection.connect()
-        self._catch_up(folder)
-        items = f"FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[]<0.{limit}>"
-        with suppress(Refused, ConnectionLost), self.connection.command(f"reading {folder.name}") as client:
-            replies = (_fetched(reply, limit) for reply in client.fetch_by_uid(uids, items))
-            return {reply.uid: reply for reply in replies if reply}
-        return {}
-
-
-def _status(reply: dict[bytes, int]) -> Status:
-    return Status(reply[b"UIDVALIDITY"], reply[b"UIDNEXT"], reply[b"MESSAGES"])
-
-
-def _flags(reply: dict[bytes, Any]) -> frozenset[str]:
-    return frozenset(flag.decode("latin-1").lower() for flag in reply[b"FLAGS"])
-
-
-def _fetched(reply: dict[bytes, Any], limit: int) -> Fetched | None:
-    raw = reply.get(b"BODY[]<0>", reply.get(b"BODY[]"))
-    size = reply.get(b"RFC822.SIZE") or 0
-    if raw is None or (size and not raw):
-        return None
-    try:
-        received_at = parse_to_datetime(reply[b"INTERNALDATE"], normalise=False).timestamp()
-    except (ValueError, OverflowError, TypeError, KeyError):
-        received_at = 0.0  # not new, so it is left alone
-    return Fetched(reply[b"UID"], raw[:limit], _flags(reply), received_at, size)

@@ -16,6 +16,7 @@ Piece = bytes | tuple[bytes, bytes] | None
 _QUOTED = rb'"(?:[^"\\]|\\.)*"'
 _LIST = re.compile(rb"\(([^)]*)\) +(%s|\S+) +(?:(%s)(?: .*)?|(.*))" % (_QUOTED, _QUOTED), re.DOTALL)
 _STATUS = re.compile(rb"(.*?) *\(([^()]*)\) *", re.DOTALL)
+_COPYUID = re.compile(rb"(\d+) (\d+) (\d+)")
 _FLAG_LIST = re.compile(rb"(?<=FLAGS \()[^)]*", re.IGNORECASE)
 
 
@@ -43,6 +44,16 @@ def fetched_messages(pieces: Iterable[Piece]) -> Iterator[dict[bytes, Any]]:
     ]
     for reply in parse_response(safe)[1::2]:
         yield {name.upper(): value for name, value in zip(reply[::2], reply[1::2], strict=True)}
+
+
+def copied_uids(pieces: Iterable[Piece]) -> dict[int, tuple[int, int]]:
+    """From COPYUID (RFC 4315): for each UID that was copied, the target's UIDVALIDITY and the UID there."""
+    found = filter(None, map(_COPYUID.fullmatch, _lines(pieces)))
+    return {int(code[2]): (int(code[1]), int(code[3])) for code in found}
+
+
+def found_uids(pieces: Iterable[Piece]) -> list[int]:
+    return [int(word) for line in _lines(pieces) for word in line.split() if word.isdigit()]
 
 
 def _lines(pieces: Iterable[Piece]) -> Iterator[bytes]:

@@ -2,12 +2,13 @@
 
 import difflib
 import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
-from hamkeep.imap.connection import ListedFolder, Listing
 from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN, exchange_folders
+from hamkeep.imap.listing import ListedFolder, Listing, is_the_inbox
 from hamkeep.imap.spam_names import Meaning, meaning_of
 from hamkeep.terms import Role
 
@@ -26,7 +27,7 @@ _ROLE_OF_ATTRIBUTE = {
     "\\scheduled": Role.IGNORED,
     "\\memos": Role.IGNORED,
 }
-_ROLE_OF_MEANING = {Meaning.JUNK_FOLDER: Role.SPAM, Meaning.SPAM: Role.SPAM, Meaning.UNCLEAR: None}
+_ROLE_OF_MEANING = {Meaning.JUNK_FOLDER: Role.SPAM, Meaning.SPAM: Role.SPAM, Meaning.UNCLEAR: Role.UNCLEAR}
 _UNSELECTABLE = frozenset({"\\noselect", "\\nonexistent"})
 _PROTON_FOLDERS = "Folders"
 
@@ -37,13 +38,22 @@ class Layout:
     spam: str
     unsure: str
     missing: list[str]  # those of the two that are still to be created
-    unclear: list[str] = field(default_factory=list)  # ignored until the user says if they hold spam
+    presumed: frozenset[str]  # kept folders that nothing but the lack of another role made so
+
+    @property
+    def unclear(self) -> list[str]:
+        return [name for name, role in self.roles.items() if role == Role.UNCLEAR]
 
     def target(self, role: Role) -> str:
+        if role == Role.INBOX:
+            return next(filter(is_the_inbox, self.roles))
         return self.spam if role == Role.SPAM else self.unsure
 
 
-def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = False) -> Layout:
+def find_roles(
+    listing: Listing, settings: FolderSettings, *, gmail: bool = False, doubted: Collection[str] = ()
+) -> Layout:
+    """The mail in `doubted` folders has scored as spam."""
     folders = {folder.name: folder for folder in listing.folders}
     selectable = [folder for folder in listing.folders if not folder.attributes & _UNSELECTABLE]
     configured: dict[str, Role] = {}
@@ -59,12 +69,11 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
 
     role_of_name = _names_on(listing)
 
-    def role_of(name: str, separator: str | None) -> Role | None:
-        """None if it is unclear."""
+    def role_of(name: str, separator: str | None) -> Role:
         folder = folders.get(name, ListedFolder(name, separator=separator))
         if name in configured:
             return configured[name]
-        if name.upper() == "INBOX":
+        if is_the_inbox(name):
             return Role.INBOX
         if (name + (separator or "")).startswith(listing.foreign_prefixes):
             return Role.IGNORED
@@ -75,7 +84,7 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
         parent, leaf = _split(folder)
         inherited = role_of(parent, separator) if parent else Role.KEPT
         named, meaning = role_of_name.get(_folded(leaf)), meaning_of(leaf)
-        if inherited in (Role.SPAM, None) and meaning == Meaning.NOT_SPAM:
+        if inherited in (Role.SPAM, Role.UNCLEAR) and meaning == Meaning.NOT_SPAM:
             return Role.KEPT
         if inherited not in (Role.INBOX, Role.KEPT, Role.ALL_MAIL):
             return Role.UNSURE if (inherited, named) == (Role.SPAM, Role.UNSURE) else inherited
@@ -85,11 +94,18 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
             return Role.IGNORED
         if named == Role.SPAM or meaning == Meaning.JUNK_FOLDER:
             # "2019/Junk" may be an old account's spam or a hobby. "sa-learn/spam" leaves no doubt.
-            return Role.SPAM if meaning_of(parent) == Meaning.TRAINING else None
+            return Role.SPAM if meaning_of(parent) == Meaning.TRAINING else Role.UNCLEAR
         return _ROLE_OF_MEANING.get(meaning, Role.KEPT)
 
-    found_roles = {folder.name: role_of(folder.name, folder.separator) for folder in selectable}
-    roles = {name: role or Role.IGNORED for name, role in found_roles.items()}
+    roles = {folder.name: role_of(folder.name, folder.separator) for folder in selectable}
+    presumed = frozenset(
+        folder.name
+        for folder in selectable
+        if roles[folder.name] == Role.KEPT
+        and folder.name not in configured
+        and not _is_marked(folder, Role.KEPT)
+    )
+    roles |= dict.fromkeys(presumed.intersection(doubted), Role.UNCLEAR)
 
     def target(role: Role, default: str) -> str:
         if role in targets:
@@ -105,7 +121,7 @@ def find_roles(listing: Listing, settings: FolderSettings, *, gmail: bool = Fals
 
     spam, unsure = target(Role.SPAM, "Spam"), target(Role.UNSURE, "Unsure")
     missing = [name for name in (spam, unsure) if name not in roles]
-    return Layout(roles, spam, unsure, missing, [name for name, role in found_roles.items() if not role])
+    return Layout(roles, spam, unsure, missing, presumed)
 
 
 def _names_on(listing: Listing) -> dict[str, Role]:

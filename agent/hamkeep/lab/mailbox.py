@@ -14,11 +14,14 @@ from hamkeep.learning.learner import Learner
 from hamkeep.learning.panel import Scores
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Extract
-from hamkeep.sorting.plan import Learn, Rules, Screen, Step, plan
+from hamkeep.sorting.plan import step_for
+from hamkeep.sorting.snapshot import Facts, Horizon
+from hamkeep.sorting.steps import Learn, Screen, Step
 from hamkeep.store.records import Copy, Flags, Message, NewLesson, Placement, Placer
 from hamkeep.terms import Role, Source, Verdict
 
 Mail = Sequence[tuple[Label, Extract]]
+_PROVIDERS_SPAM = Learn(Label.SPAM, Source.PROVIDER)
 _TARGETS = {Verdict.SPAM: Role.SPAM, Verdict.UNSURE: Role.UNSURE}
 
 
@@ -109,14 +112,14 @@ class Mailbox:
             elif watched.review_at <= self.now:
                 action = self._plan(position).action
                 if isinstance(action, Learn | Screen):
-                    offered.append((position, action.lesson if isinstance(action, Screen) else action))
+                    offered.append((position, _PROVIDERS_SPAM if isinstance(action, Screen) else action))
         self._learn([offer for offer in offered if not offer[1].source.weak])
         self._learn([offer for offer in offered if offer[1].source.weak and self._accepts(*offer)])
 
     def _plan(self, position: int) -> Step:
         watched = self._watched[position]
         message = Message(position, key_at(position), (watched.copy,), watched.placement)
-        step = plan(message, Rules(self.now, self._settling_period, new_after=self.now - DAY))
+        step = step_for(message, Facts(self.now, self._settling_period, Horizon(self.now, self.now)))
         watched.placement, watched.review_at = step.placement, step.review_at
         return step
 

@@ -4,7 +4,6 @@ A model is a checkpoint and the lessons appended since. Any other change to the 
 the model is always the one that `build_model` would give for the lessons that stand.
 """
 
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -27,8 +26,6 @@ from hamkeep.terms import Progress, Verdict, no_progress
 
 UNDO_REACH = 90 * DAY
 MOST_UNSAVED = 16  # appending this many again at each start costs less than writing the tables for each
-# Many accounts that start together, as after an upgrade, must not all hold their laid-out tables at once.
-_REBUILDS = threading.Semaphore(2)
 
 
 class Learner:
@@ -43,6 +40,7 @@ class Learner:
         clock: Callable[[], float] = time.time,
         decode: Decode = decode_extracts,
         workers: int = 1,  # more fork, which only a command may do
+        before_rebuild: Callable[[], None] = lambda: None,
     ) -> None:
         self.outlook: str | None = None  # as of the last `catch_up`
         self._settings = settings
@@ -50,6 +48,7 @@ class Learner:
         self._log = log
         self._cache = cache_dir and Cache(cache_dir, self._recipes, settings)
         self._clock = clock
+        self._before_rebuild = before_rebuild
         self._read = Reader(log, decode, workers).read
         self._edition: tuple[int, ...] | None = None  # of the log, when it was last followed
         self._enough = False
@@ -113,8 +112,8 @@ class Learner:
             model = self._extend(start, standing)
         if not model:
             del start  # never two sets of tables at once
-            with _REBUILDS:
-                model = build_model(standing, self._read, self._recipes, self._settings, progress)
+            self._before_rebuild()
+            model = build_model(standing, self._read, self._recipes, self._settings, progress)
             self._saved = False
         self._in_memory = model, Extent.of(standing)
         if (
@@ -149,5 +148,4 @@ def model_in_memory(
         if all(map(saved[0].append, read(standing[saved[1].lessons :]))):
             return saved[0]
         del saved  # never two sets of tables at once
-    with _REBUILDS:
-        return build_model(standing, read, recipes, settings, progress)
+    return build_model(standing, read, recipes, settings, progress)

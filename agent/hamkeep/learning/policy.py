@@ -25,6 +25,13 @@ def accepts(source: Source, label: Label, judgement: Judgement | None) -> bool:
     return leans_to_ham and judgement.sender_label != Label.SPAM
 
 
+def looks_like_spam(judgement: Judgement) -> bool:
+    """Enough to count against the folder that holds it. Good mail of a new kind often gets to Unsure."""
+    return judgement.verdict == Verdict.SPAM or (
+        judgement.verdict == Verdict.UNSURE and judgement.log_odds > _DEEP_IN_UNSURE
+    )
+
+
 def _bears_out(judgement: Judgement, label: Label) -> bool:
     """Nobody has looked at unread mail, so who sent it must say the same as what was done with it."""
     if judgement.unaided is None or judgement.sender_label not in (None, label):

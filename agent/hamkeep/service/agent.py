@@ -3,24 +3,29 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Protocol
 
 from hamkeep.config import Account
-from hamkeep.errors import describe_error, gist
+from hamkeep.errors import HamkeepError, describe_error, gist
 from hamkeep.imap.connection import Connection
-from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused, Throttled
-from hamkeep.imap.idle import watch_inbox
-from hamkeep.sorting.backoff import block_for, retry_delay
+from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused
+from hamkeep.sorting.backoff import retry_delay
 from hamkeep.sorting.locks import sole_agent
+from hamkeep.sorting.report import Report
 from hamkeep.sorting.sorter import Sorter
+from hamkeep.sorting.tools import Announce
 from hamkeep.store.database import StoreFailed
 from hamkeep.terms import Progress, no_progress
 
 logger = logging.getLogger(__name__)
 
-_STEADY_SECONDS = 60  # an IDLE that lasted this long was not failing
+# Well inside the time after which servers and NAT tables forget a quiet connection.
+_IDLE_RENEWAL_SECONDS = 240
+_SHORTEST_PAUSE = 0.1
+_MOST_BROKEN_IDLES = 3  # in a row. A server that hangs up on IDLE must not bring a storm of logins
 
 
 @dataclass(frozen=True)
@@ -29,127 +34,140 @@ class Mode:
     dry_run: bool = False
     backlog: bool = False
     progress: Progress = no_progress
+    chores: Sequence[Callable[[Sorter], None]] = ()  # after each good pass
+
+
+class Host(Protocol):
+    """What an agent needs in order to go on after one pass."""
+
+    def poll_after(self, agent: "Agent", seconds: float) -> None: ...
+
+    def watch(self, agent: "Agent", connection: Connection) -> None: ...
+
+    def unwatch(self, connection: Connection) -> None: ...
+
+    def count(self, report: Report, *, failed: bool) -> None: ...
 
 
 class Agent:
-    def __init__(self, account: Account, mode: Mode, stop: threading.Event) -> None:
-        self.account = account
+    def __init__(self, account: Account, mode: Mode, host: Host | None = None) -> None:
+        self.name = account.name
+        self.account: Account | None = account  # None once it is to stop
         self.error: Exception | None = None  # of the last pass
-        self.passes = 0
+        self.passed_at: float | None = None  # the last good one
+        self.waiting = 0  # in Unsure
         self._mode = mode
-        self._stop = stop
+        self._host = host
         self._backlog = mode.backlog
-        self._claim: ExitStack | None = None
+        self._claimed: Account | None = None
+        self._claim = ExitStack()
         self._sorter: Sorter | None = None
-        self._watcher: threading.Thread | None = None
         self._failures = 0
         self._not_before = 0.0
-        self._dirty = False
+        self._idled_on: int | None = None  # which of the connection's logins
+        self._broken_idles = 0
+        self._log = logging.LoggerAdapter(logger, {"account": account.name})
         self._busy = threading.Lock()
-        self._turn = threading.Lock()  # makes "not dirty, so no longer busy" one step
 
-    def claim(self) -> None:
+    def claim(self, account: Account) -> None:
         """Refuse if another process has this account. A dry run disturbs nobody."""
-        if self._claim is None and not self._mode.dry_run:
-            claim = ExitStack()
-            claim.enter_context(sole_agent(self.account.directory))
-            self._claim = claim
+        if self._claimed is None and not self._mode.dry_run:
+            self._claim.enter_context(sole_agent(account.directory))
+            self._claimed = account
 
-    def poll(self, schedule: Callable[[float], None]) -> None:
-        """Make a pass, or have the one under way followed by another. `schedule` polls after a delay."""
-        with self._turn:
-            self._dirty = True
-            if not self._busy.acquire(blocking=False):
-                return
-        while self._another_pass_is_due():
-            self._pass()
-            if self._failures:
-                delay = retry_delay(self._failures)
-                self._not_before = time.monotonic() + delay
-                schedule(delay + 0.05)
-            else:
-                self._keep_watch(lambda: schedule(0))
-
-    def run_once(self) -> None:
-        with self._busy:
-            self._pass()
-            if isinstance(self.error, ConnectionLost) and self._sorter and self._sorter.cut_off_in_mid_move:
-                self._pass()
-
-    def close(self) -> None:
-        """Wait for a pass under way to reach its next command, then log out."""
+    def change(self, account: Account | None) -> None:
+        """From any thread. A pass under way ends before its next command, and the next follows the change."""
+        self.account, self._not_before = account, 0.0
         if sorter := self._sorter:
             sorter.connection.interrupted = True
+
+    def seconds_waited(self) -> float:
+        since = (sorter := self._sorter) and sorter.connection.waiting_since
+        return time.monotonic() - since if since else 0.0
+
+    def work(self, announce: Announce) -> None:
         with self._busy:
-            self._close_sorter()
-            if self._claim:
+            account = self.account
+            if self._sorter and (self._sorter.account != account or self._sorter.connection.interrupted):
+                self._close_sorter()
+            if self._claimed and (account is None or account.directory != self._claimed.directory):
                 self._claim.close()
+                self._claimed = None
+            if account and time.monotonic() >= self._not_before:
+                self._take_turn(account, announce)
 
-    def _another_pass_is_due(self) -> bool:
-        with self._turn:
-            due = self._dirty and not self._stop.is_set() and time.monotonic() >= self._not_before
-            self._dirty = False
-            if not due:
-                self._busy.release()
-            return due
-
-    def _pass(self) -> None:
-        mode = self._mode
+    def _take_turn(self, account: Account, announce: Announce) -> None:
         try:
-            self.claim()
-            sorter = self._sorter = self._sorter or Sorter(self.account, dry_run=mode.dry_run)
-            try:
-                sorter.run_pass(backlog=self._backlog, progress=mode.progress)
-                self._backlog = self._backlog and not sorter.learner.ready
-            finally:
-                sorter.rest()
+            self._pass(account, announce)
+            cut_off = isinstance(self.error, ConnectionLost) and self._sorter
+            if self._mode.once and cut_off and cut_off.state.messages.in_flight():
+                self._pass(account, announce)  # nothing else would settle its moves
+            if self._host and self._sorter and not self._failures:
+                self._listen(self._host, self._sorter)
         except Interrupted:
             return
         except Exception as error:
             self._failed(error)
+        if self._host and self._failures:
+            delay = retry_delay(self._failures)
+            self._not_before = time.monotonic() + delay
+            self._host.poll_after(self, delay + 0.05)
+
+    def _pass(self, account: Account, announce: Announce) -> None:
+        mode, failed = self._mode, False
+        try:
+            self.claim(account)
+            sorter = self._sorter = self._sorter or Sorter(account, dry_run=mode.dry_run)
+            if self._host:
+                self._host.unwatch(sorter.connection)
+            try:
+                sorter.run_pass(backlog=self._backlog, progress=mode.progress, announce=announce)
+                self._backlog = self._backlog and not sorter.learner.ready
+                for chore in mode.chores:
+                    chore(sorter)
+            except Exception:
+                failed = True
+                raise
+            finally:
+                self.waiting = sorter.report.waiting if sorter.report.waiting is not None else self.waiting
+                if self._host:
+                    self._host.count(sorter.report, failed=failed)
+                sorter.rest()
+        except Exception as error:
+            self._failed(error)
         else:
             if self.error:
-                logger.info("%s: working again", self.account.name)
-            self.error, self._failures = None, 0
-        self.passes += 1
+                self._log.info("%s: working again", self.name)
+            self.error, self._failures, self.passed_at = None, 0, time.time()
+
+    def _listen(self, host: Host, sorter: Sorter) -> None:
+        idled_on, self._idled_on = self._idled_on, None
+        if idled_on is not None:
+            self._broken_idles = 0 if idled_on == sorter.connection.logins else self._broken_idles + 1
+        news = None if idled_on is not None and self._broken_idles >= _MOST_BROKEN_IDLES else sorter.listen()
+        if news is not None:
+            self._idled_on = sorter.connection.logins
+            host.watch(self, sorter.connection)
+        if (news or sorter.report.unfinished) and not self.error:
+            host.poll_after(self, _SHORTEST_PAUSE)
+        elif (self._idled_on or self._broken_idles) and sorter.account.poll_interval > _IDLE_RENEWAL_SECONDS:
+            host.poll_after(self, _IDLE_RENEWAL_SECONDS)
 
     def _failed(self, error: Exception) -> None:
         text = describe_error(error)
         if not self.error or gist(text) != gist(describe_error(self.error)):
-            logger.error("%s: %s", self.account.name, text)
-        self.error = error
+            self._log.error("%s: %s", self.name, text)
+        self.error = (
+            error.with_traceback(None) if isinstance(error, HamkeepError) else error
+        )  # frames hold mail
         # After a refused move the server is well, and other mail should not have to wait.
         self._failures = 0 if isinstance(error, Refused) else self._failures + 1
         if isinstance(error, StoreFailed):
             self._close_sorter()
 
     def _close_sorter(self) -> None:
-        sorter, self._sorter = self._sorter, None
-        if sorter:
+        if sorter := self._sorter:
+            if self._host:
+                self._host.unwatch(sorter.connection)
             sorter.close()
-
-    def _keep_watch(self, wake: Callable[[], None]) -> None:
-        if not self._watcher and self._sorter and "IDLE" in self._sorter.connection.capabilities:
-            name = f"idle {self.account.name}"
-            self._watcher = threading.Thread(target=self._watch, args=(wake,), name=name, daemon=True)
-            self._watcher.start()
-
-    def _watch(self, wake: Callable[[], None]) -> None:
-        """On a connection and a thread of its own, since it would hold one of the scheduler's for good."""
-        failures = 0
-        while not self._stop.is_set():
-            if self._failures:  # one connection is enough to find out when the server is back
-                self._stop.wait(1)
-                continue
-            began = time.monotonic()
-            try:
-                with Connection(self.account) as connection:
-                    watch_inbox(connection, wake, self._stop)
-            except Exception as error:
-                logger.debug("%s: IDLE ended: %s", self.account.name, describe_error(error))
-                # A stated wait holds for the account. Other limits may only forbid a second connection.
-                if isinstance(error, Throttled) and error.seconds and (sorter := self._sorter):
-                    sorter.connection.pause_asked = error
-                    wake()
-                failures = 1 if time.monotonic() > began + _STEADY_SECONDS else failures + 1
-                self._stop.wait(block_for(error, failures) or retry_delay(failures))
+        self._sorter = self._idled_on = None

@@ -18,14 +18,16 @@ from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import obtain_credential, password_source
 from hamkeep.imap.errors import CertificateRejected, ConnectionLost, LoginRefused, Refused, Throttled
-from hamkeep.imap.mailbox import Mailbox, Numbering
+from hamkeep.imap.mailbox import Mailbox
 from hamkeep.imap.providers import provider_for_host
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.vault import login_command
+from hamkeep.imap.visits import Numbering
 from hamkeep.learning import registry
 from hamkeep.learning.needs import outlook
 from hamkeep.setup.logins import clear_back_off, vault_of
 from hamkeep.store.database import FILE_NAME, has_database, open_database
+from hamkeep.store.folders import Folders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Role
 
@@ -50,6 +52,7 @@ class Diagnosis:
         self._account = account
         self.layout: Layout | None = None  # once the folders have been listed
         self.exit_code = 0
+        self._doubted: frozenset[str] = frozenset()
 
     def findings(self) -> Iterator[Finding]:
         """As they are made, since the server can be slow."""
@@ -110,7 +113,7 @@ class Diagnosis:
             return
         with open_database(directory) as database:
             database.verify()
-            counts = LessonLog(database).counts()
+            counts, self._doubted = LessonLog(database).counts(), Folders(database).doubted()
         detail = f"{counts[Label.HAM]} ham and {counts[Label.SPAM]} spam learned"
         if stage := outlook(counts, self._account.filter):
             detail += f"; {stage}"
@@ -168,7 +171,10 @@ class Diagnosis:
         yield Finding("login", Result.OK, detail)
         yield _capabilities(connection.capabilities)
         try:
-            self.layout = find_roles(connection.list_folders(), account.folders, gmail=connection.is_gmail)
+            listing, _ = Mailbox(connection).survey()
+            self.layout = find_roles(
+                listing, account.folders, gmail=connection.is_gmail, doubted=self._doubted
+            )
         except UsageError as error:
             yield self._failure("folders", error)
             return

@@ -1,8 +1,10 @@
 """Trying a secret on the server before it is kept."""
 
 from hamkeep.config import Account
-from hamkeep.imap.connection import Connection, Listing
+from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential
+from hamkeep.imap.listing import Listing
+from hamkeep.imap.mailbox import Mailbox
 from hamkeep.imap.oauth import Grant, keep_grant
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.vault import Vault
@@ -30,7 +32,7 @@ def credential_of(secret: Secret) -> Credential:
 def try_login(account: Account, secret: Secret) -> tuple[Listing, bool]:
     """The server's folders, and whether it is Gmail."""
     with Connection(account, credential_of(secret)) as connection:
-        return connection.list_folders(), connection.is_gmail
+        return Mailbox(connection).survey()[0], connection.is_gmail
 
 
 def layout_of(account: Account, found: tuple[Listing, bool]) -> Layout:

@@ -1,25 +1,20 @@
 """Taking an account out of the configuration, and erasing what is stored for it."""
 
+from hamkeep.app.forget import forget_account
 from hamkeep.config import Account
-from hamkeep.errors import HamkeepError
+from hamkeep.service.presence import RELOAD, ask_service, take_over
 from hamkeep.setup.config_file import rewriting, without_account
-from hamkeep.sorting.forget import forget_account
-from hamkeep.sorting.locks import AlreadyRunning, sole_agent
+
+_PATIENCE_SECONDS = 30  # for a running service to let the account go
 
 
 def remove_account(account: Account) -> None:
     """The file changes first, since only that can be taken back."""
-    text = without_account(account.config_file, account.name)
-    _refuse_while_running(account)
-    with rewriting(account.config_file, text):
-        forget_account(account)
-
-
-def _refuse_while_running(account: Account) -> None:
+    state_dir = account.directory.parent
     try:
-        with sole_agent(account.directory):
-            pass
-    except AlreadyRunning:
-        raise HamkeepError(
-            f"hamkeep is running for {account.name}; stop it first. Nothing was changed"
-        ) from None
+        with rewriting(account.config_file, without_account(account.config_file, account.name)):
+            forget_account(account, _PATIENCE_SECONDS if ask_service(state_dir, RELOAD) else 0)
+    except BaseException:
+        ask_service(state_dir, RELOAD)
+        raise
+    take_over(state_dir, [account.name])

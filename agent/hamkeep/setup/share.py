@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hamkeep.config import Account, Config
 from hamkeep.errors import UsageError
+from hamkeep.service.shards import Shard
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,7 @@ class Share:
             return
         if self.account:
             raise UsageError("give only one of --account and --shard")
-        numbers = re.fullmatch(r"([1-9][0-9]{0,5})/([1-9][0-9]{0,5})", self.shard)
-        if not numbers or int(numbers[1]) > int(numbers[2]):
-            raise UsageError(f"--shard {self.shard}: write I/N with I from 1 to N, as in 2/4")
+        Shard.parse(self.shard)
 
     @property
     def label(self) -> str:

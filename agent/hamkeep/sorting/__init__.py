@@ -1,1 +1,4 @@
-"""One pass over an account: observe, plan, apply. The table of moves is in `plan.py`."""
+"""One pass over an account. Start with `sorter`, which runs it, and `plan`, the table of moves.
+
+observe -> snapshot -> plan -> steps -> apply -> report
+"""

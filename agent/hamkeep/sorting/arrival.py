@@ -13,6 +13,6 @@ def receive(account: Account, contacts: Contacts, raw: bytes) -> Extract:
     recipients = addresses_in(raw, "to", "cc")[:MOST_LOOKUPS]
     history = History(
         written_to=contacts.knows(Contact.RECIPIENT, senders),
-        to_user=account.username.lower() in recipients or contacts.knows(Contact.OWN_ADDRESS, recipients),
+        to_user=account.address in recipients or contacts.knows(Contact.OWN_ADDRESS, recipients),
     )
     return read_message(raw, Arrival(authserv_ids(account), history))

@@ -44,6 +44,8 @@ def fingerprint(credential: Credential, salt: bytes | None = None) -> bytes:
 def refuse_if_blocked(health: Health, credential: Credential, now: float) -> None:
     if health.blocked_until is None or now >= health.blocked_until:
         return
+    if health.error_at and now < health.error_at - 60:
+        return  # the clock has been set back
     refused = health.refused_credential
     if refused and fingerprint(credential, refused[:_SALT_BYTES]) != refused:
         return  # a new password deserves a try at once

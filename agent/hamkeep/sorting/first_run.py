@@ -1,80 +1,160 @@
 """Learning from the mail that is already there. None of it is moved."""
 
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import accumulate
+from statistics import fmean
 
 from hamkeep.api import Label
 from hamkeep.batching import batches
-from hamkeep.imap.mailbox import Fetched
+from hamkeep.imap.errors import Refused
+from hamkeep.imap.fetching import Fetched, batch_size
 from hamkeep.learning import policy
+from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.mail.extract import READ_LIMIT, Extract
-from hamkeep.sorting.work import Work
+from hamkeep.sorting.arrival import receive
+from hamkeep.sorting.plan import LABEL_OF_ROLE, accepts
+from hamkeep.sorting.reading import Failure, read
+from hamkeep.sorting.snapshot import Snapshot
+from hamkeep.sorting.steps import Learn
+from hamkeep.sorting.tools import BULK, Effort, Tools
+from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Copy, NewLesson
-from hamkeep.terms import Role, Source
+from hamkeep.store.state import State
+from hamkeep.terms import Progress, Source, Verdict
 
 # For each class. With the glances that identify them, this stays far inside Gmail's 2,500 MB a day.
 _MOST_LESSONS = 2000
 _MOST_BYTES = 250_000_000
 _MOST_UNREAD = 500
-_BATCH = 50
-LABEL_OF_ROLE = {Role.SPAM: Label.SPAM, Role.INBOX: Label.HAM, Role.KEPT: Label.HAM, Role.ALL_MAIL: Label.HAM}
+_FEWEST_TO_CHECK, _SAMPLE = 5, 15  # messages of one folder
+
+Found = list[tuple[bytes, Copy]]  # each message's key, and the copy to read
 
 
-def learn_what_is_there(work: Work, at: float, *, sparing: Collection[bytes] = ()) -> bool:
-    """Returns whether it is complete. It is safe to repeat: what is already learned is not fetched again."""
-    problems, to_retry = len(work.problems), False
-    for label in Label:
-        chosen = [(key, copy) for key, copy in candidates(work, label) if key not in sparing]
-        for batch in work.progress(list(batches(reversed(chosen), _BATCH)), f"Reading {label}"):
-            extracts, incomplete = _read_unlearned(work, batch)
-            work.state.lessons.append(
-                [NewLesson(key, label, Source.FOUND, at, each.pack()) for key, each in extracts]
+class FirstRun:
+    """It is safe to repeat: what is already learned is not fetched again."""
+
+    def __init__(
+        self, tools: Tools, snapshot: Snapshot, progress: Progress, sparing: Collection[bytes] = ()
+    ) -> None:
+        self.problems: list[Refused] = []
+        self._tools = tools
+        self._snapshot = snapshot
+        self._progress = progress
+        self._sparing = sparing
+        self._to_retry = False
+
+    def learn(self, at: float) -> bool:
+        """Returns whether it is complete."""
+        state = self._tools.state
+        self._learn(Learn(Label.SPAM, Source.FOUND), teachers(state, Label.SPAM), at)
+        sure, unsure = _by_confidence(teachers(state, Label.HAM), self._snapshot.layout.presumed)
+        self._learn(Learn(Label.HAM, Source.FOUND), sure, at)
+        if self._to_retry or self.problems:
+            return False
+        spammy = self._folders_that_score_as_spam(unsure)
+        self._learn(
+            Learn(Label.HAM, Source.FOUND), [pair for pair in unsure if pair[1].folder not in spammy], at
+        )
+        if self._to_retry or self.problems:
+            return False
+        # Newsletters that are kept but never opened. All are judged by the model of the other lessons.
+        settled = self._snapshot.facts.now - self._snapshot.facts.settling_period
+        unread = _newest(
+            state, Label.HAM, lambda copy: not copy.flags.seen and copy.received_at < settled, _MOST_UNREAD
+        )
+        unread = [pair for pair in unread if pair[1].folder not in spammy]
+        if unread and self._tools.learner.ready:
+            self._learn(Learn(Label.HAM, Source.UNREAD), unread, at)
+        return not self.problems
+
+    def _folders_that_score_as_spam(self, found: Found) -> set[str]:
+        """By a sample of each, and the model of the folders that can be trusted."""
+        tools = self._tools
+        sample = [pair for inside in _by_folder(found).values() for pair in inside[:_SAMPLE]]
+        if not sample or not tools.learner.ready:
+            return set()
+        votes: dict[str, list[bool]] = defaultdict(list)
+        for batch in self._read(sample, "Checking your folders"):
+            for _, copy, raw, extract in batch:
+                judgement = tools.learner.judge(extract)
+                rule = overruling(tools.account, tools.state, raw, judgement)
+                votes[copy.folder].append(
+                    rule.verdict == Verdict.SPAM if rule else policy.looks_like_spam(judgement)
+                )
+        spammy = {folder for folder, cast in votes.items() if sum(cast) > len(cast) / 2}
+        for folder in spammy:
+            tools.state.folders.doubt(folder)
+            tools.journal.say(
+                f"the mail in {folder} looks like spam, so it teaches nothing; see `hamkeep check`"
             )
-            to_retry |= incomplete
-    if to_retry or len(work.problems) > problems:
-        return False
-    _learn_unread(work, at, sparing)
-    return len(work.problems) == problems
+        return spammy
+
+    def _learn(self, lesson: Learn, found: Found, at: float) -> None:
+        tools = self._tools
+        for batch in self._read(found[::-1], f"Reading {lesson.label}"):
+            accepted = []
+            for key, copy, raw, extract in batch:
+                judgement = tools.learner.judge(extract) if lesson.source == Source.UNREAD else None
+                if accepts(lesson, copy, overruling(tools.account, tools.state, raw, judgement), judgement):
+                    accepted.append(NewLesson(key, lesson.label, lesson.source, at, extract.pack()))
+            tools.state.lessons.append(accepted)
+
+    def _read(self, found: Found, doing: str) -> Iterator[Sequence[tuple[bytes, Copy, bytes, Extract]]]:
+        tools = self._tools
+        learned = {
+            key
+            for some in batches(found)
+            for key in tools.state.lessons.standing_for([key for key, _ in some])
+        }
+        wanted = [(key, copy) for key, copy in found if key not in learned and key not in self._sparing]
+        if len(wanted) > BULK:
+            tools.announce(Effort.BULK)
+        for batch in self._progress(list(batches(wanted, batch_size(READ_LIMIT))), doing):
+            contents = read(tools, self._snapshot, (copy for _, copy in batch))
+            self.problems += [one for one in contents.values() if isinstance(one, Refused)]
+            self._to_retry |= any(isinstance(one, Failure) and one.retry_at for one in contents.values())
+            yield [
+                (key, copy, content.raw, receive(tools.account, tools.state.contacts, content.raw))
+                for key, copy in batch
+                if isinstance(content := contents.get(copy), Fetched)
+            ]
 
 
-def candidates(work: Work, label: Label) -> list[tuple[bytes, Copy]]:
+def teachers(state: State, label: Label) -> Found:
     """The newest messages that can teach this label, newest first."""
-    return _newest(work, label, lambda copy: label == Label.SPAM or copy.flags.seen, _MOST_LESSONS)
+    return _newest(state, label, lambda copy: label == Label.SPAM or copy.flags.seen, _MOST_LESSONS)
 
 
-def _learn_unread(work: Work, at: float, sparing: Collection[bytes]) -> None:
-    """Newsletters that are kept but never opened. All are judged by the model of the other lessons."""
-    settled = work.started - work.account.filter.settling_period
-    unread = _newest(
-        work, Label.HAM, lambda copy: not copy.flags.seen and copy.received_at < settled, _MOST_UNREAD
-    )
-    unread = [(key, copy) for key, copy in unread if key not in sparing]
-    if not unread or not work.learner.ready:
-        return
-    accepted = [
-        NewLesson(key, Label.HAM, Source.UNREAD, at, extract.pack())
-        for batch in work.progress(list(batches(reversed(unread), _BATCH)), "Reading unread mail")
-        for key, extract in _read_unlearned(work, batch)[0]
-        if policy.accepts(Source.UNREAD, Label.HAM, work.learner.judge(extract))
+def _by_confidence(good: Found, presumed: Collection[str]) -> tuple[Found, Found]:
+    """Those to take on trust, and those in folders to check first. It takes some of the former to check."""
+    folders = _by_folder(good)
+    unsure = [
+        name for name, inside in folders.items() if name in presumed and len(inside) >= _FEWEST_TO_CHECK
     ]
-    work.state.lessons.append(accepted)
+    # Nobody answers or flags spam.
+    unsure.sort(key=lambda name: fmean(copy.flags.handled for _, copy in folders[name]))
+    while unsure and len(good) - sum(len(folders[name]) for name in unsure) < MINIMUM_LESSONS:
+        unsure.pop()
+    return [pair for pair in good if pair[1].folder not in unsure], [
+        pair for pair in good if pair[1].folder in unsure
+    ]
 
 
-def _read_unlearned(work: Work, batch: list[tuple[bytes, Copy]]) -> tuple[list[tuple[bytes, Extract]], bool]:
-    """Also returns whether any must be tried again."""
-    learned = work.state.lessons.standing_for([key for key, _ in batch])
-    contents = work.read(copy for key, copy in batch if key not in learned)
-    fetched = [(key, content) for key, copy in batch if isinstance(content := contents.get(copy), Fetched)]
-    to_retry = any(isinstance(content, float) for content in contents.values())
-    return [(key, work.receive(content.raw)) for key, content in fetched], to_retry
+def _by_folder(found: Found) -> dict[str, Found]:
+    folders: dict[str, Found] = defaultdict(list)
+    for key, copy in found:
+        folders[copy.folder].append((key, copy))
+    return folders
 
 
-def _newest(work: Work, label: Label, telling: Callable[[Copy], bool], most: int) -> list[tuple[bytes, Copy]]:
+def _newest(state: State, label: Label, telling: Callable[[Copy], bool], most: int) -> Found:
     roles = [role for role, taught in LABEL_OF_ROLE.items() if taught == label]
     copies = {
         message.key: copy
-        for ids in batches(work.state.messages.found(roles))
-        for message in work.state.messages.load(ids)
+        for ids in batches(state.messages.found(roles))
+        for message in state.messages.load(ids)
         for copy in message.copies
         if copy.role in roles and not copy.flags.deleted and telling(copy)
     }

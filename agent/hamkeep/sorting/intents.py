@@ -1,86 +1,83 @@
-"""What has become of a move that hamkeep began. `assess` is a pure function."""
+"""What has become of a move that hamkeep began, and what is left to do. These are pure functions."""
 
-from enum import Enum, auto
-from typing import NamedTuple
-
-from hamkeep.sorting.plan import is_untouched
-from hamkeep.store.records import Copy, Intent, Stage
+from hamkeep.sorting.snapshot import Facts
+from hamkeep.sorting.steps import Close, Remove, Send, SetSeen, Step
+from hamkeep.store.records import Copy, Intent, Message, Placement, Placer, Stage
 from hamkeep.terms import Role
 
 # How long a server that has said OK may take to show the message in its new folder.
 _MOST_LAG = 600
 
 
-class Outcome(Enum):
-    MOVED = auto()  # whatever happened after that was the user's doing
-    COPIED = auto()  # the copy is confirmed, and the original is still to be removed
-    WITHDRAW = auto()  # the user has read or flagged the original since, so it is the copy that goes
-    RETRY = auto()
-    WAIT = auto()
-    ABANDON = auto()  # hamkeep moved nothing, and it is too late to
+def follow_up(message: Message, facts: Facts) -> Step | None:
+    """None if it is too early to tell."""
+    intent, was = message.intent, message.placement
+    assert intent
+    source, arrived = original(message), arrival(message)
+    if arrived and intent.by_copy and source and not source.flags.deleted:
+        # If the user has read or flagged the original since, it is the copy that goes.
+        touched_since = source.flags.seen > arrived.flags.seen or source.flags.handled > arrived.flags.handled
+        return Step(message, was, Remove(), arrived if touched_since else source)
+    if arrived and intent.by_copy and source and facts.can_expunge:
+        return Step(message, was, Remove(), source)
+    if arrived and intent.seen not in (None, arrived.flags.seen):
+        return Step(message, was, SetSeen(bool(intent.seen)), arrived)
+    if arrived:
+        return _moved(message, intent)
 
-
-class Target(NamedTuple):
-    """The target folder as it is now."""
-
-    uidnext: int
-    hides_arrivals: bool  # it holds a newcomer that could not be fetched yet
-
-
-def assess(
-    intent: Intent, copies: tuple[Copy, ...], target: Target, now: float, *, can_expunge: bool
-) -> Outcome:
-    source = original(intent, copies)
-    if copy := arrival(intent, copies):
-        if not (intent.by_copy and source):
-            return Outcome.MOVED
-        if source.flags.deleted:
-            return Outcome.COPIED if can_expunge else Outcome.MOVED
-        touched_since = any(there > here for there, here in zip(source.flags, copy.flags, strict=True))
-        return Outcome.WITHDRAW if touched_since else Outcome.COPIED
-
-    live = [copy for copy in copies if not copy.flags.deleted and copy.role != Role.ALL_MAIL]
+    live = [copy for copy in message.copies if not copy.flags.deleted and copy.role != Role.ALL_MAIL]
     # A copy that was in the target before the command is a twin, which hamkeep has just moved.
     twins = [copy for copy in live if copy.folder == intent.target and copy.uid < intent.target_uidnext]
     user_is_moving_it = any(copy.found_at > intent.at for copy in live if copy not in (source, *twins))
-    lagging = intent.stage == Stage.UNCONFIRMED and now < intent.at + _MOST_LAG
-    if intent.stage != Stage.REFUSED and (target.hides_arrivals or lagging) and not user_is_moving_it:
-        return Outcome.WAIT
+    lagging = intent.stage == Stage.UNCONFIRMED and facts.now < intent.at + _MOST_LAG
+    hidden = facts.unidentified.get(intent.target, -1) >= intent.target_uidnext
+    if intent.stage != Stage.REFUSED and (hidden or lagging) and not user_is_moving_it:
+        return None
 
-    # Nothing of ours is in the target now. Something was, if the target has handed out a UID since.
-    # A target that was renumbered or made anew (0) cannot say.
-    went = intent.stage == Stage.DONE or (
-        intent.stage == Stage.SENT and 0 < intent.target_uidnext < target.uidnext
-    )
+    went, abandoned = intent.stage == Stage.DONE, Step(message, was, Close(moved=False))
+    # Retrying by folder, not by UID, would overrule a user who has moved it back.
     if source is None or source.flags.deleted or intent.uid is None:
-        # Retrying by folder, not by UID, would overrule a user who has moved it back.
-        return Outcome.MOVED if went else Outcome.ABANDON
-    if intent.by_copy and intent.stage in (Stage.DONE, Stage.UNCONFIRMED):
-        return Outcome.MOVED if went and user_is_moving_it else Outcome.ABANDON  # never a second copy
-    if user_is_moving_it:
-        return Outcome.ABANDON
-    return Outcome.RETRY if intent.undoing or is_untouched(source) else Outcome.ABANDON
+        return _moved(message, intent) if went else abandoned
+    if intent.by_copy and intent.stage in (Stage.DONE, Stage.UNCONFIRMED):  # never a second copy
+        return _moved(message, intent) if went and user_is_moving_it else abandoned
+    if user_is_moving_it or message.wish or not _may_move(intent, source):
+        return abandoned
+    return Step(message, was, Send(), source)
 
 
-def arrival(intent: Intent, copies: tuple[Copy, ...]) -> Copy | None:
+def placement_after(intent: Intent) -> Placement:
+    by = Placer.USER if intent.wished else Placer.HAMKEEP
+    return Placement(intent.target_role, intent.at, by, settled=intent.wished)
+
+
+def arrival(message: Message) -> Copy | None:
     """The copy that hamkeep made in the target."""
-    in_target = (copy for copy in copies if copy.folder == intent.target and not copy.flags.deleted)
+    intent = message.intent
+    assert intent
+    in_target = (copy for copy in message.copies if copy.folder == intent.target and not copy.flags.deleted)
     acted = intent.stage != Stage.REFUSED
     return next((copy for copy in in_target if acted and copy.uid >= intent.target_uidnext), None)
 
 
-def original(intent: Intent, copies: tuple[Copy, ...]) -> Copy | None:
+def original(message: Message) -> Copy | None:
     """The copy that was to be moved. After a renumbering, one that the folder already held will do."""
-    in_source = (copy for copy in copies if copy.folder == intent.source)
+    intent = message.intent
+    assert intent
+    in_source = (copy for copy in message.copies if copy.folder == intent.source)
     return next(
         (copy for copy in in_source if copy.uid == intent.uid or (not intent.uid and copy.origin)), None
     )
 
 
-def twin(intent: Intent, copies: tuple[Copy, ...]) -> Copy | None:
-    """Another copy that sat beside the one that was moved: the message was delivered twice."""
-    for copy in copies:
+def _moved(message: Message, intent: Intent) -> Step:
+    """Whatever happened after that was the user's doing. If it was delivered twice, its twin follows."""
+    for copy in message.copies:
         beside = copy.folder == intent.source and copy.uid != intent.uid and copy.found_at <= intent.at
-        if intent.uid and beside and not copy.flags.deleted and (intent.undoing or is_untouched(copy)):
-            return copy
-    return None
+        if intent.uid and beside and not copy.flags.deleted and _may_move(intent, copy):
+            return Step(message, placement_after(intent), Send(), copy)
+    return Step(message, placement_after(intent), Close(moved=True))
+
+
+def _may_move(intent: Intent, copy: Copy) -> bool:
+    # Allowed mail is returned from the spam folder even if it was read there.
+    return intent.wished or intent.target_role == Role.INBOX or not copy.flags.touched

@@ -9,11 +9,12 @@ from hamkeep.errors import gist
 from hamkeep.printable import printable
 from hamkeep.store.history import History
 from hamkeep.store.records import Entry, Event
-from hamkeep.terms import Source
+from hamkeep.terms import Source, Verdict
 
 logger = logging.getLogger(__name__)
 
 _TEXT_LIMIT = 200
+_PREVIEW_LIMIT = 500
 _WHY_LEARNED = {
     Source.USER: "you moved it to {}",
     Source.UNREAD: "kept unread in {}",
@@ -28,47 +29,65 @@ def describe(entry: Entry, *, dry_run: bool = False) -> str:
     """What happened, in a few words."""
     match entry.event:
         case Event.SORTED:
-            basis = entry.reason or f"{entry.score:.3f}"
             verb = "would move to" if dry_run else "moved to"
             outcome = f"{verb} {entry.target}" if entry.target else f"left in {entry.folder}"
-            return f"{entry.verdict} ({basis}), {outcome}"
+            return f"{entry.verdict} ({_basis(entry)}), {outcome}"
         case Event.LEARNED:
             why = _WHY_LEARNED[Source(entry.reason or "")].format(entry.folder)
             return f"{'would learn' if dry_run else 'learned'} {entry.verdict}: {why}"
         case Event.RETRACTED:
             return f"{'would unlearn' if dry_run else 'unlearned'}: you moved it to {entry.folder}"
         case Event.MAY_BE_GOOD:
-            return f"may be good ({entry.score:.3f}), but the provider put it in {entry.folder}"
+            return f"may be good ({_basis(entry)}), but the provider put it in {entry.folder}"
+        case Event.MARKED:
+            return f"you marked it as {entry.verdict}" + (
+                f", moved to {entry.target}" if entry.target else ""
+            )
+        case Event.LISTED:
+            name = "allow" if entry.verdict == Verdict.HAM else "block"
+            return f"taken off the {name} list" if entry.reason else f"added to the {name} list"
         case Event.UNREADABLE:
             return f"{entry.reason} in {entry.folder} cannot be fetched, and is left alone"
+
+
+def _basis(entry: Entry) -> str:
+    return entry.reason or ("by its keyword" if entry.score is None else f"{entry.score:.3f}")
 
 
 class Journal:
     def __init__(self, account_name: str, history: History, *, dry_run: bool) -> None:
         self._name = account_name
+        self._log = logging.LoggerAdapter(logger, {"account": account_name})
         self._history = history
         self._dry_run = dry_run
-        self._warned: set[str] = set()
+        self._said: set[str] = set()
 
-    def record(self, entry: Entry, explanation: Mapping[str, Any] | None = None) -> Entry:
+    def record(
+        self, entry: Entry, explanation: Mapping[str, Any] | None = None, text: str | None = None
+    ) -> Entry:
         entry = replace(
             entry, sender=printable(entry.sender, _TEXT_LIMIT), subject=printable(entry.subject, _TEXT_LIMIT)
         )
-        return replace(entry, id=self._history.add(entry, explanation))
+        return replace(
+            entry, id=self._history.add(entry, explanation, text and printable(text, _PREVIEW_LIMIT))
+        )
 
     def announce(self, entry: Entry) -> None:
         number = "" if self._dry_run else f"entry {entry.id}: "
         what = describe(entry, dry_run=self._dry_run)
         if entry.event == Event.UNREADABLE:
-            logger.warning("%s: %s%s", self._name, number, printable(what))
+            self._log.warning("%s: %s%s", self._name, number, printable(what))
         else:
             self.say(f"{number}{what} | {printable(entry.sender, 60)} | {printable(entry.subject, 80)}")
 
     def say(self, text: str) -> None:
-        logger.info("%s: %s", self._name, printable(text))
+        self._log.info("%s: %s", self._name, printable(text))
 
     def warn_once(self, text: str) -> None:
         """For what would otherwise be repeated on every poll."""
-        if gist(text) not in self._warned:
-            self._warned.add(gist(text))
-            logger.warning("%s: %s", self._name, printable(text))
+        self.say_once(text, logging.WARNING)
+
+    def say_once(self, text: str, level: int = logging.INFO) -> None:
+        if gist(text) not in self._said:
+            self._said.add(gist(text))
+            self._log.log(level, "%s: %s", self._name, printable(text))

@@ -20,11 +20,11 @@ class AlreadyRunning(HamkeepError):
 
 
 @contextmanager
-def sole_agent(directory: Path) -> Iterator[None]:
+def sole_agent(directory: Path, patience: float = 0) -> Iterator[None]:
     """Held for as long as an agent runs."""
     lock = _lock(directory, "agent.lock")
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=patience)
     except Timeout:
         raise AlreadyRunning("another hamkeep is already running for this account; stop it first") from None
     try:

@@ -1,95 +1,263 @@
 """The table of moves: from where a message was and where it is now, to what hamkeep does about it.
 
-`plan` is a pure function. It reads no database and no server.
+Everything here is a pure function. In each, the first row that fits decides.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from hamkeep.api import Label
 from hamkeep.config.settings import DAY
-from hamkeep.store.records import Copy, Displacement, Message, Origin, Placement, Placer
-from hamkeep.terms import Role, Source
+from hamkeep.learning import policy
+from hamkeep.learning.judgement import Judgement
+from hamkeep.sorting.intents import follow_up
+from hamkeep.sorting.snapshot import Facts, Snapshot
+from hamkeep.sorting.steps import (
+    Close,
+    Dismiss,
+    Doubt,
+    File,
+    Learn,
+    Mark,
+    Retract,
+    Screen,
+    Sort,
+    Step,
+    TakeBack,
+)
+from hamkeep.sorting.trust import Rule
+from hamkeep.store.records import Copy, Displacement, Entry, Event, Message, Origin, Placement, Placer
+from hamkeep.terms import Role, Source, Verdict
 
-# Nobody changes their mind this often in a row; two filters that disagree do.
-MOST_REVERSALS = 24
-# How long unread mail is watched, after the settling period, to see whether it gets read.
-UNREAD_PATIENCE = 30 * DAY
-
-_DOUBTED = (Role.SPAM, Role.UNSURE)
-_WANTED = (Role.INBOX, Role.KEPT, Role.ALL_MAIL)
-_MEANINGLESS = (Role.TRASH, Role.SENT, Role.DRAFTS)
-_AGAIN = (Origin.RENUMBERED, Origin.RELISTED, Origin.RESTORED)
+DOUBTED = (Role.SPAM, Role.UNSURE)
+WANTED = (Role.INBOX, Role.KEPT, Role.ALL_MAIL)
+LABEL_OF_ROLE = {Role.SPAM: Label.SPAM} | dict.fromkeys(WANTED, Label.HAM)
+_MEANINGLESS = (Role.TRASH, Role.SENT, Role.DRAFTS, Role.UNCLEAR)
 _PRECEDENCE = (Role.SPAM, Role.INBOX, Role.UNSURE, Role.KEPT, *_MEANINGLESS)
 _GMAIL_PRECEDENCE = (Role.TRASH, Role.SPAM, Role.INBOX, Role.UNSURE, *_MEANINGLESS, Role.KEPT, Role.ALL_MAIL)
 
-
-@dataclass(frozen=True)
-class Rules:
-    now: float
-    settling_period: float
-    new_after: float  # mail received before this is not new
-    gmail: bool = False
-    backlog: bool = False  # also sort unread mail that was there before hamkeep could judge it
-    inbox_in_view: bool = True  # every message in it has been identified
+_MOST_REVERSALS = 24  # nobody changes their mind this often in a row; two filters that disagree do
+_UNREAD_PATIENCE = 30 * DAY  # how long unread mail is watched, after the settling period
+_UPLOAD_SECONDS = 3600  # how long a client may take between uploading a message and deleting the original
 
 
-@dataclass(frozen=True)
-class Sort:
-    """Classify it, and move it if the verdict says so."""
+def plan(snapshot: Snapshot) -> list[Step]:
+    return [step for message in snapshot.messages for step in _steps(message, snapshot.facts)]
 
 
-@dataclass(frozen=True)
-class Learn:
-    label: Label
-    source: Source
+def _steps(message: Message, facts: Facts) -> Iterator[Step]:
+    """What hamkeep has begun comes first, then what the user has asked for, then the table."""
+    if message.intent:
+        if step := follow_up(message, facts):
+            yield step
+        if not step or not isinstance(step.action, Close):
+            return
+        message = replace(message, intent=None, placement=step.placement)
+    if message.wish:
+        yield (step := _wished(message, message.wish, facts))
+        if not isinstance(step.action, Dismiss):
+            return
+        message = replace(message, placement=step.placement)
+    yield step_for(message, facts)
 
 
-@dataclass(frozen=True)
-class Screen:
-    """New in the spam folder: a weak lesson if the model agrees, and otherwise it "may be good"."""
-
-    lesson = Learn(Label.SPAM, Source.PROVIDER)
-
-
-@dataclass(frozen=True)
-class Restore:
-    """Back from Trash: a rescue if it was learned as spam, and otherwise nothing."""
-
-    lesson = Learn(Label.HAM, Source.USER)
-
-
-@dataclass(frozen=True)
-class Retract:
-    """Take its lesson back."""
-
-
-@dataclass(frozen=True)
-class Step:
-    placement: Placement | None
-    action: Sort | Screen | Learn | Restore | Retract | None = None
-    copy: Copy | None = None  # the one to read, or to move
-    review_at: float | None = None  # when to plan again, even if nothing changes
-
-
-def plan(message: Message, rules: Rules) -> Step:
+def step_for(message: Message, facts: Facts) -> Step:
     was = message.placement or _left_behind(message)
     live = [copy for copy in message.copies if not copy.flags.deleted]
+    # Gone: no lesson. The placement stays, because mbsync may delete first and upload later.
     if not live:
-        # Gone: no lesson. The placement stays, because mbsync may delete first and APPEND later.
-        return Step(was and replace(was, torn_since=None))
-    if not rules.gmail and _torn(live):
-        return _wait_for_one(message, was, [copy for copy in live if copy.role not in _MEANINGLESS], rules)
-
-    order = _GMAIL_PRECEDENCE if rules.gmail else _PRECEDENCE
+        return Step(message, was and replace(was, adrift_since=was.adrift_since or facts.now))
+    if not facts.gmail and (rivals := _rivals(was, live)):
+        return _in_two_places(message, was, rivals, facts)
+    order = _GMAIL_PRECEDENCE if facts.gmail else _PRECEDENCE
     copy = min(live, key=lambda copy: (order.index(copy.role), -copy.found_at))
-    step = _compare(message, was, copy, rules) if was else _first_sight(copy, rules)
-    if rules.backlog and step.placement and step.placement.by == Placer.UNKNOWN and _sortable(copy):
-        return _sort(copy, rules)
+    step = _seen_before(message, was, copy, facts) if was else _first_sight(message, copy, facts)
+    if facts.backlog and step.placement and step.placement.by == Placer.UNKNOWN and _sortable(message, copy):
+        return _sort(message, copy, facts)
     return step
 
 
-def is_untouched(copy: Copy) -> bool:
-    return not any(copy.flags)
+def _first_sight(message: Message, copy: Copy, facts: Facts) -> Step:
+    new = facts.horizon.is_new(copy)
+    here = Placement(copy.role, facts.now, Placer.PROVIDER if new and not copy.brought else Placer.USER)
+    # Delivered to an inbox.
+    if new and not copy.brought and _sortable(message, copy):
+        return _sort(message, copy, facts)
+    # On Gmail it may be in the inbox too, among mail that could not be fetched yet.
+    inbox_hidden = any(facts.folders[name].role == Role.INBOX for name in facts.unidentified)
+    if new and facts.gmail and copy.role in (Role.KEPT, Role.ALL_MAIL) and inbox_hidden:
+        return Step(message, None, review_at=facts.now)
+    # Found by the first run, which does its own learning, or after a rename or renumbering.
+    if copy.origin and not new:
+        may_get_read = copy.origin == Origin.FIRST_RUN and copy.role in WANTED and not copy.flags.seen
+        return _stay(message, replace(here, by=Placer.UNKNOWN, settled=not may_get_read), copy, facts)
+    # Old mail that hamkeep never read, and that was seen to leave another folder: the user dragged it.
+    if copy.role == Role.SPAM and copy.brought and not new:
+        return Step(message, replace(here, settled=True), Learn(Label.SPAM, Source.USER), copy)
+    if copy.role == Role.SPAM:
+        return Step(message, replace(here, settled=True), Screen(), copy)
+    # Read already, rescued before hamkeep looked, back from a snooze, imported, or filed by a rule.
+    return _stay(message, here, copy, facts)
+
+
+def _in_two_places(message: Message, was: Placement | None, rivals: list[Copy], facts: Facts) -> Step:
+    # Of copies first seen together, presume that a move starts where most moves do.
+    first = min(rivals, key=lambda copy: (copy.found_at, copy.role in DOUBTED, copy.role == Role.SPAM))
+    was = was or Placement(first.role, first.found_at, Placer.USER)
+    since = was.adrift_since or facts.now
+    # Probably in mid-move: mutt copies at once, and expunges when it quits.
+    if facts.now < since + DAY:
+        return Step(message, replace(was, adrift_since=since), review_at=facts.now)
+    # After a day the newer copy decides where it is.
+    arrived = [copy for copy in rivals if not _listed_again(copy)] or rivals
+    newest = max(
+        arrived, key=lambda copy: (0 if _listed_again(copy) else copy.found_at, copy.role == was.role)
+    )
+    step = _seen_before(message, replace(was, adrift_since=since), newest, facts)
+    return replace(step, placement=step.placement and replace(step.placement, adrift_since=since))
+
+
+def _seen_before(message: Message, was: Placement, copy: Copy, facts: Facts) -> Step:
+    adrift = 0 if was.adrift_since is None else facts.now - was.adrift_since
+    untaught = Step(message, Placement(copy.role, facts.now, Placer.USER, settled=True))
+    if copy.role == was.role:
+        return _stay(message, replace(was, adrift_since=None), copy, facts)
+    # The user has corrected its folder's role.
+    if message.displaced and copy.origin == Origin.FIRST_RUN and was.by != Placer.USER:
+        return _first_sight(message, copy, facts)
+    # "Junk" renamed to "Old junk" holds no more ham than it did, and a backup rescues nothing.
+    if _renamed(message, copy) or copy.origin == Origin.RESTORED:
+        by = Placer.UNKNOWN if was.by == Placer.UNKNOWN else Placer.USER
+        return Step(message, Placement(copy.role, was.since, by, settled=True))
+    # Filed, or taken out of the files: no lesson by itself, but it goes on settling.
+    if was.role in WANTED and copy.role in WANTED:
+        return _stay(message, Placement(copy.role, was.since, Placer.USER, was.settled), copy, facts)
+    # This copy was there all along, and deleting the other has uncovered it.
+    if copy.found_at < was.since or (adrift >= DAY and _listed_again(copy)):
+        return untaught
+    if copy.role not in _MEANINGLESS and _may_be_redelivered(message, was, copy, adrift, facts):
+        return untaught
+    return _moved(message, was, copy, facts)
+
+
+def _moved(message: Message, was: Placement, copy: Copy, facts: Facts) -> Step:
+    """The user's move. It is final: nothing that the user has placed is sorted again."""
+    here = Placement(copy.role, facts.now, Placer.USER, settled=True, came_from=was.role)
+    if (was.role, was.by, copy.role) == (Role.UNSURE, Placer.HAMKEEP, Role.TRASH) and not copy.flags.seen:
+        return Step(message, here, Learn(Label.SPAM, Source.DELETED), copy)
+    # People delete good mail too. On Gmail, deleting from Unsure looks like archiving.
+    if copy.role in _MEANINGLESS or (was.role, copy.role) == (Role.UNSURE, Role.ALL_MAIL):
+        return Step(message, here)
+    if copy.role == Role.UNSURE:
+        return Step(message, here, Retract(), copy)
+    # Back from Trash: a rescue only if it had been called spam, or doubted.
+    called_spam = was.came_from in DOUBTED or (message.lesson and message.lesson.label == Label.SPAM)
+    if copy.role in WANTED and was.role not in DOUBTED and not called_spam:
+        return _stay(message, replace(here, settled=was.role != Role.TRASH), copy, facts)
+    here = replace(here, reversals=was.reversals + 1 if facts.now < was.since + DAY else 0)
+    # Another filter keeps moving it. It stays ham, the safer label, unless it comes to rest in spam.
+    if copy.role == Role.SPAM and here.reversals > _MOST_REVERSALS:
+        return _stay(message, replace(here, settled=False), copy, facts)
+    return Step(message, here, Learn(LABEL_OF_ROLE[copy.role], Source.USER), copy)
+
+
+def _stay(message: Message, placement: Placement, copy: Copy, facts: Facts) -> Step:
+    """A message that has not moved can still teach, once the settling period is over."""
+    due, settled = placement.since + facts.settling_period, replace(placement, settled=True)
+    if placement.settled or copy.role not in LABEL_OF_ROLE:
+        return Step(message, placement)
+    if facts.now < due:
+        return Step(message, placement, review_at=due)
+    if copy.role == Role.SPAM:
+        source = Source.USER if placement.reversals > _MOST_REVERSALS else Source.VERDICT
+        return Step(message, settled, Learn(Label.SPAM, source), copy)
+    if copy.flags.seen:
+        return Step(message, settled, Learn(Label.HAM, Source.KEPT), copy)
+    if facts.now < due + _UNREAD_PATIENCE:
+        return Step(message, placement, review_at=facts.now + min(DAY, facts.settling_period / 7))
+    return Step(message, settled, Learn(Label.HAM, Source.UNREAD), copy)
+
+
+def _wished(message: Message, entry: Entry, facts: Facts) -> Step:
+    """The user's word by `mark` or `undo`. A drag that they have made meanwhile counts instead."""
+    was, copy = message.placement, resting_copy(message)
+    if not was or not copy:
+        return Step(message, was, Dismiss(overtaken=True))
+    here = Placement(copy.role, facts.now, Placer.USER, settled=True)
+    if entry.undone and copy.folder == entry.folder:  # it was never moved
+        return Step(message, here if entry.event == Event.SORTED else was, Dismiss(overtaken=False))
+    if entry.undone and is_where_left(message, entry, facts.folders):
+        return Step(message, was, TakeBack(), copy)
+    if entry.undone:
+        return Step(message, was, Dismiss(overtaken=True))
+    label = Label(str(entry.verdict))
+    home = Role.SPAM if label == Label.SPAM else Role.INBOX
+    return Step(message, here, Mark(label, None if LABEL_OF_ROLE.get(copy.role) == label else home), copy)
+
+
+def conclude(step: Step, rule: Rule | None, judgement: Judgement | None) -> Step:
+    """The rows that depend on what a message says. There is no judgement while the account is learning."""
+    action, copy, placement = step.action, step.copy, step.placement
+    assert copy
+    assert placement
+    verdict = rule.verdict if rule else judgement.verdict if judgement else None
+    match action:
+        case Sort() if copy.flags.touched:  # the user has got to it first
+            return replace(step, action=None)
+        case Sort() if verdict and (judgement or verdict == Verdict.SPAM):
+            return replace(step, action=File(verdict, None if verdict == Verdict.HAM else Role(verdict)))
+        case Sort():
+            return replace(step, action=None, placement=replace(placement, by=Placer.UNKNOWN))
+        # The provider has junked an allowed sender.
+        case Screen() if rule and rule.listed and verdict == Verdict.HAM and placement.by == Placer.PROVIDER:
+            return replace(step, action=File(Verdict.HAM, Role.INBOX))
+        case Screen() if accepts(lesson := Learn(Label.SPAM, Source.PROVIDER), copy, rule, judgement):
+            return replace(step, action=lesson)
+        case Screen() if rule and verdict == Verdict.SPAM:
+            return replace(step, action=None)
+        case Screen():
+            return replace(step, action=Doubt(), placement=replace(placement, may_be_good=True))
+        case Learn() if not accepts(action, copy, rule, judgement):
+            return replace(step, action=None)
+    return step
+
+
+def accepts(lesson: Learn, copy: Copy, rule: Rule | None, judgement: Judgement | None) -> bool:
+    """A weak lesson never goes against a keyword, a rule or the model."""
+    keyword_objects = copy.flags.junk if lesson.label == Label.HAM else copy.flags.not_junk
+    rule_objects = rule is not None and rule.verdict != Verdict(lesson.label)
+    if lesson.source.weak and (keyword_objects or rule_objects):
+        return False
+    return policy.accepts(lesson.source, lesson.label, judgement)
+
+
+def resting_copy(message: Message) -> Copy | None:
+    """The copy that is where the message was last agreed to be."""
+    role = message.placement and message.placement.role
+    return next((copy for copy in message.copies if copy.role == role and not copy.flags.deleted), None)
+
+
+def is_where_left(message: Message, entry: Entry, folders: Collection[str]) -> bool:
+    """Whether the user has left it where this entry's move put it. The folder may have been renamed."""
+    was, copy = message.placement, resting_copy(message)
+    if not was or not copy or (entry.event == Event.SORTED and was.by != Placer.HAMKEEP):
+        return False
+    if any(
+        other.found_at > was.since and other.role not in (was.role, Role.ALL_MAIL) for other in message.copies
+    ):
+        return False
+    return copy.folder == entry.target or entry.target not in folders or copy.origin is not None
+
+
+def _sort(message: Message, copy: Copy, facts: Facts) -> Step:
+    placement = Placement(Role.INBOX, facts.now, Placer.PROVIDER)
+    return Step(message, placement, Sort(), copy, review_at=facts.now + facts.settling_period)
+
+
+def _sortable(message: Message, copy: Copy) -> bool:
+    # An imported lesson can be all that remains of a rescue.
+    rescued = message.lesson and (message.lesson.label, message.lesson.source) == (Label.HAM, Source.USER)
+    return copy.role == Role.INBOX and not copy.flags.touched and not rescued
 
 
 def _left_behind(message: Message) -> Placement | None:
@@ -98,114 +266,28 @@ def _left_behind(message: Message) -> Placement | None:
     return next((Placement(copy.role, 0.0, Placer.PROVIDER, settled=True) for copy in deleted), None)
 
 
-def _first_sight(copy: Copy, rules: Rules) -> Step:
-    new = copy.origin not in (Origin.FIRST_RUN, Origin.RELISTED) and copy.received_at > rules.new_after
-    if new and _sortable(copy):
-        return _sort(copy, rules)
-    if new and rules.gmail and copy.role in (Role.KEPT, Role.ALL_MAIL) and not rules.inbox_in_view:
-        return Step(None, review_at=rules.now)  # it may be in the inbox too
-    if copy.origin and not new:
-        # Found by the first run, which does its own learning, or after a rename or renumbering.
-        unread = copy.origin == Origin.FIRST_RUN and copy.role in _WANTED and not copy.flags.seen
-        return _stay(Placement(copy.role, rules.now, Placer.UNKNOWN, settled=not unread), copy, rules)
-
-    placement = Placement(copy.role, rules.now, Placer.PROVIDER if new else Placer.USER)
-    if copy.role == Role.SPAM:
-        # Providers file mail as it arrives, so old mail that hamkeep never read was dragged here.
-        action = Screen() if new else Learn(Label.SPAM, Source.USER)
-        return Step(replace(placement, settled=True), action, copy)
-    # Read already, restored, imported, un-archived, or filed by a rule: leave it.
-    return _stay(placement, copy, rules)
+def _rivals(was: Placement | None, live: list[Copy]) -> list[Copy]:
+    """Its copies, if their roles disagree. One in Trash counts only if that is where the message was."""
+    rivals = [copy for copy in live if copy.role not in _MEANINGLESS or (was and copy.role == was.role)]
+    roles = {copy.role for copy in rivals}
+    return rivals if len(roles) > 1 and not roles <= {*WANTED} else []
 
 
-def _sort(copy: Copy, rules: Rules) -> Step:
-    placement = Placement(Role.INBOX, rules.now, Placer.PROVIDER)
-    return Step(placement, Sort(), copy, review_at=rules.now + rules.settling_period)
+def _may_be_redelivered(message: Message, was: Placement, copy: Copy, adrift: float, facts: Facts) -> bool:
+    """Whether a second delivery explains this copy as well as a move does. Most moves keep the date."""
+    others = [other for other in message.copies if other is not copy and not other.flags.deleted]
+    same_date = copy.received_at == message.received_at
+    if any(other.role == was.role for other in others) and not facts.gmail:
+        return not same_date or copy.role == Role.INBOX
+    if any(other.role == Role.TRASH and other.found_at >= was.since for other in others):
+        return True  # the first was deleted, not moved
+    if was.adrift_since is None or same_date:
+        return False
+    return adrift > _UPLOAD_SECONDS or (was.role == Role.SPAM and facts.spam_emptied)
 
 
-def _wait_for_one(message: Message, was: Placement | None, rivals: list[Copy], rules: Rules) -> Step:
-    """Live in two roles, so probably in mid-move: mutt COPYs at once and expunges when it quits."""
-    # Of copies first seen together, presume that the move starts where most moves do.
-    first = min(rivals, key=lambda copy: (copy.found_at, (*_WANTED, Role.UNSURE, Role.SPAM).index(copy.role)))
-    was = was or Placement(first.role, first.found_at, Placer.USER)
-    since = was.torn_since or rules.now
-    if rules.now < since + DAY:
-        return Step(replace(was, torn_since=since), review_at=rules.now)
-    # Being listed again makes a copy no newer.
-    newest = max(
-        rivals, key=lambda copy: (copy.found_at * (copy.origin not in _AGAIN), copy.role == was.role)
-    )
-    step = _compare(message, was, newest, rules)
-    return replace(step, placement=step.placement and replace(step.placement, torn_since=since))
-
-
-def _compare(message: Message, was: Placement, copy: Copy, rules: Rules) -> Step:
-    long_torn = was.torn_since is not None and rules.now >= was.torn_since + DAY
-    was = replace(was, torn_since=None)
-    if copy.role == was.role:
-        return _stay(was, copy, rules)
-    if message.displaced and copy.origin == Origin.FIRST_RUN and was.by != Placer.USER:
-        return _first_sight(copy, rules)  # the user has corrected its folder's role
-    if _renamed(message, copy) or copy.origin == Origin.RESTORED:
-        # "Junk" renamed to "Old junk" holds no more ham than it did, and a backup rescues nothing.
-        by = Placer.USER if was.by == Placer.HAMKEEP else was.by
-        return Step(replace(was, role=copy.role, by=by, settled=True, may_be_good=False))
-    there_all_along = copy.found_at < was.since or (long_torn and copy.origin in _AGAIN)
-    if there_all_along and {was.role, copy.role} & {*_DOUBTED}:
-        return Step(Placement(copy.role, rules.now, Placer.USER, settled=True))  # emptying Spam uncovered it
-    return _moved(was, copy, rules)
-
-
-def _moved(was: Placement, copy: Copy, rules: Rules) -> Step:
-    """The user's move. It is final: nothing that is placed by the user is sorted again."""
-    placement = Placement(copy.role, rules.now, Placer.USER, settled=True)
-    if (was.role, was.by, copy.role) == (Role.UNSURE, Placer.HAMKEEP, Role.TRASH) and not copy.flags.seen:
-        return Step(placement, Learn(Label.SPAM, Source.DELETED), copy)
-    if copy.role in _MEANINGLESS:
-        return Step(placement)  # people delete good mail too
-    if copy.role == Role.UNSURE:
-        return Step(placement, Retract(), copy)
-    if was.role == Role.UNSURE and copy.role == Role.ALL_MAIL:
-        return Step(placement)  # on Gmail, deleting looks the same
-    if copy.role in _WANTED and was.role not in _DOUBTED:
-        # Filed or restored: no lesson by itself, but it goes on settling.
-        if was.role == Role.TRASH:
-            return replace(_stay(replace(placement, settled=False), copy, rules), action=Restore(), copy=copy)
-        return _stay(replace(placement, since=was.since, settled=was.settled), copy, rules)
-
-    reversals = was.reversals + 1 if rules.now < was.since + DAY else 0
-    placement = replace(placement, reversals=reversals)
-    if copy.role == Role.SPAM and reversals > MOST_REVERSALS:
-        # Another filter keeps moving it. It stays ham, the safer label, unless it comes to rest in spam.
-        return _stay(replace(placement, settled=False), copy, rules)
-    return Step(placement, Learn(Label.SPAM if copy.role == Role.SPAM else Label.HAM, Source.USER), copy)
-
-
-def _stay(placement: Placement, copy: Copy, rules: Rules) -> Step:
-    """A message that has not moved can still give a weak lesson, once the settling period is over."""
-    if placement.settled or copy.role in (Role.UNSURE, *_MEANINGLESS):
-        return Step(placement)
-    due = placement.since + rules.settling_period
-    if rules.now < due:
-        return Step(placement, review_at=due)
-    settled = replace(placement, settled=True)
-    if copy.role == Role.SPAM:
-        source = Source.VERDICT if placement.by == Placer.HAMKEEP else Source.USER
-        return Step(settled, Learn(Label.SPAM, source), copy)
-    if copy.flags.seen:
-        return Step(settled, Learn(Label.HAM, Source.KEPT), copy)
-    if rules.now < due + UNREAD_PATIENCE:
-        return Step(placement, review_at=rules.now + min(DAY, rules.settling_period / 7))
-    return Step(settled, Learn(Label.HAM, Source.UNREAD), copy)
-
-
-def _sortable(copy: Copy) -> bool:
-    return copy.role == Role.INBOX and is_untouched(copy)
-
-
-def _torn(live: list[Copy]) -> bool:
-    roles = {copy.role for copy in live} - {*_MEANINGLESS}
-    return len(roles) > 1 and not roles.isdisjoint(_DOUBTED)
+def _listed_again(copy: Copy) -> bool:
+    return copy.origin in (Origin.RENUMBERED, Origin.RELISTED, Origin.RESTORED)
 
 
 def _renamed(message: Message, copy: Copy) -> bool:

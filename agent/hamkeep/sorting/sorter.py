@@ -15,26 +15,32 @@ from hamkeep.errors import describe_error
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential, obtain_credential
 from hamkeep.imap.errors import LoginRefused, Refused
-from hamkeep.imap.mailbox import Mailbox, Numbering
-from hamkeep.imap.roles import Layout, find_roles
+from hamkeep.imap.listing import is_the_inbox
+from hamkeep.imap.mailbox import Mailbox
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.needs import lacking
 from hamkeep.sorting import backoff
-from hamkeep.sorting.apply import apply_plan
-from hamkeep.sorting.first_run import learn_what_is_there
+from hamkeep.sorting.apply import apply
+from hamkeep.sorting.first_run import FirstRun
 from hamkeep.sorting.journal import Journal
 from hamkeep.sorting.locks import sole_writer
-from hamkeep.sorting.moves import Mover
-from hamkeep.sorting.observe import identify_backlog, observe
-from hamkeep.sorting.plan import Rules
-from hamkeep.sorting.work import Work
+from hamkeep.sorting.observe import observe
+from hamkeep.sorting.plan import plan
+from hamkeep.sorting.report import Report
+from hamkeep.sorting.snapshot import Snapshot
+from hamkeep.sorting.tools import Announce, Effort, Tools
 from hamkeep.store.database import StoreFailed, has_database, open_database
-from hamkeep.store.records import Health, Stage
+from hamkeep.store.records import Folder, Health
 from hamkeep.store.state import State
 from hamkeep.terms import Progress, Role, no_progress
 
 # A server finishes a MOVE after its client has died, and an immediate retry would duplicate the message.
 _GRACE_SECONDS = 3.0
+_MOST_ROUNDS = 20  # a move without MOVE takes three, and mail may keep coming
+
+
+def _go_ahead(effort: Effort) -> None:
+    """Outside the service, no other account is waiting."""
 
 
 class Sorter:
@@ -50,23 +56,42 @@ class Sorter:
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
         self.account = account
+        self.report = Report()  # of the latest pass, even if that failed
         self._credential = credential
-        self._dry_run = dry_run
         self._clock = clock
         self._sleep = sleep
+        self._announce: Announce = _go_ahead
+        self._inbox: Folder | None = None
         self._pruned_at = 0.0
         self._said_outlook: str | None = None
         with ExitStack() as resources:
             self._directory = (
                 resources.enter_context(_copy_of_state(account)) if dry_run else account.directory
             )
-            self.state = resources.enter_context(State(self._directory))
-            self.state.database.verify()
+            self.state = state = resources.enter_context(State(self._directory))
+            state.database.verify()
             self.connection = Connection(account, credential)
             resources.callback(self.connection.close)
             models = self._directory / account.models.name
-            self.learner = Learner(account.filter, account.classifiers, self.state.lessons, models, clock)
-            self._journal = Journal(account.name, self.state.history, dry_run=dry_run)
+            self.learner = Learner(
+                account.filter,
+                account.classifiers,
+                state.lessons,
+                models,
+                clock,
+                before_rebuild=lambda: self._announce(Effort.REBUILD),
+            )
+            journal = Journal(account.name, state.history, dry_run=dry_run)
+            self.tools = Tools(
+                account,
+                state,
+                Mailbox(self.connection),
+                self.learner,
+                journal,
+                clock,
+                lambda effort: self._announce(effort),
+                dry_run,
+            )
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -78,126 +103,111 @@ class Sorter:
     def close(self) -> None:
         self._resources.close()
 
-    @property
-    def cut_off_in_mid_move(self) -> bool:
-        return Stage.SENT in self.state.messages.moving().values()
-
-    def run_pass(self, *, backlog: bool = False, progress: Progress = no_progress) -> None:
-        """Observe, plan and apply."""
-        with self.visit(progress) as (work, mover):
-            health = self.state.health.read()
-            if not health.first_run_done:
-                self._first_run(work, mover, health)
-            if backlog:
-                identify_backlog(work)
-            apply_plan(work, mover, self.rules(work, backlog=backlog))
-            if not self._dry_run:
-                mover.settle()
-                if work.state.messages.due(work.started):
-                    apply_plan(work, mover, self.rules(work), sort=False)
-            self._finish(work)
+    def run_pass(
+        self,
+        *,
+        backlog: bool = False,
+        judging: bool = True,
+        progress: Progress = no_progress,
+        announce: Announce = _go_ahead,
+    ) -> Report:
+        """Without `judging` it only follows the user's word, and leaves new mail for the next pass."""
+        self.report, self._announce = Report(), announce
+        with self.visit() as health:
+            received = [health.newest_received or 0.0]
+            if judging and not health.first_run_done:
+                snapshot = self.run_round(health, progress, judging=False)
+                received.append(snapshot.newest_received)
+                health = self._first_run(snapshot, progress)
+            for count in range(_MOST_ROUNDS):
+                snapshot = self.run_round(health, progress, judging=judging, backlog=backlog and not count)
+                received.append(snapshot.newest_received)
+                if not self.report.unfinished:
+                    break
+            folders = (self.state.folders.all() if self.report.tried else snapshot.facts.folders).values()
+            self._inbox = next(folder for folder in folders if is_the_inbox(folder.name))
+            self.report.waiting = sum(
+                folder.messages or 0 for folder in folders if folder.role == Role.UNSURE
+            )
+            # Mail that could not be seen or judged must still be new when it can.
+            complete = judging and not snapshot.facts.unidentified and not self.report.problems
+            self._finish(
+                {"observed_at": snapshot.facts.now, "newest_received": max(received)} if complete else {}
+            )
         self._maintain(progress)
+        return self.report
+
+    def run_round(
+        self, health: Health, progress: Progress, *, judging: bool, backlog: bool = False
+    ) -> Snapshot:
+        """Observe, plan and apply. Another round follows if the effect of a change has to be seen."""
+        snapshot = observe(self.tools, health, progress, backlog=backlog)
+        apply(self.tools, snapshot, plan(snapshot), self.report, progress, judging=judging)
+        return snapshot
 
     @contextmanager
-    def visit(self, progress: Progress = no_progress) -> Iterator[tuple[Work, Mover]]:
-        """Sole use of the server, freshly observed and with earlier moves settled."""
+    def visit(self) -> Iterator[Health]:
+        """Sole use of the server, once it has finished whatever an earlier connection asked of it."""
         with sole_writer(self._directory), self._recording_failure():
-            work = self._begin(progress)
-            mover = Mover(work)
-            observe(work)
-            if work.blind:
-                raise work.problems[0]
-            if not self._dry_run:
-                mover.settle()
-            yield work, mover
+            health = self.state.health.read()
+            self.connection.probe()
+            if not self.connection.is_open:
+                credential = self._credential or obtain_credential(self.account)
+                backoff.refuse_if_blocked(health, credential, self._clock())
+                self.connection.connect(credential)
+            if not self.tools.dry_run:
+                self._wait_for_moves_in_flight()
+            if health.first_run_at is None:
+                self.state.health.update(first_run_at=self._clock())
+                health = self.state.health.read()
+            yield health
 
-    def rules(self, work: Work, *, backlog: bool = False) -> Rules:
-        health = self.state.health.read()
-        first_run_at = health.first_run_at or work.started
-        new_after = (health.observed_at or first_run_at) - DAY
-        if health.has_unidentified:
-            # An unknown message from before then may be one that the first run passed over.
-            new_after = max(new_after, first_run_at - 2)
-        settling = self.account.filter.settling_period
-        inboxes = (name for name, folder in work.folders.items() if folder.role == Role.INBOX)
-        inbox_in_view = not any(map(work.has_unidentified, inboxes))
-        return Rules(work.started, settling, new_after, self.connection.is_gmail, backlog, inbox_in_view)
+    def listen(self) -> bool | None:
+        """Wait in the inbox until the next pass. Returns whether it has news already; None without IDLE."""
+        mailbox, inbox = self.tools.mailbox, self._inbox
+        with self._recording_failure():
+            if not inbox or not mailbox.listen(inbox.name, ready_to_write=not self.tools.dry_run):
+                return None
+            return mailbox.open_folder_differs(inbox.uidnext, inbox.messages) or self.connection.has_news()
 
     def rest(self) -> None:
         """Give back the memory that only a busy account needs."""
         self.learner.release()
         self.state.database.release_memory()
 
-    def _begin(self, progress: Progress) -> Work:
-        health = self.state.health.read()
-        self.connection.probe()
-        if not self.connection.is_open:
-            self._connect(health)
-        if not self._dry_run and self.cut_off_in_mid_move:
+    def _wait_for_moves_in_flight(self) -> None:
+        targets = self.state.messages.in_flight()
+        before = None
+        for _ in targets:  # for as long as they keep arriving
+            if (now := self.tools.mailbox.survey(list(set(targets)))[1]) == before:
+                return
+            before = now
             self._sleep(_GRACE_SECONDS)
-        started = self._clock()
-        if health.first_run_at is None:
-            self.state.health.update(first_run_at=started)
-        known = self.state.folders.all().values()
-        mailbox = Mailbox(self.connection, {Numbering(f.name, f.uidvalidity): f.uidnext or 0 for f in known})
-        work = Work(
-            self.account,
-            self.state,
-            mailbox,
-            self.learner,
-            self._journal,
-            self._layout(),
-            self._clock,
-            progress,
-            self._dry_run,
-            started,
-        )
-        if work.layout.missing and not self._dry_run:
-            for name in work.layout.missing:
-                with work.carrying_on():
-                    mailbox.create(name)
-                    self._journal.say(f"created the folder {name}")
-            work.layout = self._layout()
-        return work
 
-    def _connect(self, health: Health) -> None:
-        credential = self._credential or obtain_credential(self.account)
-        backoff.refuse_if_blocked(health, credential, self._clock())
-        self.connection.connect(credential)
+    def _first_run(self, snapshot: Snapshot, progress: Progress) -> Health:
+        record, journal = self.state.health, self.tools.journal
+        health = record.read()
+        if health.first_received is None:
+            record.update(first_received=snapshot.newest_received, newest_received=snapshot.newest_received)
+        first_run = FirstRun(self.tools, snapshot, progress)
+        if first_run.learn(health.first_run_at or snapshot.facts.now):
+            record.update(first_run_done=True)
+            counts = self.state.lessons.counts()
+            start = "" if lacking(counts, self.account.filter) else "; new mail is sorted from now on"
+            journal.say(f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{start}")
+            self.learner.catch_up(progress)
+            if self.learner.ready and (suspects := len(self.learner.model.suspects)):
+                journal.say(f"set aside as wrongly filed: {suspects}; see `hamkeep lessons --suspect`")
+        self.report.problems += first_run.problems
+        return record.read()
 
-    def _layout(self) -> Layout:
-        return find_roles(
-            self.connection.list_folders(), self.account.folders, gmail=self.connection.is_gmail
-        )
-
-    def _first_run(self, work: Work, mover: Mover, health: Health) -> None:
-        apply_plan(work, mover, self.rules(work), sort=False)
-        if not learn_what_is_there(work, health.first_run_at or work.started):
-            return
-        self.state.health.update(first_run_done=True)
-        counts = self.state.lessons.counts()
-        start = "" if lacking(counts, self.account.filter) else "; new mail is sorted from now on"
-        self._journal.say(f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{start}")
-        self.learner.catch_up(work.progress)
-        if self.learner.ready and (suspects := len(self.learner.model.suspects)):
-            self._journal.say(f"set aside as wrongly filed: {suspects}; see `hamkeep lessons --suspect`")
-
-    def _finish(self, work: Work) -> None:
-        work.mailbox.leave()
-        # Mail that could not be seen or fetched must still be new when it can.
-        seen = {} if work.blind or work.unidentified else {"observed_at": work.started}
+    def _finish(self, seen: dict[str, float]) -> None:
         # A pause begins only now, or a lasting soft throttle would let no pass end.
-        if failure := self.connection.take_pause() or next(iter(work.problems), None):
+        if failure := self.connection.take_pause() or next(iter(self.report.problems), None):
             self.state.health.update(**seen)
             raise failure
-        self.state.health.update(
-            **seen,
-            synced_at=self._clock(),
-            error=None,
-            failures=0,
-            blocked_until=None,
-            refused_credential=None,
-        )
+        well = {"error": None, "failures": 0, "blocked_until": None, "refused_credential": None}
+        self.state.health.update(**seen, **well, synced_at=self._clock())
 
     def _maintain(self, progress: Progress) -> None:
         with self._recording_failure():
@@ -206,7 +216,7 @@ class Sorter:
                 self.state.prune(self._clock())
                 self._pruned_at = self._clock()
         if self.learner.outlook != self._said_outlook:
-            self._journal.say(self.learner.outlook or "now sorting, with all that it has learned")
+            self.tools.journal.say(self.learner.outlook or "now sorting, with all that it has learned")
             self._said_outlook = self.learner.outlook
 
     @contextmanager

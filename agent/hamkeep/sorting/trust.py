@@ -1,6 +1,6 @@
 """The rules that overrule the classifiers: the user's lists, and what their sent mail shows."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from hamkeep.api import Authentication
@@ -21,6 +21,7 @@ from hamkeep.terms import Verdict
 
 # Servers give up within days, while a Message-ID stays in a list's archive for anyone to quote.
 _LATEST_BOUNCE = 35 * DAY
+_MOST_LABELS = 20
 
 
 class Rule(NamedTuple):
@@ -45,8 +46,12 @@ def overruling(account: Account, state: State, raw: bytes, judgement: Judgement 
     """There is no judgement while the account is still learning."""
     senders = addresses_in(raw, "from")[:MOST_LOOKUPS]
     sender = senders[0] if senders else ""
-    blocked = _best_match(senders, account.filter.block)
-    allowed = _best_match(senders, account.filter.allow)
+    listed = sender_lists(account, state, {entry for address in senders for entry in _entries_for(address)})
+    # The longest entry is the most specific.
+    allowed, blocked = (
+        max((entry for entry in listed if listed[entry] == verdict), key=len, default="")
+        for verdict in (Verdict.HAM, Verdict.SPAM)
+    )
     # Whole fields: a sender can make the provider's so long that an extract would cut off a failure.
     fields = [(name.decode(), value.decode("latin-1")) for name, value in split_fields(normalise(raw))[0]]
     authentication = authenticate(fields, sender, authserv_ids(account))
@@ -64,6 +69,15 @@ def overruling(account: Account, state: State, raw: bytes, judgement: Judgement 
     if acquaintance and not is_distrusted(state.lessons, sender, authentication.vouches, judgement):
         return Rule(Verdict.HAM, acquaintance)
     return None
+
+
+def sender_lists(account: Account, state: State, among: Collection[str] | None = None) -> dict[str, Verdict]:
+    """Allow and block: the configuration's, and over those what the commands have added."""
+    configured = dict.fromkeys(account.filter.allow, Verdict.HAM) | dict.fromkeys(
+        account.filter.block, Verdict.SPAM
+    )
+    wanted = {entry: verdict for entry, verdict in configured.items() if among is None or entry in among}
+    return wanted | state.lists.standing(among)
 
 
 def _acquaintance(contacts: Contacts, raw: bytes, sender: str, authentication: Authentication) -> str | None:
@@ -92,19 +106,10 @@ def _returns_sent_mail(contacts: Contacts, raw: bytes) -> bool:
 
 def _is_borrowed(senders: list[str], account: Account, contacts: Contacts) -> bool:
     """A second address in From would let a stranger borrow a friend's. Spam often claims the user's own."""
-    return (
-        len(senders) > 1
-        or account.username.lower() in senders
-        or contacts.knows(Contact.OWN_ADDRESS, senders)
-    )
+    return len(senders) > 1 or account.address in senders or contacts.knows(Contact.OWN_ADDRESS, senders)
 
 
-def _best_match(addresses: Iterable[str], entries: Iterable[str]) -> str:
-    """The longest, and so most specific, entry that covers an address. A domain covers its subdomains."""
-    matches = (
-        entry
-        for address in addresses
-        for entry in entries
-        if address == entry or ("@" not in entry and address.endswith((f"@{entry}", f".{entry}")))
-    )
-    return max(matches, key=len, default="")
+def _entries_for(address: str) -> list[str]:
+    """What would cover it on a list. A domain covers its subdomains."""
+    labels = address.rpartition("@")[2].split(".")[-_MOST_LABELS:] if "@" in address else []
+    return [address, *(".".join(labels[start:]) for start in range(len(labels)))]

@@ -1,23 +1,24 @@
 """The folders as they were last seen, and the UIDs in each."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, insert, select, update
 
 from hamkeep.batching import batches
 from hamkeep.store.database import Database
 from hamkeep.store.records import Displacement, Folder, Origin, Placement, Placer
-from hamkeep.store.schema import copies, folders, intents, messages, unreadable
+from hamkeep.store.schema import copies, doubted_folders, folders, intents, messages, unreadable
 from hamkeep.terms import Role
 
 Uids = NDArray[np.int64]
 
 _ALL = select(*(folders.c[field.name] for field in fields(Folder)))
+_DOUBTED = select(doubted_folders)
 _IDENTIFIED = select(copies.c.uid).where(
     copies.c.folder_id == unreadable.c.folder_id, copies.c.uid == unreadable.c.uid
 )
@@ -87,17 +88,49 @@ class Folders:
     def remove_uids(self, folder: Folder, gone: Uids, now: float) -> None:
         with self._database.transaction():
             self._save(folder, np.setdiff1d(self.uids(folder), gone, assume_unique=True))
+            unidentified = len(gone)
             for batch in batches(gone.tolist()):
                 here = (copies.c.folder_id == folder.id) & copies.c.uid.in_(batch)
                 affected = messages.c.id.in_(select(copies.c.message_id).where(here))
                 self._database.execute(update(messages).where(affected).values(review_at=0, changed_at=now))
                 self._remember_role(folder, here)
-                self._database.execute(delete(copies).where(here))
+                unidentified -= self._database.execute(delete(copies).where(here)).rowcount
                 self.clear_failures(folder, batch)
+            self._change(folder, unseen_departures=folders.c.unseen_departures + unidentified)
 
-    def mark_observed(self, folder: Folder, uidnext: int, count: int, highest_uid: int) -> None:
-        changes = {"uidnext": uidnext, "messages": count, "highest_uid": highest_uid}
-        self._database.execute(update(folders).where(folders.c.id == folder.id).values(changes))
+    def mark_observed(self, folder: Folder, unseen_departures: int) -> None:
+        """Keep this folder's new numbers, and add to its departures."""
+        self._change(
+            folder,
+            uidnext=folder.uidnext,
+            messages=folder.messages,
+            highest_uid=folder.highest_uid,
+            gappiness=folder.gappiness,
+            unseen_departures=folders.c.unseen_departures + unseen_departures,
+        )
+
+    def clear_unseen_departures(self, accounted_for: Iterable[Folder]) -> None:
+        for folder in accounted_for:
+            self._change(folder, unseen_departures=0)
+
+    def note_moves(self, source: Folder, target: Folder, uids: Mapping[int, int], now: float) -> None:
+        """The server has said under which UIDs it moved these, so neither folder need be listed for them."""
+        moved = update(copies).where(copies.c.folder_id == source.id, copies.c.uid == bindparam("old"))
+        rows = [
+            {"old": old, "folder_id": target.id, "uid": new, "found_at": now} for old, new in uids.items()
+        ]
+        with self._database.transaction():
+            self._database.execute(moved.values(origin=None, brought=False), rows)
+            self._save(source, np.setdiff1d(self.uids(source), list(uids), assume_unique=True))
+            self.add_uids(target, list(uids.values()))
+            self._change(source, messages=folders.c.messages - len(uids))
+            self._change(target, messages=folders.c.messages + len(uids))
+
+    def doubted(self) -> frozenset[str]:
+        return frozenset(name for (name,) in self._database.rows(_DOUBTED))
+
+    def doubt(self, name: str) -> None:
+        self._database.execute(insert(doubted_folders).prefix_with("OR IGNORE"), {"name": name})
 
     def failures(self, folder: Folder, uid: int) -> int:
         here = (unreadable.c.folder_id == folder.id) & (unreadable.c.uid == uid)
@@ -121,4 +154,7 @@ class Folders:
         self._database.execute(update(messages).where(unplanned).values(vars(placement)))
 
     def _save(self, folder: Folder, uids: Uids) -> None:
-        self._database.execute(update(folders).where(folders.c.id == folder.id).values(uids=_pack(uids)))
+        self._change(folder, uids=_pack(uids))
+
+    def _change(self, folder: Folder, **changes: object) -> None:
+        self._database.execute(update(folders).where(folders.c.id == folder.id).values(changes))

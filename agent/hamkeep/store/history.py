@@ -51,9 +51,11 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, entry: Entry, explanation: Mapping[str, Any] | None = None) -> int:
+    def add(
+        self, entry: Entry, explanation: Mapping[str, Any] | None = None, preview: str | None = None
+    ) -> int:
         packed = zlib.compress(json.dumps(explanation).encode()) if explanation else None
-        number: int = self._database.scalar(_ADD, vars(entry) | {"explanation": packed})
+        number: int = self._database.scalar(_ADD, vars(entry) | {"explanation": packed, "preview": preview})
         return number
 
     def get(self, entry_id: int) -> Entry | None:
@@ -83,6 +85,10 @@ class History:
         packed = self._database.scalar(select(history.c.explanation).where(history.c.id == entry_id))
         return dict(json.loads(zlib.decompress(packed))) if packed else None
 
+    def preview(self, entry_id: int) -> str | None:
+        text: str | None = self._database.scalar(select(history.c.preview).where(history.c.id == entry_id))
+        return text
+
     def amend(self, entry_id: int, **changes: Any) -> None:
         self._database.execute(update(history).where(history.c.id == entry_id).values(changes))
 
@@ -111,7 +117,9 @@ class History:
                 delete(history).where(surplus, (history.c.at < before) | (history.c.id <= last - most))
             )
             self._database.execute(
-                update(history).where(surplus, history.c.explanation.is_not(None)).values(explanation=None)
+                update(history)
+                .where(surplus, history.c.explanation.is_not(None))
+                .values(explanation=None, preview=None)
             )
 
 

@@ -11,7 +11,7 @@ from hamkeep.api import Label
 from hamkeep.batching import batches
 from hamkeep.store.database import Database
 from hamkeep.store.records import Lesson, NewLesson
-from hamkeep.store.schema import extracts, lessons
+from hamkeep.store.schema import extracts, health, lessons
 from hamkeep.terms import Source
 
 _COLUMNS = (lessons.c.number, lessons.c.key, lessons.c.label, lessons.c.source, lessons.c.at)
@@ -79,7 +79,12 @@ class LessonLog:
             return number
 
     def given_since(self, at: float) -> list[int]:
-        query = select(lessons.c.number).where(lessons.c.at >= at, ~lessons.c.undone)
+        """Without those of the first run, which only describe the mailbox as it was."""
+        began = select(health.c.first_run_at).scalar_subquery()
+        found = (lessons.c.source == Source.FOUND) | (
+            (lessons.c.source == Source.UNREAD) & lessons.c.at.is_not_distinct_from(began)
+        )
+        query = select(lessons.c.number).where(lessons.c.at >= at, ~lessons.c.undone, ~found)
         return [number for (number,) in self._database.rows(query)]
 
     def undo(self, numbers: Iterable[int]) -> None:

@@ -1,19 +1,21 @@
 """The messages that hamkeep has identified: their copies, their placement and any move under way."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
-from sqlalchemy import BindParameter, ColumnElement, bindparam, delete, func, insert, select, update
+from sqlalchemy import BindParameter, ColumnElement, bindparam, delete, func, insert, select, union, update
 
 from hamkeep.store.database import Database
-from hamkeep.store.records import Copy, Flags, Folder, Intent, Message, Placement, Placer, Stage
-from hamkeep.store.schema import copies, folders, intents, messages
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.records import Copy, Entry, Flags, Folder, Intent, Message, Placement, Placer, Stage
+from hamkeep.store.schema import copies, folders, history, intents, messages
 from hamkeep.terms import Role
 
 _PLACEMENT = [field.name for field in fields(Placement)]
 _INTENT = [field.name for field in fields(Intent)]
+_COPY = ("received_at", "found_at", "size", "origin", "saved_at", "brought")
 _IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
 _HAS_INTENT = messages.c.id.in_(select(intents.c.message_id))
 _HAS_COPY = select(copies.c.uid).where(copies.c.message_id == messages.c.id, ~copies.c.deleted).exists()
@@ -36,8 +38,13 @@ _NAMESAKES = select(
     _HAS_COPY,
     _HAS_INTENT,
 ).where(messages.c.header_hash == bindparam("header_hash"))
-_DUE = select(messages.c.id).where(messages.c.review_at <= bindparam("now"), ~_HAS_INTENT)
-_MOVING = select(intents.c.message_id, intents.c.stage).order_by(intents.c.message_id)
+_LOAD_WISHES = select(*(history.c[field.name] for field in fields(Entry))).where(history.c.id.in_(_IDS))
+_DUE = union(
+    select(messages.c.id).where(messages.c.review_at <= bindparam("now")),
+    select(messages.c.id).where(messages.c.wish > 0),
+    select(intents.c.message_id),
+)
+_IN_FLIGHT = select(intents.c.target).where(intents.c.stage == Stage.SENT)
 _ADD = insert(messages).returning(messages.c.id)
 _ADD_COPY = insert(copies).prefix_with("OR IGNORE")
 _CHANGE = update(messages).where(messages.c.id == bindparam("which"))
@@ -67,8 +74,8 @@ class Messages:
     def namesakes(self, header_hash: bytes) -> list[Namesake]:
         return [Namesake(*row) for row in self._database.rows(_NAMESAKES, {"header_hash": header_hash})]
 
-    def add(self, key: bytes, header_hash: bytes, body_hash: bytes, now: float) -> int:
-        row = {"key": key, "header_hash": header_hash, "body_hash": body_hash}
+    def add(self, key: bytes, header_hash: bytes, body_hash: bytes, received_at: float, now: float) -> int:
+        row = {"key": key, "header_hash": header_hash, "body_hash": body_hash, "received_at": received_at}
         number: int = self._database.scalar(_ADD, row | {"changed_at": now, "review_at": 0})
         return number
 
@@ -83,11 +90,20 @@ class Messages:
             "found_at": copy.found_at,
             "size": copy.size,
             "origin": copy.origin,
+            "saved_at": copy.saved_at,
         }
         self._database.execute(_ADD_COPY, where | facts | copy.flags._asdict())
 
-    def set_flags(self, folder: Folder, flags: Mapping[int, Flags]) -> None:
-        rows = [{"in_folder": folder.id, "which": uid, **new._asdict()} for uid, new in flags.items()]
+    def update_copies(self, known: Mapping[str, Folder], changed: Iterable[Copy]) -> None:
+        rows = [
+            {
+                "in_folder": known[copy.folder].id,
+                "which": copy.uid,
+                "brought": copy.brought,
+                **copy.flags._asdict(),
+            }
+            for copy in changed
+        ]
         if rows:
             with self._database.transaction():
                 self._database.execute(_CHANGE_COPY, rows)
@@ -96,14 +112,16 @@ class Messages:
         wanted = {"ids": ids}
         located: dict[int, list[Copy]] = defaultdict(list)
         for row in self._database.rows(_LOAD_COPIES, wanted):
-            flags = Flags(row.seen, row.handled, row.deleted)
-            located[row.message_id].append(
-                Copy(row.name, row.uid, row.role, flags, row.received_at, row.found_at, row.size, row.origin)
-            )
+            flags = Flags(*_values(row, Flags._fields))
+            located[row.message_id].append(Copy(row.name, row.uid, row.role, flags, *_values(row, _COPY)))
         moves = {
             row.message_id: Intent(*_values(row, _INTENT))
             for row in self._database.rows(_LOAD_INTENTS, wanted)
         }
+        rows = self._database.rows(_LOAD, wanted)
+        lessons = LessonLog(self._database).standing_for([row.key for row in rows])
+        wished = {"ids": [row.wish for row in rows if row.wish]}
+        wishes = {row.id: Entry(*row) for row in self._database.rows(_LOAD_WISHES, wished)}
         return [
             Message(
                 row.id,
@@ -112,19 +130,23 @@ class Messages:
                 Placement(*_values(row, _PLACEMENT)) if row.role else None,
                 moves.get(row.id),
                 row.displaced,
+                row.received_at,
+                lessons.get(row.key),
+                wishes.get(row.wish),
             )
-            for row in self._database.rows(_LOAD, wanted)
+            for row in rows
         ]
 
     def due(self, now: float) -> list[int]:
-        """Those whose copies have changed or whose time has come, unless hamkeep is moving them."""
+        """Those whose copies have changed, whose time has come, or that are to be moved."""
         return sorted(number for (number,) in self._database.rows(_DUE, {"now": now}))
 
-    def moving(self) -> dict[int, Stage]:
-        return dict(self._database.rows(_MOVING))
+    def in_flight(self) -> list[str]:
+        """The target of each move whose answer never came."""
+        return [target for (target,) in self._database.rows(_IN_FLIGHT)]
 
-    def with_key(self, key: bytes) -> list[int]:
-        return self._ids(messages.c.key == key)
+    def with_key(self, key: bytes) -> Message | None:
+        return next(iter(self.load(self._ids(messages.c.key == key))), None)
 
     def keys_in(self, folder: Folder) -> list[bytes]:
         query = select(messages.c.key).join(copies).where(copies.c.folder_id == folder.id)
@@ -148,6 +170,13 @@ class Messages:
             changes["displaced"] = None
         self._database.execute(_CHANGE, {"which": message.id} | changes)
 
+    def give_up(self, message: Message, placement: Placement | None) -> None:
+        """On a message that cannot be fetched."""
+        with self._database.transaction():
+            self.place(message, placement, None)
+            if message.wish:
+                self.drop_wish(message)
+
     def review(self, message_id: int, at: float | None) -> None:
         self._database.execute(_CHANGE, {"which": message_id, "review_at": at})
 
@@ -155,10 +184,22 @@ class Messages:
         with self._database.transaction():
             self._database.execute(_SAVE_INTENT, asdict(intent) | {"message_id": message_id})
 
-    def close_intent(self, message_id: int, placement: Placement | None) -> None:
+    def wish(self, message_id: int, entry_id: int) -> None:
+        self._database.execute(_CHANGE, {"which": message_id, "wish": entry_id})
+
+    def drop_wish(self, message: Message) -> bool:
+        """Returns whether it still stood as loaded: the user may change their mind during a pass."""
+        assert message.wish
+        unchanged = select(history.c.id).where(
+            history.c.id == message.wish.id, history.c.undone == message.wish.undone
+        )
+        standing = (messages.c.id == message.id) & messages.c.wish.in_(unchanged)
+        return bool(self._database.execute(update(messages).where(standing).values(wish=None)).rowcount)
+
+    def close_intent(self, message_id: int, placement: Placement | None, review_at: float = 0) -> None:
         with self._database.transaction():
             self._database.execute(_DROP_INTENT, {"which": message_id})
-            changes = {"review_at": 0, **(vars(placement) if placement else {})}
+            changes = {"review_at": review_at, **(vars(placement) if placement else {})}
             self._database.execute(_CHANGE, {"which": message_id} | changes)
 
     def prune(self, before: float, keep: int) -> None:
@@ -172,5 +213,5 @@ class Messages:
         return [number for (number,) in self._database.rows(select(messages.c.id).where(condition))]
 
 
-def _values(row: object, names: list[str]) -> list[Any]:
+def _values(row: object, names: Sequence[str]) -> list[Any]:
     return [getattr(row, name) for name in names]

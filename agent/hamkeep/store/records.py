@@ -60,15 +60,23 @@ class Placement:
     since: float
     by: Placer
     settled: bool = False  # staying here will teach nothing more
-    torn_since: float | None = None  # live in two roles that disagree
+    adrift_since: float | None = None  # live in two roles that disagree, or in none
     reversals: int = 0  # quick moves in a row between spam and not spam
     may_be_good: bool = False
+    came_from: Role | None = None  # if the user moved it here
 
 
 class Flags(NamedTuple):
     seen: bool = False
     handled: bool = False  # flagged or answered
     deleted: bool = False
+    # Keywords, which filters set as well as people.
+    junk: bool = False
+    not_junk: bool = False
+
+    @property
+    def touched(self) -> bool:
+        return self.seen or self.handled or self.deleted
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,8 @@ class Copy:
     found_at: float
     size: int = 0
     origin: Origin | None = None
+    saved_at: float | None = None  # SAVEDATE, where the server tells it
+    brought: bool = False  # it turned up as an unidentified message left another folder
 
 
 class Stage(StrEnum):
@@ -106,6 +116,8 @@ class Intent:
     entry: int  # the decision, in the history
     stage: Stage = Stage.SENT
     undoing: bool = False
+    wished: bool = False  # the user asked for it, by `mark` or `undo`
+    seen: bool | None = None  # whether to mark it read or unread on arrival
 
 
 @dataclass(frozen=True)
@@ -116,6 +128,9 @@ class Message:
     placement: Placement | None = None  # None on first sight
     intent: Intent | None = None
     displaced: Displacement | None = None
+    received_at: float | None = None  # of the first copy
+    lesson: Lesson | None = None
+    wish: "Entry | None" = None  # a mark to carry out, or if it is undone a move to take back
 
 
 @dataclass(frozen=True)
@@ -130,6 +145,8 @@ class Folder:
     # The server's STATUS when the folder was last observed in full.
     uidnext: int | None
     messages: int | None
+    unseen_departures: int = 0  # messages that have left unidentified, and are not accounted for yet
+    gappiness: int = 0  # rises with each gap in its UIDs, and falls with each arrival without one
 
 
 @dataclass(frozen=True)
@@ -146,6 +163,9 @@ class Health:
     failures: int = 0  # refused logins and requests to pause, in a row
     blocked_until: float | None = None  # no login before then, even from a new process
     refused_credential: bytes | None = None
+    # By the server's clock: the newest mail as of `observed_at`, and as of the first run.
+    newest_received: float | None = None
+    first_received: float | None = None
 
 
 class Event(StrEnum):
@@ -154,6 +174,8 @@ class Event(StrEnum):
     RETRACTED = "retracted"
     MAY_BE_GOOD = "may_be_good"
     UNREADABLE = "unreadable"
+    MARKED = "marked"
+    LISTED = "listed"  # its sender was added to allow (ham) or block (spam), or with a reason taken off
 
 
 @dataclass(frozen=True)
@@ -166,7 +188,7 @@ class Entry:
     key: bytes | None = None
     sender: str = ""
     subject: str = ""
-    verdict: Verdict | None = None  # for a lesson, its label
+    verdict: Verdict | None = None  # for a lesson or a mark, its label
     score: float | None = None
     reason: str | None = None  # the rule that decided, or a lesson's source
     target: str | None = None

@@ -8,6 +8,7 @@ from sqlalchemy import (
     Enum,
     Float,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -19,7 +20,7 @@ from hamkeep.api import Label
 from hamkeep.store.records import Displacement, Event, Origin, Placer, Stage
 from hamkeep.terms import Role, Source, Verdict
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -42,6 +43,8 @@ health = Table(
     Column("failures", Integer, nullable=False),
     Column("blocked_until", Float),
     Column("refused_credential", LargeBinary),
+    Column("newest_received", Float),
+    Column("first_received", Float),
 )
 
 # Numbers are never used twice, because checkpoints and the history name lessons by number.
@@ -77,7 +80,12 @@ folders = Table(
     Column("uidnext", Integer),
     Column("messages", Integer),
     Column("uids", LargeBinary, nullable=False),  # every UID dealt with, identified or not
+    Column("unseen_departures", Integer, nullable=False, server_default="0"),
+    Column("gappiness", Integer, nullable=False, server_default="0"),
 )
+
+# Folders whose names promise good mail, but whose mail scored as spam.
+doubted_folders = Table("doubted_folders", metadata, Column("name", Text, primary_key=True))
 
 messages = Table(
     "messages",
@@ -93,9 +101,12 @@ messages = Table(
     Column("since", Float),
     Column("by", _word(Placer)),
     Column("settled", Boolean),
-    Column("torn_since", Float),
+    Column("adrift_since", Float),
     Column("reversals", Integer),
     Column("may_be_good", Boolean),
+    Column("came_from", _word(Role)),
+    Column("received_at", Float),
+    Column("wish", Integer, index=True),  # an entry in the history
 )
 
 copies = Table(
@@ -111,6 +122,10 @@ copies = Table(
     Column("seen", Boolean, nullable=False),
     Column("handled", Boolean, nullable=False),
     Column("deleted", Boolean, nullable=False),
+    Column("junk", Boolean, nullable=False, server_default="0"),
+    Column("not_junk", Boolean, nullable=False, server_default="0"),
+    Column("saved_at", Float),
+    Column("brought", Boolean, nullable=False, server_default="0"),
 )
 
 unreadable = Table(
@@ -136,13 +151,15 @@ intents = Table(
     Column("entry", Integer, nullable=False),
     Column("stage", _word(Stage), nullable=False),
     Column("undoing", Boolean, nullable=False),
+    Column("wished", Boolean, nullable=False, server_default="0"),
+    Column("seen", Boolean),
 )
 
 history = Table(
     "history",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", Float, nullable=False, index=True),
+    Column("at", Float, nullable=False),
     Column("event", _word(Event), nullable=False),
     Column("folder", Text, nullable=False),
     Column("key", LargeBinary, index=True),
@@ -155,7 +172,18 @@ history = Table(
     Column("lesson", Integer),
     Column("undone", Boolean, nullable=False),
     Column("explanation", LargeBinary),
+    Column("preview", Text),  # the start of the text, for mail that waits for the user's word
+    # Searching and counting read this alone, and not the rows with their explanations.
+    Index("ix_history_listing", "at", "id", "event", "verdict", "sender", "subject"),
     sqlite_autoincrement=True,
+)
+
+list_changes = Table(
+    "list_changes",
+    metadata,
+    Column("entry", Integer, primary_key=True),  # in the history, which is pruned sooner
+    Column("sender", Text, nullable=False, index=True),
+    Column("verdict", _word(Verdict)),  # NULL takes it off
 )
 
 # Digests of what the user's sent mail shows: recipients, message ids and their own addresses.

@@ -10,13 +10,14 @@ from hamkeep.store.folders import Folders
 from hamkeep.store.health import HealthRecord
 from hamkeep.store.history import History
 from hamkeep.store.lessons import LessonLog
+from hamkeep.store.lists import Lists
 from hamkeep.store.messages import Messages
 
 RETENTION = 90 * DAY
 _MESSAGES_KEPT = 30_000
 _ENTRIES_KEPT = 10_000
 _MOST_ENTRIES = 100_000
-_CONTACTS_KEPT = 50_000
+_CONTACTS_KEPT = 150_000
 
 
 class State:
@@ -27,6 +28,7 @@ class State:
         self.health = HealthRecord(database)
         self.history = History(database)
         self.lessons = LessonLog(database)
+        self.lists = Lists(database)
         self.messages = Messages(database)
 
     def __enter__(self) -> Self:

@@ -1,0 +1,21 @@
+"""Opening an account's state, for a question or for a change."""
+
+from hamkeep.config import Account
+from hamkeep.errors import HamkeepError, UsageError
+from hamkeep.store.database import has_database
+from hamkeep.store.state import State
+
+
+def reading(account: Account) -> State:
+    if not has_database(account.directory):
+        raise HamkeepError(f"{account.name} has learned nothing yet; start with `hamkeep run`")
+    return State(account.directory, read_only=True)
+
+
+def writing(account: Account) -> State:
+    """It needs no lock: a pass under way finds the change when it next reads."""
+    return State(account.directory)
+
+
+def no_such_entry(entry_id: int) -> UsageError:
+    return UsageError(f"there is no entry {entry_id}; `hamkeep log` lists them")

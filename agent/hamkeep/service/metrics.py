@@ -1,0 +1,76 @@
+"""Figures for Prometheus. They are totals over the accounts, whose names are often addresses."""
+
+from collections.abc import Callable, Sequence
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    generate_latest,
+)
+
+from hamkeep.api import Label
+from hamkeep.service.agent import Agent
+from hamkeep.sorting.report import Report
+from hamkeep.store.records import Event
+from hamkeep.terms import Source, Verdict
+
+_DELAYS = (1, 2, 5, 10, 30, 60, 300, 3600)
+
+
+class Metrics:
+    def __init__(
+        self, agents: Callable[[], Sequence[Agent]], queued: Callable[[], int], started: float
+    ) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._registry = registry = CollectorRegistry()
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(name, meaning, labels, namespace="hamkeep", registry=registry)
+
+        def gauge(name: str, meaning: str, reading: Callable[[], float]) -> None:
+            Gauge(name, meaning, namespace="hamkeep", registry=registry).set_function(reading)
+
+        self._passes = counter("passes", "Passes over an account")
+        self._errors = counter("errors", "Passes that failed")
+        verdicts = counter("verdicts", "Messages sorted", "verdict")
+        self._verdicts = {verdict: verdicts.labels(verdict) for verdict in Verdict}
+        corrections = counter("corrections", "Lessons that users gave by a drag or a mark", "label")
+        self._corrections = {Verdict(label): corrections.labels(label) for label in Label}
+        self._delays = Histogram(
+            "hamkeep_delivery_to_verdict_seconds",
+            "From the server's date on a message until its verdict",
+            buckets=_DELAYS,
+            registry=registry,
+        )
+        gauge("accounts", "Accounts that this process works", lambda: len(agents()))
+        gauge(
+            "accounts_failing",
+            "Those whose last pass failed",
+            lambda: sum(bool(one.error) for one in agents()),
+        )
+        gauge("accounts_queued", "Those that wait for a worker", queued)
+        gauge(
+            "unsure_waiting", "Messages in the unsure folders", lambda: sum(one.waiting for one in agents())
+        )
+        gauge(
+            "last_pass_timestamp_seconds",
+            "The last good pass of the account that has gone longest without one, or else the start",
+            lambda: min((one.passed_at or started for one in agents()), default=started),
+        )
+
+    def count(self, report: Report, *, failed: bool) -> None:
+        self._passes.inc()
+        self._errors.inc(failed)
+        for delay in report.delays:
+            self._delays.observe(max(0, delay))
+        for entry in report.entries:
+            if entry.verdict and entry.event == Event.SORTED:
+                self._verdicts[entry.verdict].inc()
+            elif entry.verdict and (entry.event == Event.MARKED or entry.reason == Source.USER):
+                self._corrections[entry.verdict].inc()
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)

@@ -1,0 +1,176 @@
+"""The accounts on their schedules, following the configuration as it is reloaded."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from apscheduler.executors.debug import DebugExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from hamkeep.config import Account, Config, load_config
+from hamkeep.errors import HamkeepError, describe_error
+from hamkeep.imap.connection import Connection
+from hamkeep.service.agent import Agent, Mode
+from hamkeep.service.listener import Listener
+from hamkeep.service.metrics import Metrics
+from hamkeep.service.pool import Pool
+from hamkeep.service.presence import RELOAD, Presence, Record
+from hamkeep.sorting.locks import AlreadyRunning
+from hamkeep.sorting.report import Report
+
+logger = logging.getLogger(__name__)
+
+Choose = Callable[[Config], Sequence[Account]]  # the accounts of this process; raises if it cannot run them
+_MOST_NAMED = 10
+_TICK_SECONDS = 0.2
+
+
+class Service:
+    """`tick`, `reload` and `stop` are for the main thread."""
+
+    def __init__(
+        self, config: Config, choose: Choose, mode: Mode, follow: Callable[["Service"], None]
+    ) -> None:
+        """`follow` is called at the start and after each reload, for what else depends on the settings."""
+        self.config = config
+        self.pool = Pool(config.workers)
+        self.metrics = Metrics(lambda: self.agents, lambda: self.pool.queued, time.time())
+        self._started = time.time()
+        self._choose = choose
+        self._mode = mode
+        self._follow = follow
+        self._agents: dict[str, Agent] = {}  # with those that were removed, which may still be closing
+        self._listener = Listener()
+        self._presence: Presence | None = None
+        self._scheduler = BackgroundScheduler(
+            timezone=UTC,  # it cannot read a POSIX-style TZ
+            executors={"default": DebugExecutor()},  # in its own thread: a job only queues an account
+            job_defaults={"misfire_grace_time": None},  # by default it drops a late run, as after a suspend
+        )
+
+    @property
+    def agents(self) -> list[Agent]:
+        return [agent for agent in list(self._agents.values()) if agent.account]
+
+    @property
+    def healthy(self) -> bool:
+        oldest = time.time() - self.config.stale_after
+        return not any(agent.error or (agent.passed_at or self._started) < oldest for agent in self.agents)
+
+    def start(self) -> None:
+        accounts = self._choose(self.config)
+        self._agents = {account.name: Agent(account, self._mode, self) for account in accounts}
+        self._refuse_if_all_are_taken(accounts)
+        self._follow(self)
+        self._publish()
+        logger.info("watching %s", _some([account.name for account in accounts]))
+        self._schedule(accounts)
+        self._scheduler.start()
+
+    def tick(self) -> None:
+        self._listener.listen(_TICK_SECONDS)
+        for request in self._presence.requests() if self._presence else ():
+            if request == RELOAD:
+                self.reload()
+            elif agent := self._agents.get(request):
+                self.pool.submit(agent, urgent=True)
+
+    def reload(self) -> None:
+        """Only the accounts that have changed are disturbed."""
+        before = self.config
+        try:
+            config = load_config(before.path)
+            accounts = {account.name: account for account in self._choose(config)}
+            self.config = config
+            self._follow(self)
+        except (HamkeepError, OSError) as error:
+            self.config = before
+            logger.error(
+                "the configuration was not reloaded, and the old one goes on: %s", describe_error(error)
+            )
+            self._publish(describe_error(error))
+            return
+        self.pool.workers = config.workers
+        running = {agent.name: agent.account for agent in self.agents}
+        for name in running.keys() - accounts:
+            self._agents[name].change(None)
+            self._scheduler.remove_job(name)
+            self.pool.restart(self._agents[name])
+        changed = [account for name, account in accounts.items() if running.get(name) != account]
+        for account in changed:
+            self._agents.setdefault(account.name, Agent(account, self._mode, self)).change(account)
+        self._schedule(changed)
+        self._publish()
+        added, removed = len(accounts.keys() - running), len(running.keys() - accounts)
+        logger.info("reloaded: %d added, %d changed, %d removed", added, len(changed) - added, removed)
+
+    def stop(self) -> None:
+        self._scheduler.shutdown(wait=False)
+        if self._presence:
+            self._presence.withdraw()
+
+    def poll_after(self, agent: Agent, seconds: float) -> None:
+        when = datetime.now(UTC) + timedelta(seconds=seconds)
+        self._scheduler.add_job(
+            self.pool.submit,
+            "date",
+            [agent],
+            {"urgent": seconds < 1},
+            f"{agent.name} once",
+            run_date=when,
+            replace_existing=True,
+        )
+
+    def watch(self, agent: Agent, connection: Connection) -> None:
+        self._listener.watch(connection, lambda: self.pool.submit(agent, urgent=True))
+
+    def unwatch(self, connection: Connection) -> None:
+        self._listener.unwatch(connection)
+
+    def count(self, report: Report, *, failed: bool) -> None:
+        self.metrics.count(report, failed=failed)
+
+    def _schedule(self, accounts: Sequence[Account]) -> None:
+        """The first pass as soon as there is a worker, and the polls spread evenly over the interval."""
+        for position, account in enumerate(accounts, 1):
+            agent, interval = self._agents[account.name], account.poll_interval
+            first = datetime.now(UTC) + timedelta(seconds=interval * position / len(accounts))
+            self._scheduler.add_job(
+                self.pool.submit,
+                "interval",
+                [agent],
+                id=account.name,
+                seconds=interval,
+                next_run_time=first,
+                replace_existing=True,
+            )
+            (self.pool.restart if self._scheduler.running else self.pool.submit)(agent)
+
+    def _publish(self, reload_error: str | None = None) -> None:
+        if self._mode.dry_run:
+            return
+        try:
+            if self._presence and self._presence.state_dir != self.config.state_dir:
+                self._presence.withdraw()
+                self._presence = None
+            self._presence = self._presence or Presence(self.config.state_dir)
+            self._presence.publish(
+                Record([agent.name for agent in self.agents], self.config.digest, reload_error)
+            )
+        except OSError as error:
+            logger.warning("`hamkeep status` will not see that this service runs: %s", error)
+
+    def _refuse_if_all_are_taken(self, accounts: Sequence[Account]) -> None:
+        refusals = []
+        for account in accounts:
+            try:
+                self._agents[account.name].claim(account)
+            except (AlreadyRunning, OSError) as refusal:
+                refusals.append(f"{account.name}: {refusal}")
+        if refusals and len(refusals) == len(accounts):
+            raise HamkeepError(*refusals[:_MOST_NAMED])
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names) if 0 < len(names) <= _MOST_NAMED else f"{len(names):,} accounts"

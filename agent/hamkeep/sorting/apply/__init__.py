@@ -1,0 +1,82 @@
+"""Carrying out a plan. What a step changes is committed together, so a crash neither loses nor repeats it."""
+
+from collections.abc import Sequence
+
+from hamkeep.batching import batches
+from hamkeep.sorting.apply.decisions import decide
+from hamkeep.sorting.apply.moves import Mover
+from hamkeep.sorting.report import Report
+from hamkeep.sorting.snapshot import Snapshot
+from hamkeep.sorting.steps import Close, Dismiss, Learn, Mark, Retract, Screen, Sort, Step
+from hamkeep.sorting.tools import BULK, Effort, Tools
+from hamkeep.store.records import Event
+from hamkeep.store.state import State
+from hamkeep.terms import Progress
+
+_BATCH = 50  # messages in memory, and so moves in flight
+
+
+def apply(
+    tools: Tools,
+    snapshot: Snapshot,
+    steps: Sequence[Step],
+    report: Report,
+    progress: Progress,
+    *,
+    judging: bool,
+) -> None:
+    """Without `judging`, only the user's word and hamkeep's earlier moves. The other steps stay due."""
+    report.problems += snapshot.problems
+    report.unfinished = snapshot.unsettled
+    mover = Mover(tools, snapshot, report)
+
+    def in_batches(chosen: list[Step], doing: str) -> None:
+        if len(chosen) > BULK:
+            tools.announce(Effort.BULK)
+        chunks = list(batches(chosen, _BATCH))
+        for chunk in progress(chunks, doing) if len(chunks) > 1 else chunks:
+            decide(tools, snapshot, chunk, mover, report)
+
+    for some in batches(step for step in steps if isinstance(step.action, Close | Dismiss | None)):
+        with tools.state.database.transaction():
+            for step in some:
+                _note(tools.state, step)
+    if not tools.dry_run:
+        mover.create_missing_folders()
+        mover.carry_on(steps)
+    # The user's own lessons come first, so that the verdicts of the same pass profit from them.
+    in_batches([step for step in steps if _is_the_users_word(step)], "Learning")
+    sortings = [step for step in steps if isinstance(step.action, Sort)]
+    weak = [
+        step for step in steps if isinstance(step.action, Screen | Learn) and not _is_the_users_word(step)
+    ]
+    if judging and (sortings or weak):
+        tools.learner.catch_up(progress)
+        in_batches(sortings, "Sorting")
+        in_batches(weak, "Learning")
+
+
+def _is_the_users_word(step: Step) -> bool:
+    action = step.action
+    return isinstance(action, Retract | Mark) or (isinstance(action, Learn) and not action.source.weak)
+
+
+def _note(state: State, step: Step) -> None:
+    message = step.message
+    match step.action:
+        case Close(moved):
+            assert message.intent
+            state.messages.close_intent(message.id, step.placement)
+            twin_went = step.placement and step.placement.role == message.intent.target_role
+            if not moved and not twin_went:
+                unmade = {"undone": False} if message.intent.undoing else {"target": None}
+                state.history.amend(message.intent.entry, **unmade)
+        case Dismiss(overtaken):
+            assert message.wish
+            assert message.wish.id
+            if state.messages.drop_wish(message) and overtaken:
+                # A mark has come to nothing, and a verdict stands after all.
+                state.history.amend(message.wish.id, undone=message.wish.event == Event.MARKED)
+            state.messages.place(message, step.placement, 0)
+        case _:
+            state.messages.place(message, step.placement, step.review_at)

@@ -1,0 +1,223 @@
+"""Changing the mailbox. A move's intent is committed before its command is sent."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hamkeep.batching import batches
+from hamkeep.imap.errors import Refused
+from hamkeep.imap.visits import Place
+from hamkeep.sorting.intents import placement_after
+from hamkeep.sorting.report import Report
+from hamkeep.sorting.snapshot import Snapshot, numbering
+from hamkeep.sorting.steps import Remove, Send, SetSeen, Step, TakeBack
+from hamkeep.sorting.tools import Tools
+from hamkeep.store.records import Copy, Entry, Event, Intent, Message, Stage
+from hamkeep.terms import Role
+
+# Retries go smallest first, so over quota one batch is enough to find that the rest will fail too.
+_RETRIES_AT_ONCE = 10
+
+
+class Move(NamedTuple):
+    message: Message
+    copy: Copy
+    intent: Intent
+    entry: Entry | None  # to announce once it is made
+
+
+class Mover:
+    def __init__(self, tools: Tools, snapshot: Snapshot, report: Report) -> None:
+        self._tools = tools
+        self._snapshot = snapshot
+        self._folders = snapshot.facts.folders
+        self._report = report
+        self._tried = report.tried
+
+    def create_missing_folders(self) -> None:
+        for name in self._snapshot.layout.missing:
+            if self._first_try("create", name):
+                try:
+                    self._tools.mailbox.create(name)
+                except Refused as refusal:
+                    self._report.problems.append(refusal)
+                else:
+                    self._tools.journal.say(f"created the folder {name}")
+                    self._report.unfinished = True
+
+    def intend(self, step: Step, entry: Entry, role: Role) -> Move:
+        """Inside the transaction that records the decision."""
+        assert entry.target
+        to_be_read = role == Role.SPAM and self._tools.account.mark_spam_read
+        intent = self._intent(step, entry, entry.target, role)
+        return self._save(
+            step, replace(intent, wished=entry.event == Event.MARKED, seen=to_be_read or None), entry
+        )
+
+    def carry_on(self, steps: Sequence[Step]) -> None:
+        """Take earlier moves further. Removals first, while the sight of the other copy is fresh."""
+        changes: dict[tuple[str, Remove | SetSeen], list[Step]] = defaultdict(list)
+        for step in steps:
+            action, copy = step.action, step.copy
+            if (
+                isinstance(action, Remove | SetSeen)
+                and copy
+                and self._first_try(action, copy.folder, copy.uid)
+            ):
+                changes[copy.folder, action].append(step)
+        for (folder, change), inside in changes.items():
+            self._change(folder, change, inside)
+
+        for some in batches((step for step in steps if isinstance(step.action, TakeBack)), 50):
+            with self._tools.state.database.transaction():
+                moves = [
+                    self._take_back(step)
+                    for step in some
+                    if self._tools.state.messages.drop_wish(step.message)
+                ]
+            self.send(moves)
+
+        unsent = [
+            (copy.size, step)
+            for step in steps
+            if isinstance(step.action, Send)
+            and (copy := step.copy)
+            and (Send, copy.folder, copy.uid) not in self._tried
+        ]
+        for pairs in batches(sorted(unsent, key=lambda pair: pair[0]), _RETRIES_AT_ONCE):
+            with self._tools.state.database.transaction():
+                moves = [self._again(step) for _, step in pairs]
+            if not self.send(moves):
+                self._tried.update((Send, step.copy.folder, step.copy.uid) for _, step in unsent if step.copy)
+                break
+
+    def send(self, moves: Sequence[Move]) -> bool:
+        """Returns whether the server took any."""
+        by_source: dict[str, list[Move]] = defaultdict(list)
+        for move in moves:
+            self._tried.add((Send, move.copy.folder, move.copy.uid))
+            by_source[move.copy.folder].append(move)
+        return any([self._send_from(source, inside) for source, inside in by_source.items()])  # noqa: C419
+
+    def _send_from(self, source: str, moves: list[Move]) -> bool:
+        tools = self._tools
+        targets = {move.copy.uid: move.intent.target for move in moves}
+        answers = tools.mailbox.move(numbering(self._folders[source]), targets)
+        with tools.state.database.transaction():
+            self._note_answers(source, [(move, answers[move.copy.uid]) for move in moves])
+        refused = {uid: answer for uid, answer in answers.items() if isinstance(answer, Refused)}
+        if refused:
+            places = [self._snapshot.place_of(move.copy) for move in moves if move.copy.uid in refused]
+            remaining = tools.mailbox.still_there(places)
+            self._report.problems += [refused[place.uid] for place in remaining]
+            self._report.unfinished |= len(remaining) < len(
+                refused
+            )  # the user was quicker, which is no failure
+        for move in moves:
+            if move.entry and move.copy.uid not in refused:
+                tools.journal.announce(move.entry)
+                self._report.entries.append(move.entry)
+        return len(refused) < len(moves)
+
+    def _note_answers(self, source: str, answers: list[tuple[Move, Place | Refused | None]]) -> None:
+        state, facts = self._tools.state, self._snapshot.facts
+        completed: dict[str, dict[int, int]] = defaultdict(dict)
+        for (message, copy, intent, _), answer in answers:
+            if isinstance(answer, Refused):
+                if not answer.may_have_acted:
+                    state.messages.save_intent(message.id, replace(intent, stage=Stage.REFUSED))
+            elif answer and self._is_complete(message, intent, answer):
+                completed[intent.target][copy.uid] = answer.uid
+                state.messages.close_intent(
+                    message.id, placement_after(intent), intent.at + facts.settling_period
+                )
+            else:
+                state.messages.save_intent(
+                    message.id, replace(intent, stage=Stage.DONE if answer else Stage.UNCONFIRMED)
+                )
+                self._report.unfinished = True
+        for target, uids in completed.items():
+            state.folders.note_moves(self._folders[source], self._folders[target], uids, self._tools.clock())
+
+    def _is_complete(self, message: Message, intent: Intent, arrived: Place) -> bool:
+        """Whether the server's word is enough. Before an original is removed, its copy must be seen."""
+        target = self._folders.get(intent.target)
+        plausible = (
+            target and arrived.folder == numbering(target) and arrived.uid >= intent.target_uidnext > 0
+        )
+        return bool(plausible) and not intent.by_copy and intent.seen is None and len(message.copies) == 1
+
+    def _change(self, folder: str, action: Remove | SetSeen, steps: list[Step]) -> None:
+        tools, source = self._tools, numbering(self._folders[folder])
+        uids = [step.copy.uid for step in steps if step.copy]
+        self._report.unfinished = True
+        try:
+            if isinstance(action, Remove):
+                tools.mailbox.remove(source, uids)
+                return
+            tools.mailbox.set_seen(source, uids, seen=action.seen)
+        except Refused as refusal:
+            self._report.problems.append(refusal)
+            return
+        with tools.state.database.transaction():
+            for message in (step.message for step in steps):
+                assert message.intent
+                tools.state.messages.save_intent(message.id, replace(message.intent, seen=None))
+
+    def _take_back(self, step: Step) -> Move:
+        entry, layout = step.message.wish, self._snapshot.layout
+        assert entry
+        assert step.copy
+        usual = layout.spam if step.copy.role == Role.INBOX else layout.target(Role.INBOX)
+        home = (
+            entry.folder if layout.roles.get(entry.folder) not in (None, Role.VIEW, Role.IGNORED) else usual
+        )
+        intent = self._intent(step, entry, home, layout.roles.get(home, Role.SPAM))
+        was_marked_read = (
+            step.copy.role == Role.SPAM and entry.event == Event.SORTED and self._tools.account.mark_spam_read
+        )
+        return self._save(
+            step, replace(intent, undoing=True, wished=True, seen=False if was_marked_read else None), None
+        )
+
+    def _again(self, step: Step) -> Move:
+        state, earlier = self._tools.state, step.message.intent
+        assert earlier
+        assert step.copy
+        # The folder for this role may have been renamed or made anew since.
+        target = earlier.target if earlier.undoing else self._snapshot.layout.target(earlier.target_role)
+        if not earlier.undoing:
+            state.history.amend(earlier.entry, target=target)
+        state.messages.place(step.message, step.placement, 0)
+        intent = replace(
+            earlier,
+            uid=step.copy.uid,
+            target=target,
+            target_uidnext=self._uidnext(target),
+            by_copy=not self._tools.mailbox.can_move,
+            stage=Stage.SENT,
+        )
+        return self._save(step, intent, None if earlier.undoing else state.history.get(earlier.entry))
+
+    def _intent(self, step: Step, entry: Entry, target: str, role: Role) -> Intent:
+        assert step.copy
+        assert entry.id
+        by_copy, now = not self._tools.mailbox.can_move, self._tools.clock()
+        return Intent(
+            step.copy.folder, step.copy.uid, target, role, self._uidnext(target), by_copy, now, entry.id
+        )
+
+    def _save(self, step: Step, intent: Intent, entry: Entry | None) -> Move:
+        assert step.copy
+        self._tools.state.messages.save_intent(step.message.id, intent)
+        return Move(step.message, step.copy, intent, entry)
+
+    def _uidnext(self, name: str) -> int:
+        folder = self._folders.get(name)
+        return (folder and folder.uidnext) or 0
+
+    def _first_try(self, *write: object) -> bool:
+        fresh = write not in self._tried
+        self._tried.add(write)
+        return fresh

@@ -1,0 +1,110 @@
+"""Which folders there are, and which of them are new, gone or renumbered."""
+
+from hamkeep.batching import batches
+from hamkeep.imap.errors import Refused
+from hamkeep.imap.listing import Listing
+from hamkeep.imap.roles import Layout, find_roles
+from hamkeep.imap.statuses import Status
+from hamkeep.sorting.plan import LABEL_OF_ROLE
+from hamkeep.sorting.tools import Tools
+from hamkeep.store.records import Displacement, Folder, Origin
+from hamkeep.store.state import State
+from hamkeep.terms import Role
+
+_ESSENTIAL = (Role.INBOX, Role.SPAM, Role.UNSURE)
+
+
+def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
+    """One round trip, unless there is a new folder. Of an ignored one, only the numbers are asked."""
+    known = tools.state.folders.all()
+    watched = {name: folder.role for name, folder in known.items()}
+    listing, told = tools.mailbox.survey(list(watched), _ignored(watched))
+    gmail, doubted = tools.mailbox.connection.is_gmail, tools.state.folders.doubted()
+    layout = find_roles(listing, tools.account.folders, gmail=gmail, doubted=doubted)
+    roles = {name: role for name, role in layout.roles.items() if _is_watched(name, role, listing)}
+    if roles.items() - watched.items():
+        _, told = tools.mailbox.survey(list(roles), _ignored(roles))
+    for name in listing.misspelt:
+        tools.journal.say_once(
+            f"passing over the folder {name[:100]}, whose name is not valid in IMAP; rename it"
+        )
+
+    statuses = {}
+    for name, role in roles.items():
+        if isinstance(status := told[name], Refused):
+            pass_over(tools, role, status)
+        elif not status.exact and (old := known.get(name)) and old.uidvalidity == status.uidvalidity:
+            statuses[name] = status._replace(uidnext=max(status.uidnext, old.uidnext or 0))
+        else:
+            statuses[name] = status
+    return layout, _reconcile(tools.state, known, roles, statuses), statuses
+
+
+def pass_over(tools: Tools, role: Role, refusal: Refused) -> None:
+    """A folder that cannot be seen is never taken to be empty."""
+    if role in _ESSENTIAL:
+        raise refusal
+    if role != Role.IGNORED:
+        tools.journal.warn_once(str(refusal))
+
+
+def _is_watched(name: str, role: Role, listing: Listing) -> bool:
+    foreign = name.startswith(tuple(prefix[:-1] for prefix in listing.foreign_prefixes))
+    return role != Role.VIEW and not (role == Role.IGNORED and foreign)
+
+
+def _ignored(roles: dict[str, Role]) -> set[str]:
+    return {name for name, role in roles.items() if role == Role.IGNORED}
+
+
+def _reconcile(
+    state: State, known: dict[str, Folder], roles: dict[str, Role], statuses: dict[str, Status]
+) -> dict[str, Folder]:
+    vanished = {name: folder for name, folder in known.items() if roles.get(name) != folder.role}
+    remaining = {name: folder for name, folder in known.items() if name not in vanished}
+    unknown = {
+        name: status
+        for name, status in statuses.items()
+        if name not in remaining or _renumbered(remaining[name], status)
+    }
+    if not vanished and not unknown:
+        return known
+    with state.database.transaction():
+        first_run = not state.health.read().first_run_done
+        miscast = {
+            name for name, folder in vanished.items() if _unlearn_if_miscast(state, folder, roles.get(name))
+        }
+        for folder in vanished.values():
+            state.folders.drop(folder, Displacement.VANISHED)
+        for name, status in unknown.items():
+            old = remaining.get(name)
+            origin = Origin.FIRST_RUN if first_run or name in miscast else _origin(state, old, status)
+            if old:
+                state.folders.drop(old, Displacement.RENUMBERED)
+            state.folders.add(name, roles[name], status.uidvalidity, status.uidnext, origin)
+    return state.folders.all()
+
+
+def _renumbered(folder: Folder, status: Status) -> bool:
+    # A server restored from a backup may hand out UIDs again without saying so.
+    return folder.uidvalidity != status.uidvalidity or status.uidnext < (folder.uidnext or 0)
+
+
+def _origin(state: State, old: Folder | None, status: Status) -> Origin:
+    if old is None:
+        return Origin.CREATED
+    if old.uidvalidity == status.uidvalidity:
+        return Origin.RESTORED
+    partly_known = len(state.folders.uids(old)) > len(state.folders.identified(old))
+    return Origin.RELISTED if partly_known else Origin.RENUMBERED
+
+
+def _unlearn_if_miscast(state: State, folder: Folder, role: Role | None) -> bool:
+    """If a folder's role has been corrected, what it taught by merely holding mail was wrong."""
+    if role is None or LABEL_OF_ROLE.get(role) == LABEL_OF_ROLE.get(folder.role):
+        return False
+    for keys in batches(state.messages.keys_in(folder)):
+        standing = state.lessons.standing_for(keys).values()
+        state.lessons.undo([lesson.number for lesson in standing if lesson.source.weak])
+    state.health.update(first_run_done=False)
+    return True

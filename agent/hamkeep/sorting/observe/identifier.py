@@ -1,0 +1,180 @@
+"""Reading arrivals, to learn which message each is."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from hamkeep.batching import batches
+from hamkeep.imap.errors import Refused
+from hamkeep.imap.fetching import Contents, Fetched, Unreadable, batch_size
+from hamkeep.imap.visits import Numbering, Place
+from hamkeep.mail.extract import READ_LIMIT
+from hamkeep.mail.identity import Identity, identifiable, identify
+from hamkeep.mail.uploads import first_received
+from hamkeep.sorting.observe.folders import pass_over
+from hamkeep.sorting.reading import flags_of, note_unreadable
+from hamkeep.sorting.snapshot import numbering, place_in
+from hamkeep.sorting.tools import BULK, Effort, Tools
+from hamkeep.sorting.trust import remember_sent
+from hamkeep.store.messages import Namesake
+from hamkeep.store.records import Copy, Folder, Origin
+from hamkeep.terms import Progress, Role
+
+_GLANCE = 16_384  # enough to identify nearly every message; the rest are read again at full length
+_MOST_HELD_BYTES = 2**24
+_MOST_A_COMMIT = 250
+
+
+class Identifier:
+    """It commits as it goes, so that a stopped first run resumes where it was."""
+
+    def __init__(self, tools: Tools, now: float, progress: Progress) -> None:
+        self.contents: dict[Place, Fetched] = {}
+        self._tools = tools
+        self._now = now
+        self._progress = progress
+        self._room = _MOST_HELD_BYTES
+
+    def identify_arrivals(self, arrivals: Mapping[Folder, Sequence[int]]) -> set[Folder]:
+        """Returns the folders that could not be read."""
+        return self._identify(arrivals, arriving=True)
+
+    def retry(self, folders: Mapping[str, Folder]) -> dict[str, int]:
+        """Try again what could not be fetched. Returns the highest UID that is left in each folder."""
+        table = self._tools.state.folders
+        retries = table.retries()
+        by_id = {folder.id: folder for folder in folders.values()}
+        due: dict[Folder, list[int]] = {}
+        for retry in sorted(retries):
+            if retry.due < self._now:
+                due.setdefault(by_id[retry.folder_id], []).append(retry.uid)
+        if due:
+            self._identify(due, arriving=False)
+            retries = table.retries()
+        return {by_id[retry.folder_id].name: retry.uid for retry in sorted(retries)}
+
+    def identify_unread(self, folders: Mapping[str, Folder]) -> None:
+        """All unread mail in the inboxes, however old."""
+        table, mailbox = self._tools.state.folders, self._tools.mailbox
+        for folder in (folder for folder in folders.values() if folder.role == Role.INBOX):
+            (unread,) = mailbox.uids({numbering(folder): folder.messages or 0}, "UNSEEN").values()
+            if isinstance(unread, Refused):
+                raise unread
+            known = np.intersect1d(np.array(unread, np.int64), table.uids(folder))
+            self._identify({folder: np.setdiff1d(known, table.identified(folder)).tolist()}, arriving=False)
+
+    def _identify(self, wanted: Mapping[Folder, Sequence[int]], *, arriving: bool) -> set[Folder]:
+        mailbox = self._tools.mailbox
+        folders = {numbering(folder): folder for folder in wanted}
+        places = [place_in(folder, uid) for folder, uids in wanted.items() for uid in uids]
+        if len(places) > BULK:
+            self._tools.announce(Effort.BULK)
+        # New mail that is about to be judged is fetched once, at full length.
+        judged = {
+            name for name, one in folders.items() if one.uidnext and one.role in (Role.INBOX, Role.SPAM)
+        }
+        size = batch_size(READ_LIMIT if judged else _GLANCE)
+        if sum(place.folder not in judged for place in places) > size:
+            judged, size = set(), batch_size(_GLANCE)
+        failed = set()
+        chunks = list(batches(places, size))
+        for chunk in self._progress(chunks, "Reading your folders") if len(chunks) > 1 else chunks:
+            limit = (
+                READ_LIMIT if self._room > 0 and any(place.folder in judged for place in chunk) else _GLANCE
+            )
+            contents = mailbox.read([place for place in chunk if folders[place.folder] not in failed], limit)
+            self._hold(contents, limit)
+            too_short = [place for place, content in contents.items() if _too_short(content, limit)]
+            contents = {place: content for place, content in contents.items() if place not in too_short}
+            for longer in batches(too_short, batch_size(READ_LIMIT)):
+                failed |= self._record(
+                    folders, self._hold(mailbox.read(longer, READ_LIMIT), READ_LIMIT), arriving
+                )
+            failed |= self._record(folders, contents, arriving)
+        return failed
+
+    def _hold(self, contents: Contents, limit: int) -> Contents:
+        for place, content in contents.items():
+            whole = isinstance(content, Fetched) and (limit == READ_LIMIT or len(content.raw) < limit)
+            if isinstance(content, Fetched) and whole and self._room > 0:
+                self.contents[place] = content
+                self._room -= len(content.raw)
+        return contents
+
+    def _record(self, folders: Mapping[Numbering, Folder], contents: Contents, arriving: bool) -> set[Folder]:
+        state = self._tools.state
+        answered = [(place, one) for place, one in sorted(contents.items()) if not isinstance(one, Refused)]
+        for some in batches(answered, _MOST_A_COMMIT):
+            with state.database.transaction():
+                for name, inside in groupby(some, key=lambda pair: pair[0].folder):
+                    self._record_in(
+                        folders[name], {place.uid: content for place, content in inside}, arriving
+                    )
+        refused = {folders[place.folder]: one for place, one in contents.items() if isinstance(one, Refused)}
+        for folder, refusal in refused.items():
+            pass_over(self._tools, folder.role, refusal)
+        return set(refused)
+
+    def _record_in(
+        self, folder: Folder, contents: Mapping[int, Fetched | Unreadable], arriving: bool
+    ) -> None:
+        state = self._tools.state
+        fetched = {uid: content for uid, content in contents.items() if isinstance(content, Fetched)}
+        for uid in contents.keys() - fetched:
+            note_unreadable(self._tools, folder, uid)
+        for uid, content in fetched.items():
+            found = folder.origin if uid < folder.origin_uidnext else None
+            self._add(
+                folder, uid, content, Origin.RESTORED if arriving and uid <= folder.highest_uid else found
+            )
+            if folder.role == Role.SENT:
+                remember_sent(state.contacts, content.raw, content.received_at)
+        state.folders.add_uids(folder, list(contents))
+        state.folders.clear_failures(folder, list(fetched))
+
+    def _add(self, folder: Folder, uid: int, content: Fetched, origin: Origin | None) -> None:
+        messages, now = self._tools.state.messages, self._now
+        identity, received_at = identify(content.raw), first_received(content.raw, content.received_at)
+        if known := _recognise(identity, messages.namesakes(identity.header_hash), folder.role):
+            message_id = known.id
+            messages.seen_again(message_id, identity.body_hash, now)
+        else:
+            message_id = messages.add(
+                identity.key, identity.header_hash, identity.body_hash, received_at, now
+            )
+        # After its last placing even if the clock has been set back, or a drag would teach nothing.
+        found_at = max(now, known.since) if known and known.since else now
+        flags = flags_of(content.flags)
+        copy = Copy(
+            folder.name,
+            uid,
+            folder.role,
+            flags,
+            received_at,
+            found_at,
+            content.size,
+            origin,
+            content.saved_at,
+        )
+        messages.add_copy(message_id, folder, copy)
+
+
+def _too_short(content: object, limit: int) -> bool:
+    return (
+        isinstance(content, Fetched)
+        and READ_LIMIT > limit <= len(content.raw)
+        and not identifiable(content.raw)
+    )
+
+
+def _recognise(identity: Identity, namesakes: list[Namesake], role: Role) -> Namesake | None:
+    for known in namesakes:
+        if identity.key == known.key or identity.body_hash == known.body_hash:
+            return known
+    # Outlook rebuilds the body as it moves a message, and may upload a rescue before deleting the original.
+    for known in namesakes if identity.has_received else ():
+        rescued = known.role in (Role.SPAM, Role.UNSURE) and role in (Role.INBOX, Role.KEPT)
+        if not known.live or known.moving or rescued:
+            return known
+    return None

@@ -1,0 +1,93 @@
+"""Where messages went that left a folder unidentified. IMAP tells only how many there were."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from hamkeep.sorting.intents import arrival, original
+from hamkeep.sorting.snapshot import Facts
+from hamkeep.store.records import Copy, Folder, Message, Stage
+from hamkeep.store.state import State
+from hamkeep.terms import Role
+
+# A message that comes to the inbox from one of these was brought there, however new it is.
+_HIDING = (Role.SPAM, Role.UNSURE, Role.IGNORED)
+# For the sake of one that may have been brought, this many deliveries may be left unsorted.
+_MOST_HELD_BACK = 10
+_DELIVERY_SECONDS = 2  # between a delivery's two dates
+
+
+def account_for_departures(
+    state: State, messages: list[Message], facts: Facts, before: Mapping[str, Folder]
+) -> tuple[list[Message], bool]:
+    """Commit what they show. Also returns whether one may still turn up: folders are seen one by one."""
+    left = [folder for folder in facts.folders.values() if folder.unseen_departures]
+    if not left:
+        return messages, False
+    newcomers = [
+        copy for message in messages if not message.placement for copy in message.copies if not copy.origin
+    ]
+    from_inbox, from_hiding = _count(left, [Role.INBOX]), _count(left, _HIDING)
+    binned = max(0, sum(copy.role == Role.TRASH for copy in newcomers) - from_inbox)
+    went = [message for folder in left for message in _moved_through(folder, messages, binned)]
+    strays = from_hiding - binned - len(went) - sum(map(_is_back_in_the_inbox, messages))
+    returned = _returned([copy for copy in newcomers if copy.role == Role.INBOX], strays, facts)
+    junked = [copy for copy in newcomers if copy.role == Role.SPAM]
+    new, old = ([copy for copy in junked if facts.horizon.is_new(copy) == wanted] for wanted in (True, False))
+    dragged = old * (len(old) <= _count(left, set(Role) - {Role.SPAM})) + new * (from_inbox > 0)
+
+    brought = {copy: replace(copy, brought=True) for copy in returned + dragged}
+    done = {message.id: replace(message.intent, stage=Stage.DONE) for message in went if message.intent}
+    just_now = any(folder.unseen_departures > before[folder.name].unseen_departures for folder in left)
+    unsettled = strays > 0 and not returned and just_now
+    with state.database.transaction():
+        state.messages.update_copies(facts.folders, brought.values())
+        for message_id, intent in done.items():
+            state.messages.save_intent(message_id, intent)
+        state.folders.clear_unseen_departures(one for one in left if not (unsettled and one.role in _HIDING))
+    return [
+        replace(
+            message,
+            copies=tuple(brought.get(copy, copy) for copy in message.copies),
+            intent=done.get(message.id, message.intent),
+        )
+        for message in messages
+    ], unsettled
+
+
+def _count(folders: Sequence[Folder], roles: Iterable[Role]) -> int:
+    return sum(folder.unseen_departures for folder in folders if folder.role in roles)
+
+
+def _moved_through(folder: Folder, messages: Sequence[Message], binned: int) -> list[Message]:
+    """Those that hamkeep may or may not have moved there, if its UIDs have a gap for every one."""
+    vanished = [
+        message
+        for message in messages
+        if (intent := message.intent)
+        and intent.target == folder.name
+        and intent.stage in (Stage.SENT, Stage.UNCONFIRMED)
+        and not arrival(message)
+        and not ((source := original(message)) and not source.flags.deleted)
+    ]
+    return vanished if len(vanished) <= folder.unseen_departures - binned else []
+
+
+def _is_back_in_the_inbox(message: Message) -> bool:
+    """Known from the inbox, it has been nowhere that hamkeep looks: snoozed."""
+    was = message.placement
+    if not was or was.role != Role.INBOX or was.adrift_since is None:
+        return False
+    return [copy.role for copy in message.copies if copy.role != Role.ALL_MAIL] == [Role.INBOX]
+
+
+def _returned(arrivals: list[Copy], strays: int, facts: Facts) -> list[Copy]:
+    """Those that came from hiding. If their dates do not single out enough, it may be any of them."""
+    if strays <= 0:
+        return []
+    out_of_turn, latest = [], min(facts.horizon.newest, facts.horizon.looked_at)
+    for copy in sorted(arrivals, key=lambda copy: copy.uid):
+        if copy.received_at < latest or (copy.saved_at or 0) > copy.received_at + _DELIVERY_SECONDS:
+            out_of_turn.append(copy)
+        latest = max(latest, copy.received_at)
+    candidates = [out_of_turn] if len(out_of_turn) >= strays else [arrivals, out_of_turn]
+    return next((some for some in candidates if len(some) <= strays + _MOST_HELD_BACK), [])

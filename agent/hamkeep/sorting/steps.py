@@ -1,0 +1,109 @@
+"""What `plan` can ask of `apply`."""
+
+from dataclasses import dataclass
+
+from hamkeep.api import Label
+from hamkeep.store.records import Copy, Message, Placement
+from hamkeep.terms import Role, Source, Verdict
+
+
+@dataclass(frozen=True)
+class Sort:
+    """New in an inbox: read it, and ask `conclude`."""
+
+
+@dataclass(frozen=True)
+class Screen:
+    """New in the spam folder: read it, and ask `conclude`."""
+
+
+@dataclass(frozen=True)
+class Learn:
+    """For a weak lesson, ask `conclude` first."""
+
+    label: Label
+    source: Source
+
+
+@dataclass(frozen=True)
+class Retract:
+    """Take its lesson back."""
+
+
+@dataclass(frozen=True)
+class File:
+    verdict: Verdict
+    move_to: Role | None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """List it as "may be good"."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Learn the label that the user gave it by `mark`."""
+
+    label: Label
+    move_to: Role | None
+
+
+@dataclass(frozen=True)
+class TakeBack:
+    """Return it to where hamkeep moved it from."""
+
+
+@dataclass(frozen=True)
+class Dismiss:
+    """Drop the user's wish: there is nothing to move, or a drag has `overtaken` it."""
+
+    overtaken: bool
+
+
+@dataclass(frozen=True)
+class Send:
+    """Its move is still to be made."""
+
+
+@dataclass(frozen=True)
+class Remove:
+    """A COPY has left this one over."""
+
+
+@dataclass(frozen=True)
+class SetSeen:
+    seen: bool
+
+
+@dataclass(frozen=True)
+class Close:
+    """Its intent has come to an end."""
+
+    moved: bool
+
+
+Action = (
+    Sort
+    | Screen
+    | Learn
+    | Retract
+    | File
+    | Doubt
+    | Mark
+    | TakeBack
+    | Dismiss
+    | Send
+    | Remove
+    | SetSeen
+    | Close
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    message: Message
+    placement: Placement | None
+    action: Action | None = None
+    copy: Copy | None = None  # the one to act on
+    review_at: float | None = None  # when to plan again, even if nothing changes
