@@ -13,6 +13,10 @@ _SUPERSETS = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "iso2022_jp_2": 
 _DAMAGED = 0.25  # of the characters beyond ASCII; with more of them broken, the label does not fit
 # The confidence at which the detector is believed, and at which it outweighs a label that fits.
 _LIKELY, _SURE = 0.12, 0.4
+# Western text is often ASCII but for a few such marks. They are no letters, and tell a detector nothing.
+_MARKS = "‚„…†‡‰‹‘’“”•–—™›\xa0¤¦§©«¬\xad®°±µ¶·»£€"
+_UNTELLING = bytes(range(128)).replace(b"\x1b", b"") + _MARKS.encode("cp1252")
+_TOO_FEW = 2  # other bytes, to outweigh a label that fits
 
 
 def decode(data: bytes, charset: str) -> str:
@@ -24,6 +28,8 @@ def decode(data: bytes, charset: str) -> str:
     fits = _fits(text)
     if fits and declared.startswith("utf") and not text.isascii():
         return text
+    if _says_too_little(data, charset, fits):
+        return decode_as_labelled(data, charset)
     import chardet  # slow to load, and most mail never needs it
 
     found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))
@@ -36,6 +42,14 @@ def decode_as_labelled(data: bytes, charset: str) -> str:
     """For a few bytes, which tell a detector nothing. Where no label fits, clients show Windows-1252."""
     text = _decode(data, _codec(charset) or "utf-8")
     return text if _codec(charset) or _fits(text) else _decode(data, "cp1252")
+
+
+def _says_too_little(data: bytes, charset: str, fits: bool) -> bool:
+    """Whether the detector, which takes a millisecond, would have nothing to go by."""
+    telling = len(data.translate(None, _UNTELLING))
+    if not fits:
+        return not telling and not _codec(charset)
+    return telling <= _TOO_FEW and not _fits(_decode(data, "utf-8"))  # one character shows UTF-8
 
 
 def _fits(text: str) -> bool:
