@@ -17,7 +17,7 @@ from hamkeep.mail.scripts import space_out
 from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whole_tokens, word_tokens
 from hamkeep.mail.traits import find_traits
 
-_BATCH = 32
+_BATCH = 128  # a tenth quicker than 32; more gains little
 
 _FINISHED = ("headers", "origin", "subject", "text", "links", "anchors")
 

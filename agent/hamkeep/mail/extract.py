@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -61,7 +62,7 @@ class Extract(NamedTuple):
         return ""
 
     def pack(self) -> bytes:
-        return _FORMAT + zlib.compress(_STORED.dump_json(self), 1)
+        return _FORMAT + zlib.compress(_stored().dump_json(self), 1)
 
     @staticmethod
     def unpack(packed: bytes) -> "Extract":
@@ -69,12 +70,14 @@ class Extract(NamedTuple):
         if not packed.startswith(_FORMAT):
             raise ValueError("the extract is damaged, or was written by a newer hamkeep")
         try:
-            return _STORED.validate_json(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT))
+            return _stored().validate_json(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT))
         except (zlib.error, ValidationError):
             raise ValueError("the extract is damaged") from None
 
 
-_STORED = TypeAdapter(Extract)
+@cache  # it takes milliseconds to make, and scoring never needs it
+def _stored() -> TypeAdapter[Extract]:
+    return TypeAdapter(Extract)
 
 
 def read_message(raw: bytes, arrival: Arrival | None = None) -> Extract:

@@ -50,6 +50,6 @@ def owner_domain(host: str) -> str:
 
 @cache
 def _public_suffixes() -> "PublicSuffixList":
-    from publicsuffixlist import PublicSuffixList  # 50 ms with its list, which most commands never need
+    from publicsuffixlist import PublicSuffixList  # most commands never need it
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=False)  # hosts come decoded, and encoding the list takes 30 ms

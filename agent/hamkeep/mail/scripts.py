@@ -5,8 +5,9 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-# Short runs, because normalising takes quadratic time on a pile of accents.
-_FOREIGN_RUN = re.compile(r"[^\x00-\x7f]{1,64}")
+# Short runs, because normalising takes quadratic time on a pile of accents. A pattern that starts with one
+# character, and not with a repeat, is found several times faster.
+_FOREIGN_RUN = re.compile(r"[^\x00-\x7f][^\x00-\x7f]{0,63}")
 _INVISIBLE = (
     "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u2800\u3164"
     "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef"

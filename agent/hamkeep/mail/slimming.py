@@ -15,7 +15,7 @@ _UNSHOWN = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _EMBEDDED = re.compile(r";base64,[\w+/=\s]{100,}+")
-_SPACES = re.compile(r"\s{2,}+")
+_SPACES = re.compile(r"\s\s++")
 
 # These only spare the CSS parser work. What they do not understand, they leave to it.
 _STRING = r"""(?:"[^"\\\n{}]*+"|'[^'\\\n{}]*+')"""

@@ -27,7 +27,8 @@ _KINDS = bytes(
     for byte in range(256)
 )  # fmt: skip
 
-Edges = NDArray[np.intp]  # the start and the end of each token in turn
+Bytes = NDArray[np.uint8]
+Places = NDArray[np.intp]
 
 
 class HashedTokens:
@@ -47,7 +48,7 @@ class HashedTokens:
         first = np.empty(len(ordered), np.bool_)
         first[:1] = True
         np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-        return ordered[first]
+        return ordered.compress(first)
 
     def spell(self, position: int) -> str:
         return self.spellings[position]
@@ -58,71 +59,68 @@ class HashedTokens:
 
 def whole_tokens(spellings: Sequence[str]) -> HashedTokens:
     """Each string as one token."""
-    # 0xFF is no part of UTF-8. It closes each token here, and counts as zero in the sum.
-    data = b"\xff".join([*map(str.encode, spellings), b""])
-    ends = (np.frombuffer(data, np.uint8) == 0xFF).nonzero()[0]
-    starts = np.zeros(len(ends), np.intp)
-    starts[1:] = ends[:-1] + 1
-    return HashedTokens(_mixed(_polynomials(data.replace(b"\xff", b"\0"), starts)), partial(list, spellings))
+    # 0xFF is no part of UTF-8. It opens each token here, and counts as zero in the sum.
+    data = b"\xff".join([b"", *map(str.encode, spellings)])
+    starts = (np.frombuffer(data, np.uint8) == 0xFF).nonzero()[0] + 1
+    values = np.frombuffer(data.replace(b"\xff", b"\0") + b"\0", np.uint8)
+    return HashedTokens(_mixed(_polynomials(values, starts)), partial(list, spellings))
 
 
 def word_tokens(text: str) -> HashedTokens:
     data = f" {text} ".encode()
-    return HashedTokens(_mixed(_polynomials(data, _word_edges(data), 2)), partial(_spell_words, data))
+    return HashedTokens(_mixed(_polynomials(*_cut(data))), partial(_spell_words, data))
 
 
 def tagged_tokens(fields: Sequence[tuple[str, str]]) -> HashedTokens:
     """The words of each value, spelt `name:word`."""
-    data, edges, owners = _cut_fields(fields)
+    data, ends = _join_values(fields)
+    values, starts = _cut(data)
     tags = np.frombuffer(b"".join([_tag(name) for name, _ in fields]), np.uint64).reshape(-1, 2)
-    heads, shifts = tags.take(owners, axis=0).T
-    return HashedTokens(_mixed(_polynomials(data, edges, 2) * shifts + heads), partial(_spell_fields, fields))
+    heads, shifts = tags.take(ends.searchsorted(starts), axis=0).T
+    return HashedTokens(_mixed(_polynomials(values, starts) * shifts + heads), partial(_spell_fields, fields))
 
 
 def joined_tokens(groups: Sequence[HashedTokens]) -> HashedTokens:
     return HashedTokens(np.concatenate([group.hashes for group in groups]), partial(_spell_groups, groups))
 
 
-def _cut_fields(fields: Sequence[tuple[str, str]]) -> tuple[bytes, Edges, NDArray[np.intp]]:
-    """All the values together, the edges of their words, and the field that each word belongs to."""
+def _join_values(fields: Sequence[tuple[str, str]]) -> tuple[bytes, Places]:
+    """All the values together, and where each ends."""
     values = [value.encode() for _, value in fields]
-    data = b" ".join([b"", *values, b""])
-    edges = _word_edges(data)
     ends = np.array(list(accumulate([len(value) + 1 for value in values])), np.intp)
-    return data, edges, ends.searchsorted(edges[::2])
+    return b" ".join([b"", *values, b""]), ends
 
 
 def _spell_words(data: bytes) -> list[str]:
-    return [data[start:end].decode() for start, end in _word_edges(data).reshape(-1, 2).tolist()]
+    return [word for word in _cut(data)[0].tobytes().decode().split("\0") if word]
 
 
 def _spell_fields(fields: Sequence[tuple[str, str]]) -> list[str]:
-    data, _edges, owners = _cut_fields(fields)
-    return [
-        f"{fields[owner][0]}:{word}" for owner, word in zip(owners.tolist(), _spell_words(data), strict=True)
-    ]
+    return [f"{name}:{word}" for name, value in fields for word in _spell_words(f" {value} ".encode())]
 
 
 def _spell_groups(groups: Sequence[HashedTokens]) -> list[str]:
     return [spelling for group in groups for spelling in group.spellings]
 
 
-def _word_edges(data: bytes) -> Edges:
-    """Runs of letters and digits, joined by single `'-._`, with one `!` or `?`. Spaces enclose `data`."""
+def _cut(data: bytes) -> tuple[Bytes, Places]:
+    """The bytes, with zeros between the words, and the start of each word. Spaces enclose `data`.
+
+    Words are runs of letters and digits, joined by single `'-._`, with one `!` or `?`.
+    """
     kinds = np.frombuffer(data.translate(_KINDS), np.uint8)
     inside = kinds == _LETTER
     # A joiner with a letter after it adds up to _ENDING, and so does an ending with none.
     inside[1:-1] |= inside[:-2] & (kinds[1:-1] + inside[2:].view(np.uint8) == _ENDING)
-    edges: Edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
-    return edges
+    return np.frombuffer(data, np.uint8) * inside.view(np.uint8), (inside[1:] > inside[:-1]).nonzero()[0] + 1
 
 
-def _polynomials(data: bytes, cuts: Edges, step: int = 1) -> Hashes:
-    """The polynomial of every `step`th span between the cuts."""
-    powers, inverses = _powers(max(len(data).bit_length(), 15))
-    terms = np.frombuffer(data, np.uint8).astype(np.uint64)
-    terms *= powers[: len(data)]
-    polynomials: Hashes = np.add.reduceat(terms, cuts)[::step] * inverses.take(cuts[::step])
+def _polynomials(values: Bytes, starts: Places) -> Hashes:
+    """The polynomial of each span from one start to the next."""
+    powers, inverses = _powers(max(len(values).bit_length(), 15))
+    terms = values.astype(np.uint64)
+    terms *= powers[: len(values)]
+    polynomials: Hashes = np.add.reduceat(terms, starts) * inverses.take(starts)
     return polynomials
 
 
