@@ -36,8 +36,8 @@ class Counts:
 
     def look_up(self, slots: Slots) -> tuple[Floats, Floats]:
         """The ham and the spam counts."""
-        counts = self._table.read(slots).astype(np.float64)
-        return counts[:, HAM], counts[:, SPAM]
+        counts = self._table.read(slots)
+        return counts[:, HAM].astype(np.float64), counts[:, SPAM].astype(np.float64)
 
     @property
     def features(self) -> int:

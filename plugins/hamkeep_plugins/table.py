@@ -11,7 +11,8 @@ from hamkeep.api import State
 Slots = NDArray[np.intp]
 Rows = NDArray[Any]
 
-# Making room among the packed rows copies them all, so a long run of writes is done with every slot laid out.
+# Finding a packed row takes steps, and making room for one copies them all. So every slot is laid out for a
+# long run of either: this many writes, or as many reads as there are slots.
 _MOST_PACKED_WRITES = 32
 
 
@@ -28,15 +29,18 @@ class Table:
 
     def read(self, slots: Slots) -> Rows:
         """A copy."""
+        self._reads += len(slots)
+        if self._reads > self._slots:
+            self._lay_out()
         return self._as_rows(self._items.take(slots if self._laid_out else self._places(slots)))
 
     def write(self, slots: Slots, rows: Rows) -> None:
         """Of the rows for a slot that is listed twice, the last counts."""
         self._writes += 1
-        if self._writes == _MOST_PACKED_WRITES:
+        if self._writes >= _MOST_PACKED_WRITES or len(self._items) == 1:  # an empty one is about to be filled
             self._lay_out()
         places = slots if self._laid_out else self._claim(slots)
-        self._items.put(places, rows.view(self._items.dtype))
+        self._items[places] = rows.view(self._items.dtype).reshape(-1)
 
     def widen(self, dtype: DTypeLike) -> None:
         state = self.export_state()
@@ -54,14 +58,11 @@ class Table:
     def load_state(self, state: State) -> None:
         self._adopt(state["used"], state["rows"])
 
-    @property
-    def _laid_out(self) -> bool:
-        return self._writes >= _MOST_PACKED_WRITES
-
     def _adopt(self, used: NDArray[np.uint64], rows: Rows) -> None:
         self._dtype = rows.dtype
         self._items = rows.view(f"V{rows.itemsize * self._columns}").reshape(-1)
-        self._writes = 0
+        self._laid_out = False
+        self._reads = self._writes = 0
         self._index(used)
 
     def _index(self, used: NDArray[np.uint64]) -> None:
@@ -90,11 +91,23 @@ class Table:
         return self._places(slots)
 
     def _lay_out(self) -> None:
+        if self._laid_out:
+            return
         items = np.zeros(self._slots, self._items.dtype)
-        items[np.unpackbits(self._used.view(np.uint8), bitorder="little").view(np.bool_)] = self._items[1:]
-        self._items = items
+        in_use = np.unpackbits(self._used.view(np.uint8), bitorder="little").view(np.bool_)
+        items[in_use.nonzero()] = self._items[1:]
+        self._items, self._laid_out = items, True
 
     def _pack(self) -> None:
         in_use = reduce(np.logical_or, self._as_rows(self._items).T)
-        items = np.concatenate([np.zeros(1, self._items.dtype), self._items[in_use]])
+        items = np.concatenate([np.zeros(1, self._items.dtype), self._items.compress(in_use)])
         self._adopt(np.packbits(in_use, bitorder="little").view("<u8"), self._as_rows(items))
+
+
+def distinct(features: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Each once, and sorted. Several times faster than `np.unique`, but it reorders what it is given."""
+    features.sort()
+    first = np.empty(len(features), np.bool_)
+    first[:1] = True
+    np.not_equal(features[1:], features[:-1], out=first[1:])
+    return features.compress(first)
