@@ -25,7 +25,6 @@ from hamkeep_plugins.logistic_views import (
     Features,
     Views,
     body_grams,
-    distinct_features,
     fragments,
     stretch_views,
     whole_views,
@@ -59,7 +58,6 @@ class LogisticOptions(Options):
 class _Reading(NamedTuple):
     document: Document
     views: Views
-    features: Features
     slots: NDArray[np.intp]
     rows: Floats
     inputs: Floats
@@ -83,7 +81,7 @@ class Logistic(Classifier):
 
     def score(self, document: Document) -> float | None:
         whole = self._read(document)
-        if not (len(whole.features) and all(self._messages)):
+        if not (len(whole.slots) and all(self._messages)):
             return None
         reading, discount = self._deciding(whole)
         return self._log_odds(reading) - discount
@@ -102,7 +100,7 @@ class Logistic(Classifier):
             totals["(the rest of the text)"] = -discount
         for features, owners, spell in fragments(reading.views):
             distinct, first = np.unique(features, return_index=True)
-            by_owner = np.bincount(owners[first], pushes[reading.features.searchsorted(distinct)])
+            by_owner = np.bincount(owners[first], pushes[reading.views.features.searchsorted(distinct)])
             for owner in np.argsort(-np.abs(by_owner), kind="stable")[: 3 * limit].tolist():
                 if push := float(by_owner[owner]):
                     totals[spell(owner)] += push
@@ -110,7 +108,7 @@ class Logistic(Classifier):
 
     def learn(self, document: Document, label: Label) -> None:
         reading = self._read(document)
-        _, _, _, _, rows, inputs, _, sizes, scales, log_odds = reading
+        _, _, _, rows, inputs, _, sizes, scales, log_odds = reading
         spam = label == Label.SPAM
         errors = [spam - 0.5 - 0.5 * math.tanh(odds / 2) for odds in log_odds]
         steps = inputs * np.array(list(map(mul, errors, scales)), np.float32).repeat(sizes)
@@ -192,11 +190,12 @@ class Logistic(Classifier):
         inputs += _LEAST_INPUT
         # Only what the raw and the balanced ratio agree on. Where spam is scarce, the balanced one alone
         # would take every rare word for spam's.
-        agreed = np.maximum(np.minimum(ratios, counted), np.minimum(np.maximum(ratios, counted), 0))
+        lower, upper = (ratios, counted) if self._balance > 0 else (counted, ratios)
+        agreed = np.maximum(lower, np.minimum(upper, 0))
         return inputs, inputs * rows[:, WEIGHT] + _COUNT_WEIGHT * agreed
 
     def _weigh(self, document: Document, views: Views) -> _Reading:
-        features = distinct_features(views)
+        features = views.features
         slots = _slots(features)
         rows = self._table.read(slots)
         inputs, pushes = self._inputs_and_pushes(rows)
@@ -204,7 +203,7 @@ class Logistic(Classifier):
         scales = [_scale(squares) for squares in _sums(inputs * inputs, spans)]
         log_odds = list(map(mul, scales, _sums(pushes, spans)))
         sizes = [end - start for start, end in spans]
-        return _Reading(document, views, features, slots, rows, inputs, pushes, sizes, scales, log_odds)
+        return _Reading(document, views, slots, rows, inputs, pushes, sizes, scales, log_odds)
 
 
 def _slots(features: Features) -> NDArray[np.intp]:

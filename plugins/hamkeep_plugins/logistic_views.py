@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamkeep.api import Document, Tokens
+from hamkeep_plugins.remembering import remembered
+from hamkeep_plugins.table import distinct
 
 # A feature's top two bits say which view it belongs to, so sorting features groups them by view.
 Features = NDArray[np.uint32]
@@ -40,52 +42,46 @@ class Views(NamedTuple):
     tokens: tuple[Tokens, ...]
     header: bytes
     body: bytes
+    features: Features  # of all three: each once, and sorted
 
 
+@remembered
 def whole_views(document: Document) -> Views:
     text = f"{document.subject}\n{document.text}".encode()
     if len(text) > _OPENING + _CLOSING:
         text = text[:_OPENING] + b" " + text[-_CLOSING:]
-    return Views((document.tokens,), _header(document), _with_links(text, document))
+    return _views((document.tokens,), _header(document), _with_links(text, document))
 
 
 def stretch_views(document: Document, header: bytes, stretch: bytes) -> Views:
     """The message with no text but this stretch, and without the words of its text as tokens."""
     body = _with_links(document.subject.encode() + b"\n" + stretch, document)
-    return Views((document.header_words, document.traits), header, body)
+    return _views((document.header_words, document.traits), header, body)
 
 
 def body_grams(text: bytes) -> Features:
     return _grams(text, _BODY)
 
 
-def distinct_features(views: Views) -> Features:
-    """Sorted."""
-    features = np.concatenate(
-        [
-            *((tokens.hashes >> _TOKEN_SHIFT).astype(np.uint32) for tokens in views.tokens),
-            _grams(views.header, _HEADER),
-            _grams(views.body, _BODY),
-        ]
-    )
-    features.sort()  # with a comparison, several times faster than np.unique
-    first = np.empty(len(features), np.bool_)
-    first[:1] = True
-    np.not_equal(features[1:], features[:-1], out=first[1:])
-    return features[first]
-
-
 def fragments(views: Views) -> list[Fragments]:
     return [*map(_token_fragments, views.tokens), _cut(views.header, _HEADER), _cut(views.body, _BODY)]
 
 
+def _views(tokens: tuple[Tokens, ...], header: bytes, body: bytes) -> Views:
+    features = np.concatenate([*map(_token_features, tokens), _grams(header, _HEADER), _grams(body, _BODY)])
+    return Views(tokens, header, body, distinct(features))
+
+
+def _token_features(tokens: Tokens) -> Features:
+    return (tokens.hashes >> _TOKEN_SHIFT).astype(np.uint32)
+
+
 def _token_fragments(tokens: Tokens) -> Fragments:
-    features = (tokens.hashes >> _TOKEN_SHIFT).astype(np.uint32)
-    return Fragments(features, np.arange(len(features)), tokens.spell)
+    return Fragments(_token_features(tokens), np.arange(len(tokens.hashes)), tokens.spell)
 
 
 def _header(document: Document) -> bytes:
-    lines = [f"{name}:{value}" for name, value in document.headers]
+    lines = list(map(":".join, document.headers))
     header = "\n".join(lines).encode()
     if len(header) > _HEADER_BYTES:
         # Shorten the long fields. Relays write theirs on top, and must not push out From and Subject.
@@ -101,7 +97,8 @@ def _grams(data: bytes, view: int) -> Features:
     """The feature that starts at each byte."""
     count = max(0, len(data) - GRAM + 1)
     windows: Features = np.ndarray(count, "<u4", data.translate(_PLAIN), strides=(1,))
-    grams: Features = windows * _MULTIPLIERS[view - 1]
+    grams: Features = windows.copy()  # aligned, which makes arithmetic several times faster
+    grams *= _MULTIPLIERS[view - 1]
     grams >>= _SHIFT
     grams |= VIEW_STARTS[view]
     return grams

@@ -1,6 +1,7 @@
 """CRM114's Markovian classifier: phrases from a sliding window of five tokens, through the chain rule."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -10,9 +11,11 @@ from pydantic import NonNegativeFloat
 from hamkeep.api import Classifier, Clue, Document, Tokens, hookimpl
 from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Regime, strongest
 from hamkeep_plugins.counts import Floats
-from hamkeep_plugins.table import Slots
+from hamkeep_plugins.remembering import remembered
+from hamkeep_plugins.table import Slots, distinct
 
 Phrases = NDArray[np.uint32]
+Shapes = tuple[int, ...]
 
 SLOT_BITS = 21
 MOST_TOKENS = 1000  # evidence adds up with length, so more lets long mail outrank clear mail
@@ -47,14 +50,15 @@ class Markov(CountingClassifier):
         super().__init__(options, SLOT_BITS)
         weights = WEIGHTS[options.features]
         self._weights = np.array([weights.get(shape, 0) for shape in range(16)], np.float64)
-        self._distances = [_distances(shape) for shape in weights]
+        self._shapes = tuple(weights)
+        self._phrases = _phrase_reader(self._shapes)
 
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
         if not self._ready:
             return []
         tokens = document.tokens
-        runs = self._runs(tokens)
-        phrases = _distinct(runs)
+        runs = _runs(tokens, self._shapes)
+        phrases = self._phrases(document)
         evidence = self._evidence(phrases)
         return [
             Clue(self._spell(tokens, runs, phrases[place]), float(evidence[place]))
@@ -62,22 +66,10 @@ class Markov(CountingClassifier):
         ]
 
     def _slots(self, document: Document) -> Slots:
-        return _slots_of(np.concatenate(self._runs(document.tokens)))
+        return _slots_of(self._phrases(document))
 
     def _log_odds(self, document: Document) -> float:
-        return float(self._evidence(_distinct(self._runs(document.tokens))).sum())
-
-    def _runs(self, tokens: Tokens) -> list[Phrases]:
-        """For each shape, the phrase that starts at each position."""
-        placed = (tokens.hashes[:MOST_TOKENS].astype(np.uint32) & ~_SHAPE_MASK) * _FACTORS + _MARKS
-        runs = []
-        for distances in self._distances:
-            reach = distances[0] if distances else 0
-            run = placed[0, reach:]
-            for distance in distances:
-                run = run + placed[distance, reach - distance :][: len(run)]
-            runs.append(run)
-        return runs
+        return float(self._evidence(self._phrases(document)).sum())
 
     def _evidence(self, phrases: Phrases) -> Floats:
         """The log-odds of each phrase's local probability, 0.5 + (h - (T - h)) / (16 (T + 1))."""
@@ -97,17 +89,29 @@ class Markov(CountingClassifier):
         )
 
 
+@cache
 def _distances(shape: int) -> tuple[int, ...]:
     """Farthest first."""
     return tuple(distance for distance in (4, 3, 2, 1) if shape >> (distance - 1) & 1)
 
 
-def _distinct(runs: list[Phrases]) -> Phrases:
-    phrases = np.concatenate(runs)
-    phrases.sort()  # with a comparison, several times faster than np.unique
-    first = np.ones(len(phrases), bool)
-    np.not_equal(phrases[1:], phrases[:-1], out=first[1:])
-    return phrases[first]
+def _runs(tokens: Tokens, shapes: Shapes) -> list[Phrases]:
+    """For each shape, the phrase that starts at each position."""
+    placed = (tokens.hashes[:MOST_TOKENS].astype(np.uint32) & ~_SHAPE_MASK) * _FACTORS + _MARKS
+    runs = []
+    for distances in map(_distances, shapes):
+        reach = distances[0] if distances else 0
+        run = placed[0, reach:]
+        for distance in distances:
+            run = run + placed[distance, reach - distance :][: len(run)]
+        runs.append(run)
+    return runs
+
+
+@cache
+def _phrase_reader(shapes: Shapes) -> Callable[[Document], Phrases]:
+    """It gives each of a message's phrases once."""
+    return remembered(lambda document: distinct(np.concatenate(_runs(document.tokens, shapes))))
 
 
 def _slots_of(phrases: Phrases) -> Slots:

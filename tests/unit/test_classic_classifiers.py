@@ -4,6 +4,7 @@ import hashlib
 import math
 import random
 from collections import Counter
+from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from itertools import combinations
 from types import SimpleNamespace
@@ -36,6 +37,11 @@ def hashes_of(words):
     return np.array([int.from_bytes(hashlib.sha256(word.encode()).digest()[:8]) for word in words], np.uint64)
 
 
+@dataclass(eq=False)
+class OnlyTokens:
+    tokens: SimpleNamespace
+
+
 def document(text):
     """Exactly these tokens, whatever the tokeniser would add."""
     words = text.split()
@@ -43,7 +49,7 @@ def document(text):
     tokens = SimpleNamespace(
         hashes=hashes, distinct=np.unique(hashes), spell=words.__getitem__, hash_spellings=hashes_of
     )
-    return SimpleNamespace(tokens=tokens)
+    return OnlyTokens(tokens)
 
 
 def taught(name, lessons, **options):

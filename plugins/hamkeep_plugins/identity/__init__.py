@@ -5,6 +5,7 @@ good mail has it more often than that mail did, and gains as far as their spam d
 """
 
 from collections.abc import Container, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from hamkeep_plugins.identity.findings import examine, has_sender
 from hamkeep_plugins.identity.memory import Memory
 from hamkeep_plugins.identity.start import BIAS, START
 from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
+from hamkeep_plugins.remembering import remembered
 
 _PLACES = {name: place for place, name in enumerate(START)}
 _WEIGHTS, *_SHARES = np.array(list(START.values())).T
@@ -36,7 +38,7 @@ class Identity(Classifier):
         self._counts = np.zeros((2, len(START)))
         self._messages = np.zeros((2, 1))
         self._adapted: tuple[dict[str, float], float] | None = None
-        self._last: tuple[Document, dict[str, str]] | None = None  # a lesson is scored before it is learned
+        self._forget_findings()
 
     def score(self, document: Document) -> float | None:
         return self._weights()[1] + sum(self._pushes(document).values()) if has_sender(document) else None
@@ -65,7 +67,8 @@ class Identity(Classifier):
     def learn(self, document: Document, label: Label) -> None:
         if has_sender(document):
             row = int(label == Label.SPAM)
-            self._counts[row, [_PLACES[name] for name in self._examine(document)]] += 1
+            for name in self._examine(document):
+                self._counts[row, _PLACES[name]] += 1
             self._messages[row] += 1
             self._adapted = None
         self.learn_correction(document, label)
@@ -73,7 +76,7 @@ class Identity(Classifier):
     def learn_correction(self, document: Document, label: Label) -> None:
         """Only who sent it: a trait's weight would move all mail."""
         self._memory.note(document, label)
-        self._last = None
+        self._forget_findings()
 
     def export_state(self) -> State:
         return {"counts": self._counts, "messages": self._messages, **self._memory.export_state()}
@@ -81,12 +84,12 @@ class Identity(Classifier):
     def load_state(self, state: State) -> None:
         self._counts, self._messages = state["counts"], state["messages"]
         self._memory.load_state(state)
-        self._adapted = self._last = None
+        self._adapted = None
+        self._forget_findings()
 
-    def _examine(self, document: Document) -> dict[str, str]:
-        if not self._last or self._last[0] is not document:
-            self._last = document, examine(document, self._memory) if has_sender(document) else {}
-        return self._last[1]
+    def _forget_findings(self) -> None:
+        """They hold until the memory changes."""
+        self._examine = remembered(partial(examine, memory=self._memory))
 
     def _pushes(self, document: Document) -> dict[str, float]:
         weights, bias = self._weights()

@@ -1,7 +1,8 @@
 """All that is asked of a message itself: its name, address, envelope, links and text."""
 
 import re
-from weakref import WeakKeyDictionary
+from functools import lru_cache
+from operator import itemgetter
 
 from hamkeep.api import Address, Document
 from hamkeep_plugins.identity import domains, spelling
@@ -10,9 +11,12 @@ from hamkeep_plugins.identity.memory import Memory, party_of
 from hamkeep_plugins.identity.spelling import agrees, is_gibberish, label_of, telling_words, words_of
 from hamkeep_plugins.identity.together import weighed_together
 from hamkeep_plugins.identity.traits import Findings
+from hamkeep_plugins.remembering import remembered
 
+_OF_A_SENDER = frozenset({"from", "received"})
 _MANY_LINKS = 8
 _TEXT_READ = 3000  # characters at each end
+_GAPS = bytes(byte for byte in range(128) if chr(byte).isspace()) + b"-"
 _PERSON = re.compile(r"(?:[^\W\d_]++[ ,.'-]*+){1,4}")
 _ON_BEHALF = re.compile(r"\b(?:via|on behalf of|über|par|por|przez)\b|\(", re.IGNORECASE)
 _FIRM_WORDS = frozenset({
@@ -28,10 +32,12 @@ _TITLES = frozenset({
 _HOST_IN_NAME = re.compile(r"(?<![\w-])(?:[\w-]++\.)+(?:com|org|net|co\.\w\w)\b")
 _SHORT_LINK = re.compile(r"https?://[\w-]{1,7}\.\w{2,3}/(?=[a-z]*[A-Z\d])\w{4,12}/?")
 _REPLY = re.compile(r"\W*re\W", re.IGNORECASE)
-_FORTUNE = re.compile(
-    r"(?:[$€£]|usd) ?\d{1,3}(?:(?:[,.]\d{3}){2}|(?:\.\d)? ?m\b)"
-    r"|million (?:\w+ ){0,2}(?:dollars|usd|euros?|pounds)"
-)
+_SUM = r" ?\d{1,3}(?:(?:[,.]\d{3}){2}|(?:\.\d)? ?m\b)"
+# A pattern for each beginning, because one that starts with fixed characters is found many times faster.
+_FORTUNES = {
+    **{sign: re.compile(re.escape(sign) + _SUM) for sign in ("$", "€", "£", "usd")},
+    "million": re.compile(r"million (?:\w+ ){0,2}(?:dollars|usd|euros?|pounds)"),
+}
 _PROGRAM = re.compile(r"\.(?:s?html?|svg|exe|js|iso|img|rar|scr|xlsm|docm)$", re.IGNORECASE)
 # Traits of the message as hamkeep read it, and ours for each.
 _STRUCTURE = {
@@ -49,28 +55,32 @@ _STRUCTURE = {
     "link:(shows-other-domain)": "link_misnamed",
 }
 _STRUCTURE_BY_HASH: dict[int, str] = {}  # filled when first needed, since only a document's tokens can hash
-# A rebuild asks about each message several times, and only the mailbox's history changes in between.
-_ALREADY_READ: WeakKeyDictionary[Document, tuple[dict[str, str], str]] = WeakKeyDictionary()
 
 
 def examine(document: Document, memory: Memory) -> dict[str, str]:
-    if (known := _ALREADY_READ.get(document)) is None:
-        known = _ALREADY_READ[document] = _read(document)
-    found, text = known
+    if not has_sender(document):
+        return {}
+    found, text = _read(document)
     return weighed_together(found | dict(acquaintance(document, memory)), text)
 
 
+@remembered
 def _read(document: Document) -> tuple[dict[str, str], str]:
     """What the message shows by itself, and the part of its text that was looked at, in lower case."""
     author, headers, text = document.origin.author, dict(document.headers), document.text
     text = (text if len(text) < 2 * _TEXT_READ else text[:_TEXT_READ] + text[-_TEXT_READ:]).lower()
-    found = [*_name(author), *_address(author), *_envelope(document, headers), *_links(document)]
+    found = [*_author(author), *_envelope(document, headers), *_links(document)]
     return dict([*found, *_text(document, headers, text), *_structure(document)]), text
 
 
 def has_sender(document: Document) -> bool:
     """Bare text has none to ask about."""
-    return any(name in ("from", "received") for name, _ in document.headers)
+    return not _OF_A_SENDER.isdisjoint(map(itemgetter(0), document.headers))
+
+
+@lru_cache(maxsize=1024)  # most mail is from someone who has written before
+def _author(author: Address) -> tuple[tuple[str, str], ...]:
+    return (*_name(author), *_address(author))
 
 
 def _name(author: Address) -> Findings:
@@ -191,11 +201,8 @@ def _links(document: Document) -> Findings:
 def _text(document: Document, headers: dict[str, str], text: str) -> Findings:
     origin, subject = document.origin, document.subject
     name, _, domain = origin.author
-    if not domains.is_free_mail(domain) and len(label := label_of(domain)) >= 3:
-        # A link in running text stands there as its host, and does not count.
-        prose = "".join([word for word in text.split() if "@" not in word and not word.endswith(domain)])
-        if label in prose.replace("-", ""):
-            yield "text_names_domain", ""
+    if not domains.is_free_mail(domain) and _names(text, domain):
+        yield "text_names_domain", ""
     if spelling.is_latin(name) and (words := telling_words(name)) and not any(word in text for word in words):
         yield "text_lacks_name", ""
     if "in-reply-to" not in headers and "references" not in headers:
@@ -210,10 +217,25 @@ def _text(document: Document, headers: dict[str, str], text: str) -> Findings:
     locals_ = (recipient.address.partition("@")[0] for recipient in origin.recipients[:1])
     if any(len(local) >= 5 and local in f"{name} {subject}" for local in locals_):
         yield "greets_by_address", ""
-    if any(sign in text for sign in ("$", "€", "£", "usd", "million")) and _FORTUNE.search(text):
+    if any(start in text and fortune.search(text) for start, fortune in _FORTUNES.items()):
         yield "fortune", ""
     if any(_PROGRAM.search(attachment.name) for attachment in document.attachments):
         yield "attachment_runs", ""
+
+
+def _names(text: str, domain: str) -> bool:
+    """Whether the text has the domain's label, even with spaces or hyphens in it."""
+    label = label_of(domain)
+    if len(label) < 3 or not _may_hold(text, label):
+        return False
+    # A link in running text stands there as its host, and does not count.
+    prose = "".join([word for word in text.split() if "@" not in word and not word.endswith(domain)])
+    return label in prose.replace("-", "")
+
+
+def _may_hold(text: str, label: str) -> bool:
+    """A quick look at the ASCII alone, which spares most mail the cutting into words."""
+    return label.encode("ascii", "ignore") in text.encode("ascii", "ignore").translate(None, _GAPS)
 
 
 def _structure(document: Document) -> Findings:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 
@@ -130,9 +131,15 @@ def party_of(author: Address) -> str:
 def route_of(origin: Origin) -> str:
     """Where bounces go, which is whoever last sent the message on, and whether its author signed it."""
     host = origin.return_path.address.rpartition("@")[2]
-    return f"{_DIGITS.sub('', '.'.join(host.split('.')[-3:]))} {origin.author.domain in origin.signers}"
+    return f"{_relay_of(host)} {origin.author.domain in origin.signers}"
 
 
+@lru_cache(maxsize=1024)
+def _relay_of(host: str) -> str:
+    return _DIGITS.sub("", ".".join(host.split(".")[-3:]))
+
+
+@lru_cache(maxsize=1024)
 def _name_key(name: str) -> str:
     """Empty for a name that many share, such as "Ann" or "Support"."""
     key = skeleton("".join(sorted(telling_words(name))))

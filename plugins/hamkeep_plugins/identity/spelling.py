@@ -42,6 +42,7 @@ def label_of(domain: str) -> str:
     return domain.partition(".")[0].replace("-", "")
 
 
+@lru_cache(maxsize=1024)
 def agrees(name: str, host: str) -> bool:
     """Whether a word of the name, or its initials, is in the host's name, or the other way round."""
     words, labels = words_of(name), re.split("[.-]", anyascii(host).lower())[:-1]
@@ -59,6 +60,7 @@ def spells(name: str, domain: str) -> bool:
     return min(len(whole), len(label)) >= 3 and (label in whole or whole in label)
 
 
+@lru_cache(maxsize=1024)
 def skeleton(text: str) -> str:
     """The same for spellings that a hurried reader takes for each other."""
     plain = anyascii(text).lower().replace("rn", "m").replace("vv", "w").translate(_LOOK_ALIKES)
@@ -78,6 +80,7 @@ def is_gibberish(word: str) -> bool:
     return signs + (len(_CASE_CHANGE.findall(word)) * 5 > len(word)) >= 1 + (len(word) > 9)
 
 
+@lru_cache(maxsize=1024)
 def has_rare_pairs(word: str) -> bool:
     return len(_RARE_PAIR.findall(word)) >= 2
 
@@ -88,4 +91,4 @@ def is_decorated(name: str) -> bool:
 
 
 def is_latin(text: str) -> bool:
-    return all(each < "\u0250" or not each.isalpha() for each in text)
+    return text.isascii() or all(each < "\u0250" or not each.isalpha() for each in text)
