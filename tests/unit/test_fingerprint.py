@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from hamkeep.learning import fingerprint as fingerprint_module
-from hamkeep.learning.fingerprint import fingerprint
+from hamkeep.learning.fingerprint import fingerprint, save_notes
 from hamkeep.learning.registry import Recipe
 
 FILES = {
@@ -42,10 +42,12 @@ def site(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
-def in_a_new_process():
+def in_a_new_process(directory=None):
     fingerprint_module._code_behind.cache_clear()
+    fingerprint_module._noted.clear()
+    fingerprint_module._found.clear()
     kind = importlib.import_module("plug.main").Main
-    return fingerprint({"main": Recipe(kind, kind.options_type())})
+    return fingerprint({"main": Recipe(kind, kind.options_type())}, directory)
 
 
 @pytest.mark.parametrize(
@@ -62,13 +64,28 @@ def in_a_new_process():
         ("helper.py", "N = 1", "# Why.\n\nN = (\n    1\n)", False),
     ],
 )
-def test_an_edit(site, file, old, new, rebuilds):
+def test_an_edit(site, tmp_path, file, old, new, rebuilds):
     before = in_a_new_process()
+    save_notes(tmp_path)
     (site / file).write_text(FILES[file].replace(old, new))
-    assert (in_a_new_process() != before) == rebuilds
+    assert (in_a_new_process(tmp_path) != before) == rebuilds
 
 
 def test_a_library_that_is_replaced(site):
     before = in_a_new_process()
     os.utime(site / "shelved/__init__.py", (0, 0))
     assert in_a_new_process() != before
+
+
+def test_code_that_is_noted_is_not_parsed_again(site, tmp_path, monkeypatch):
+    (site / "plug/newer.py").unlink()
+    before = in_a_new_process()
+    save_notes(tmp_path)
+    monkeypatch.delattr(fingerprint_module, "_parse")
+    assert in_a_new_process(tmp_path) == before
+
+
+@pytest.mark.parametrize("notes", [b"", b"\xff", b"[]", b'{"a": 1}'])
+def test_damaged_notes_are_passed_over(site, tmp_path, notes):
+    (tmp_path / "code.json").write_bytes(notes)
+    assert in_a_new_process(tmp_path) == in_a_new_process()

@@ -1,33 +1,61 @@
 """A digest of all, besides the lessons, that a model depends on. When it changes, the model is rebuilt.
 
 It is taken from the code itself, because a version number that someone forgot to raise would spoil scores
-silently. It follows imports, and is blind to comments, docstrings and layout.
+silently. It follows imports, and is blind to comments, docstrings and layout. That takes parsing, so what was
+found in each file is noted beside the model for the next process.
 """
 
 import ast
 import hashlib
+import json
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from hamkeep.learning.registry import Recipe
+from hamkeep.private_file import write_private_file
 
 _BUILDER = "hamkeep.learning.fitting"
 _LIBRARY_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_NOTES = "code.json"
+
+#: By the digest of a file's bytes: the digest of its code, and what it may import.
+Notes = dict[str, tuple[str, list[str]]]
+
+_noted: Notes = {}  # by earlier processes
+_found: Notes = {}  # of the files that this one has looked at
 
 
-def fingerprint(chosen: Mapping[str, Recipe]) -> str:
+def fingerprint(chosen: Mapping[str, Recipe], directory: Path | None = None) -> str:
+    if directory and not _found:
+        _noted.update(_read_notes(directory))
     modules = {_BUILDER, *(base.__module__ for kind, _ in chosen.values() for base in kind.__mro__)}
     recipes = [
         (name, kind.__qualname__, kind.version, options.model_dump_json())
         for name, (kind, options) in chosen.items()
     ]
     return _digest((sys.version_info[:2], sys.byteorder, recipes, _code_behind(frozenset(modules))))
+
+
+def save_notes(directory: Path) -> None:
+    if _read_notes(directory) != (found := _found.copy()):
+        with suppress(OSError):
+            write_private_file(directory / _NOTES, json.dumps(found).encode())
+
+
+def _read_notes(directory: Path) -> Notes:
+    try:
+        return TypeAdapter(Notes).validate_json((directory / _NOTES).read_bytes())
+    except (OSError, ValueError):
+        return {}
 
 
 @cache
@@ -56,15 +84,22 @@ def _code_behind(modules: frozenset[str]) -> str:
     return _digest(sorted(digests.items()))
 
 
-def _read(spec: ModuleSpec, package: str) -> tuple[str, set[str]]:
+def _read(spec: ModuleSpec, package: str) -> tuple[str, list[str]]:
     """A module's digest, and what it may import."""
     loader: Any = spec.loader
     try:
-        tree = ast.parse(loader.get_data(spec.origin))
+        source = loader.get_data(spec.origin)
+        key = _digest((sys.version, package, hashlib.sha256(source).digest()))
+        _found[key] = _noted.get(key) or _parse(source, package)
     except (SyntaxError, OSError):
-        return "", set()  # nor can it be imported: it is meant for another version of Python, say
+        return "", []  # nor can it be imported: it is meant for another version of Python, say
+    return _found[key]
+
+
+def _parse(source: bytes, package: str) -> tuple[str, list[str]]:
+    tree = ast.parse(source)
     imports = _tidy(tree, package)
-    return _digest(ast.dump(tree, annotate_fields=False)), imports
+    return _digest(ast.dump(tree, annotate_fields=False)), sorted(imports)
 
 
 def _is_library(top: str) -> bool:
