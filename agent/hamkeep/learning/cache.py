@@ -15,7 +15,7 @@ from hamkeep.learning.checkpoint import (
     read_summary,
     write_checkpoint,
 )
-from hamkeep.learning.fingerprint import fingerprint
+from hamkeep.learning.fingerprint import fingerprint, save_notes
 from hamkeep.learning.model import Model
 from hamkeep.learning.order import fitted_count
 from hamkeep.learning.panel import Panel
@@ -47,7 +47,7 @@ class Cache:
         self._directory = directory
         self._recipes = recipes
         self._settings = settings
-        self._fingerprint = fingerprint(recipes)  # now, before an upgrade can change the files
+        self._fingerprint = fingerprint(recipes, directory)  # now, before an upgrade can change the files
 
     def load(self, standing: Sequence[Lesson]) -> tuple[Model, Extent] | None:
         """If this code made it, with these options, and it leads to these lessons."""
@@ -75,4 +75,5 @@ class Cache:
         except OSError as error:
             logger.warning("The model cannot be saved in %s: %s", self._directory, error.strerror)
             return False
+        save_notes(self._directory)
         return True
