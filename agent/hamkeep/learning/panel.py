@@ -29,10 +29,18 @@ class Panel:
     def scores(self, document: Document) -> Scores:
         return {member.name: member.score(document) for member in self.members}
 
+    def scores_of_each(self, documents: Sequence[Document]) -> Sequence[Scores]:
+        """One classifier at a time, so that it stays in the processor's cache."""
+        rows: list[dict[str, float | None]] = [{} for _ in documents]
+        for member in self.members:
+            for row, document in zip(rows, documents, strict=True):
+                row[member.name] = member.score(document)
+        return rows
+
     def score_all(self, documents: Sequence[Document]) -> Floats:
-        """A row for each, with 0 for abstaining. One classifier at a time stays in the processor's cache."""
-        columns = [[member.score(document) or 0.0 for document in documents] for member in self.members]
-        return np.array(columns).reshape(len(self.members), len(documents)).T
+        """A row for each, with 0 for abstaining."""
+        rows = [[score or 0.0 for score in scores.values()] for scores in self.scores_of_each(documents)]
+        return np.array(rows).reshape(len(documents), len(self.members))
 
     def unaided(self, scores: Scores) -> float | None:
         """The mean of the scores of the classifiers that need no spam."""
