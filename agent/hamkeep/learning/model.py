@@ -1,5 +1,6 @@
 """An account's model in memory: the classifiers, their fusion, the cutoffs and the senders."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -69,6 +70,9 @@ class Model:
         if rule := _AGAINST_THE_WORD.get((word, judgement.verdict)):
             judgement = replace(judgement, verdict=Verdict.UNSURE, rule=rule)
         return replace(judgement, sender_label=word)
+
+    def judge_all(self, documents: Sequence[Document]) -> list[Judgement]:
+        return list(map(self.judge, documents, self._panel.scores_of_each(documents)))
 
     def explain(self, document: Document) -> Explanation:
         scores, fusion = self.scores(document), self._calibration.fusion
