@@ -15,8 +15,9 @@ from hamkeep.errors import HamkeepError
 T = TypeVar("T")
 R = TypeVar("R")
 
-BATCH = 64
-_FEWEST_BATCHES = 5  # less is done sooner than workers can be started
+BATCH = 128
+OWN_BATCHES = 2  # done before forking, so that what they load and cache is there for every worker
+_FEWEST_BATCHES = 2  # after those; less is done sooner than workers can be started
 _MOST_WORKERS = 8
 
 _work: Callable[[list[Any]], Sequence[Any]]  # set in each worker
@@ -30,10 +31,13 @@ def processors() -> int:
 def map_batches(work: Callable[[list[T]], Sequence[R]], items: Iterable[T], workers: int) -> Iterator[R]:
     """The results of `work` on each batch, in order. Workers inherit `work`, so it needs no pickling."""
     remaining = batches(items, BATCH)
-    first = list(islice(remaining, _FEWEST_BATCHES))
-    if workers < 2 or len(first) < _FEWEST_BATCHES:
-        return chain.from_iterable(map(work, chain(first, remaining)))
-    return _in_workers(work, chain(first, remaining), workers)
+    for batch in islice(remaining, OWN_BATCHES):
+        yield from work(batch)
+    ahead = list(islice(remaining, _FEWEST_BATCHES))
+    if workers < 2 or len(ahead) < _FEWEST_BATCHES:
+        yield from chain.from_iterable(map(work, chain(ahead, remaining)))
+    else:
+        yield from _in_workers(work, chain(ahead, remaining), workers)
 
 
 def _in_workers(work: Callable[[list[T]], Sequence[R]], jobs: Iterable[list[T]], workers: int) -> Iterator[R]:

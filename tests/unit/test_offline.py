@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from hamkeep.errors import HamkeepError
-from hamkeep.parallel import BATCH, map_batches
+from hamkeep.parallel import BATCH, OWN_BATCHES, map_batches
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam
 
@@ -143,7 +143,7 @@ def test_many_messages_are_judged_as_few_are_and_a_bar_takes_none_of_the_output(
     few = classify("ham", "spam")
     screen, terminal = pty.openpty()
     done = subprocess.run(
-        [sys.executable, "-m", "hamkeep", "classify", "--json", *["ham", "spam"] * 12],
+        [sys.executable, "-m", "hamkeep", "classify", "--json", *["ham", "spam"] * 20],
         stdout=subprocess.PIPE,
         stderr=terminal,
         env=os.environ | {"TERM": "xterm"},
@@ -153,11 +153,11 @@ def test_many_messages_are_judged_as_few_are_and_a_bar_takes_none_of_the_output(
     assert b"Classifying" in os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
-    assert list(map(json.loads, done.stdout.splitlines())) == few * 12
+    assert list(map(json.loads, done.stdout.splitlines())) == few * 20
 
 
 def test_workers_build_the_same_model_as_one_process(monkeypatch):
-    fill("more", [ham() for _ in range(5 * BATCH)])
+    fill("more", [ham() for _ in range(6 * BATCH)])
     results = []
     for workers in (1, 2):
         monkeypatch.setattr("hamkeep.learning.offline.processors", lambda workers=workers: workers)
@@ -172,13 +172,16 @@ def test_workers_keep_the_order_and_read_only_a_little_ahead():
     results = map_batches(lambda batch: [(number, os.getpid()) for number in batch], numbers, workers=2)
     done, processes = zip(*islice(results, 1000), strict=True)
     assert done == tuple(range(1000))
-    assert os.getpid() not in processes
+    assert os.getpid() not in processes[OWN_BATCHES * BATCH :]
     assert next(numbers) < 1000 + 7 * BATCH
 
 
 def test_a_worker_that_dies_is_an_error_and_not_a_hang():
+    parent = os.getpid()
     with pytest.raises(HamkeepError, match="worker"):
-        list(map_batches(lambda _batch: os._exit(1), range(1000), workers=2))
+        list(
+            map_batches(lambda batch: batch if os.getpid() == parent else os._exit(1), range(1000), workers=2)
+        )
 
 
 def test_plugins_lists_what_is_installed_and_enabled():

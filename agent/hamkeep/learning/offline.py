@@ -41,13 +41,11 @@ def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: P
     read = dict.fromkeys(Label, 0)
     given_as_both = []
     pack = partial(_pack, Arrival(authserv_ids(account)))
-    for label in (Label.HAM, Label.SPAM):
-        for source, key, extract in progress(
-            map_batches(pack, mail[label], processors()), f"Reading {label}"
-        ):
-            read[label] += 1
-            if lessons.setdefault(key, NewLesson(key, label, Source.TRAINED, now, extract)).label != label:
-                given_as_both.append(source)
+    labelled = ((label, one) for label in Label for one in progress(mail[label], f"Reading {label}"))
+    for label, source, key, extract in map_batches(pack, labelled, processors()):
+        read[label] += 1
+        if lessons.setdefault(key, NewLesson(key, label, Source.TRAINED, now, extract)).label != label:
+            given_as_both.append(source)
 
     with _open(account) as (log, learner):
         added = {
@@ -83,18 +81,18 @@ class Judge:
     def _judge_batch(self, batch: list[Mail]) -> list[tuple[str, Judgement]]:
         if self._model is None:
             return [(mail.source, _NO_OPINION) for mail in batch]
-        documents = build_documents(read_message(mail.raw, self._arrival) for mail in batch)
+        documents = list(build_documents([read_message(mail.raw, self._arrival) for mail in batch]))
         return [
             (mail.source, found if self._ready else replace(found, verdict=Verdict.UNSURE))
-            for mail, found in zip(batch, map(self._model.judge, documents), strict=True)
+            for mail, found in zip(batch, self._model.judge_all(documents), strict=True)
         ]
 
 
-def _pack(arrival: Arrival, batch: list[Mail]) -> list[tuple[str, bytes, bytes]]:
-    extracts = [read_message(mail.raw, arrival) for mail in batch]
+def _pack(arrival: Arrival, batch: list[tuple[Label, Mail]]) -> list[tuple[Label, str, bytes, bytes]]:
+    extracts = [read_message(mail.raw, arrival) for _, mail in batch]
     return [
-        (mail.source, identify(mail.raw).key, extract.pack())
-        for mail, extract in zip(batch, extracts, strict=True)
+        (label, mail.source, identify(mail.raw).key, extract.pack())
+        for (label, mail), extract in zip(batch, extracts, strict=True)
     ]
 
 
