@@ -1,6 +1,6 @@
 """hamkeep, bogofilter and CRM114 side by side on one corpus. docs/benchmarks.md gives the method.
 
-python -m tests.benchmarks.peers CORPUS
+python -m tests.benchmarks.peers CORPUS [--older PROGRAM]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -24,10 +25,17 @@ from hamkeep.cli.output import note, print_table, say
 from hamkeep.errors import HamkeepError
 from hamkeep.lab.metrics import at_false_positives, roc_error
 from hamkeep.mail.sources import index_entries
-from tests.benchmarks.peers_filters import FILTERS, Bogofilter, Hamkeep, Sample
+from tests.benchmarks.peers_filters import FILTERS, Bogofilter, Hamkeep, Sample, older_hamkeep
 
 SPEED_TARGETS = {"train": 4, "classify": 2}  # times bogofilter's
 SCALING_TARGET = 11  # times as long, for ten times the mail
+# The most that each job may take of what 0.1.0 takes, and by which clock.
+GAIN_TARGETS = {
+    "train": (0.7, "processor"),
+    "classify": (0.7, "processor"),
+    "classify_one": (0.5, "wall"),
+    "status": (0.5, "wall"),
+}
 
 
 class Took(NamedTuple):
@@ -85,23 +93,28 @@ def compare_accuracy(entries, scratch, _runs):
     return {"the lowest 1-ROCA%": errors[Hamkeep] == min(errors.values())}
 
 
-def compare_speed(entries, scratch, runs):
+def compare_speed(entries, scratch, runs, older=None):
     half = len(entries) // 2
     learned, scored = lay_out(entries[:half], scratch), lay_out(entries[half:], scratch)
+    kinds = (*FILTERS, older) if older else FILTERS
     times, errors = defaultdict(list), {}
     for number in range(runs):  # in turns, so that a busy moment falls on all alike
         note(f"timing, run {number + 1} of {runs}")
-        for kind in FILTERS:
+        for kind in kinds:
             spam_filter = untrained(kind, scratch)
             times[kind, "train"].append(timed(spam_filter.train, learned)[0])
             took, scores = timed(spam_filter.classify, scored)
             times[kind, "classify"].append(took)
             errors[kind] = roc_error(truths(scored), np.array(scores)).value
+            if older and kind in (Hamkeep, older):
+                # Each time another message, since some need a library that is slow to load.
+                times[kind, "classify_one"].append(timed(spam_filter.classify_one, scored[number:])[0])
+                times[kind, "status"].append(timed(spam_filter.status, scored)[0])
 
     rows, targets = [], {}
     for job, limit in SPEED_TARGETS.items():
         baseline = typical(times[Bogofilter, job])
-        for kind in FILTERS:
+        for kind in kinds:
             wall, processor = typical(times[kind, job])
             ratios = (f"{wall / baseline.wall:.2f}", f"{processor / baseline.processor:.2f}")
             error = f"{errors[kind]:.3f}" if job == "classify" else ""
@@ -109,6 +122,18 @@ def compare_speed(entries, scratch, runs):
         met = typical(times[Hamkeep, job]).wall <= limit * baseline.wall
         targets[f"{job} within {limit} times bogofilter's time"] = met
     print_table((f"{half} messages", "Seconds", "CPU", "Ratio", "CPU ratio", "1-ROCA%"), rows)
+    return targets | compare_with_older(times, older) if older else targets
+
+
+def compare_with_older(times, older):
+    rows, targets = [], {}
+    for job, (limit, clock) in GAIN_TARGETS.items():
+        now, before = (getattr(typical(times[kind, job]), clock) for kind in (Hamkeep, older))
+        name, measure = job.replace("_", " "), "CPU" if clock == "processor" else "elapsed"
+        rows.append((f"{name}, {measure}", f"{now:.2f}", f"{before:.2f}", f"{now / before:.2f}", limit))
+        targets[f"{name} within {limit} of the older hamkeep's {measure} time"] = now <= limit * before
+    say()
+    print_table(("Seconds", "hamkeep", "Older", "Ratio", "Target"), rows)
     return targets
 
 
@@ -139,9 +164,12 @@ def main():
     parser.add_argument("corpus", type=Path, help="a TREC-style index, or the folder that holds one")
     parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone; repeatable")
     parser.add_argument("--runs", type=int, default=3, help="timings to take the median of (default: 3)")
+    parser.add_argument("--older", metavar="PROGRAM", help="time this hamkeep too; the targets are for 0.1.0")
     arguments = parser.parse_args()
     if missing := [str(kind.program) for kind in FILTERS if not shutil.which(kind.program)]:
         parser.error(f"not installed: {', '.join(missing)} (on Debian: apt install bogofilter-bdb crm114)")
+    if arguments.older and not shutil.which(arguments.older):
+        parser.error(f"--older: {arguments.older} is not a program")
     if arguments.runs < 1:
         parser.error("--runs must be 1 or more")
     try:
@@ -154,10 +182,12 @@ def main():
 
     for package in (hamkeep, hamkeep_plugins):  # as pip does on installing, which a checkout has not had
         compileall.compile_dir(package.__path__[0], quiet=1)
+    older = arguments.older and older_hamkeep(arguments.older)
+    parts = PARTS | {"speed": partial(compare_speed, older=older)}
     targets = {}
     with tempfile.TemporaryDirectory(prefix="hamkeep-peers-") as scratch:
         for name in arguments.only or PARTS:
-            targets |= PARTS[name](entries, scratch, arguments.runs)
+            targets |= parts[name](entries, scratch, arguments.runs)
             say()
     for target, met in targets.items():
         say(f"{'met' if met else 'MISSED':<6}  {target}")

@@ -34,12 +34,13 @@ def folders_of(samples):
 class Hamkeep:
     name = "hamkeep"
     program = Path(sys.executable).with_name("hamkeep")
+    launcher = ()
 
     def __init__(self, state):
         self._state = state
         config = state / "config.toml"
         config.write_text('state_dir = "state"\n[accounts.bench]\nhost = "localhost"\nusername = "unused"\n')
-        self._command = (self.program, "--config", config)
+        self._command = (*self.launcher, self.program, "--config", config)
 
     def train(self, samples):
         pairs = sorted({(f"--{label}", path.parent) for label, path in samples})
@@ -50,11 +51,26 @@ class Hamkeep:
         scores = {line["source"]: line["log_odds"] for line in lines}
         return [scores[str(path)] for _, path in samples]
 
+    def classify_one(self, samples):
+        run(*self._command, "classify", samples[0].path)
+
+    def status(self, _samples):
+        run(*self._command, "status", succeeds=(0, 1))  # 1 is for an account that has never had a pass
+
     def online(self, samples):
         index, scores = self._state / "index", self._state / "scores"
         index.write_text("".join(f"{label} {path}\n" for label, path in samples))
         run(*self._command, "evaluate", index, "--scores", scores)
         return list(map(float, scores.read_text().split()))
+
+
+def older_hamkeep(program):
+    class Older(Hamkeep):
+        name = "older hamkeep"
+        launcher = ("env", "-u", "PYTHONPATH")  # or it might run this checkout's code
+
+    Older.program = program
+    return Older
 
 
 class Bogofilter:
