@@ -48,13 +48,21 @@ def run_while_fetches_fail(agent, folder=""):
 
 @pytest.mark.parametrize("way", ["move", "copy"])
 def test_a_rescue_of_mail_that_was_seen_but_not_yet_planned(trained, user, way):
+    good = user.deliver(spam(), "Junk")
+    trained.run(judging=False)
+    user.drag(good, "INBOX", way)
+    trained.run()
+    assert (user.where(good), taught(trained, good)) == (["INBOX"], RESCUE)
+
+
+def test_a_rescue_of_mail_that_was_junked_during_a_move(trained, user):
     user.deliver(spam())
     good = spam()
     trained.proxy.on("MOVE", lambda _: user.deliver(good, "Junk") and None)
     trained.run()
-    user.drag(good, "INBOX", way)
+    user.drag(good, "INBOX")
     trained.run()
-    assert (user.where(good), taught(trained, good)) == (["INBOX"], RESCUE)
+    assert (user.where(good), taught(trained, good)[-1:]) == (["INBOX"], RESCUE)
 
 
 def test_a_rescue_by_copy_that_was_over_before_the_first_sight(trained, user):

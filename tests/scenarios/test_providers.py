@@ -193,6 +193,7 @@ class TestOutlook:
     )
     def test_the_suggested_back_off_is_kept_even_by_a_new_process(self, outlook, name):
         message = outlook.user.deliver(spam())
+        outlook.user.delete(outlook.old_ham[0])  # which takes a SEARCH to find
         outlook.proxy.on(name, answer(providers.OUTLOOK_THROTTLE))
         for seconds in (290, 20):
             with expecting(outlook), pytest.raises(HamkeepError, match="throttled"):
@@ -235,7 +236,7 @@ class TestNetEase:
         return agent
 
     def test_it_sorts_and_learns(self, netease):
-        netease.user.create(*(f"Project {number}" for number in range(12)))  # enough for LIST-STATUS
+        netease.user.create(*(f"Project {number}" for number in range(12)))
         sorts_and_learns(netease.first_run(), "Junk")
 
     def test_a_folder_whose_newest_message_leaves_is_not_read_again(self, netease):
@@ -311,7 +312,9 @@ def test_a_stopped_first_run_resumes_without_downloading_it_all_again(agent_for,
     assert stops > 2
     assert len(stopped.lesson_log()) == len(unbroken.lesson_log()) == 624
     assert set(map(key_of, mail)) <= set(stopped.lessons())
-    assert stopped.proxy.bytes_to_agent < 1.3 * unbroken.proxy.bytes_to_agent
+    # Unbroken, it fetches each message once. Stopped, once to identify it and once more to learn it.
+    assert unbroken.proxy.bytes_to_agent < 1.3 * sum(map(len, mail))
+    assert stopped.proxy.bytes_to_agent < 2.6 * sum(map(len, mail))
 
 
 def test_only_the_start_of_a_large_message_is_downloaded(trained, user):

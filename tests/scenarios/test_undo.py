@@ -111,7 +111,7 @@ def test_without_a_yes_it_only_previews(trained, user, answer):
     lessons = trained.lessons()
     result = trained.cli("undo", "--since", "1h", input=answer, expect=2)
     assert "previewed jackpot" in result.stdout
-    assert "24 lessons" in result.stdout
+    assert "unlearn" not in result.stdout
     assert (user.where(message), trained.lessons()) == (["Junk"], lessons)
 
 

@@ -84,7 +84,7 @@ def _host(text: str) -> str:
     return host
 
 
-def _sender(text: str) -> str:
+def parse_sender(text: str) -> str:
     sender = text.strip().lower().removeprefix("*").removeprefix("@").removeprefix(".")
     if not re.fullmatch(r"([^\s@<>,*]+@)?[\w-]+(\.[\w-]+)*", sender):
         raise ValueError(f'{text!r} is neither an address ("a@example.org") nor a domain ("example.org")')
@@ -126,4 +126,4 @@ Line = Annotated[str, AfterValidator(_line)]
 Listen = Annotated[str, AnyCase, AfterValidator(_listen)]
 PublicUrl = Annotated[Line, AfterValidator(_public_url)]
 Lines = Annotated[tuple[Line, ...], OneOrMore]
-Senders = Annotated[tuple[Annotated[str, AfterValidator(_sender)], ...], OneOrMore]
+Senders = Annotated[tuple[Annotated[str, AfterValidator(parse_sender)], ...], OneOrMore]

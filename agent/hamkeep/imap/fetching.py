@@ -99,7 +99,10 @@ def _fetch(
     visits = [
         Visit(
             folder,
-            [f"UID FETCH {_uid_set(some)} (UID {items})" for some in batches(inside, _UIDS_A_COMMAND)],
+            [
+                f"UID FETCH {_uid_set(some)} (UID {items})"
+                for some in batches(inside, visitor.at_once(_UIDS_A_COMMAND))
+            ],
             f"reading {folder.name}",
         )
         for folder, inside in _by_folder(places)
@@ -123,7 +126,7 @@ def still_there(visitor: Visitor, folder: Numbering, places: Sequence[Place]) ->
     visitor.connection.connect()
     uids = {
         uid
-        for some in batches(places, _UIDS_A_COMMAND)
+        for some in batches(places, visitor.at_once(_UIDS_A_COMMAND))
         for uid in visitor.search(folder, f"UID {_uid_set(some)}")
     }
     return [place for place in places if place.uid in uids]

@@ -66,7 +66,7 @@ class Mailbox:
         self, sizes: Mapping[Numbering, int], criteria: str = "ALL"
     ) -> dict[Numbering, list[int] | Refused]:
         """The UIDs that match in each folder, in order. `sizes` say about how many messages each holds."""
-        window = self._search_window()
+        window = self._visitor.at_once(_SEARCH_WINDOW)
         visits = [
             Visit(folder, [f"UID SEARCH {criteria}"] * (size < window), f"listing {folder.name}")
             for folder, size in sizes.items()
@@ -165,14 +165,7 @@ class Mailbox:
 
     def _in_windows(self, folder: Numbering, count: int, criteria: str) -> list[int]:
         # Windows are bounded by UID, since positions shift as other clients expunge.
-        window, search = self._search_window(), self._visitor.search
+        window, search = self._visitor.at_once(_SEARCH_WINDOW), self._visitor.search
         edges = [uid for position in range(window, count, window) for uid in search(folder, str(position))]
         spans = (f"{(below or 0) + 1}:{top or '*'}" for below, top in pairwise([0, *sorted(edges), None]))
         return [uid for span in spans for uid in search(folder, f"UID {span} {criteria}")]
-
-    def _search_window(self) -> int:
-        # RFC 9738: Yahoo takes 1,000 messages a command. The margin is for mail that arrives meanwhile.
-        limits = (name.removeprefix("MESSAGELIMIT=") for name in self.connection.capabilities)
-        return min(
-            (max(1, int(limit) * 9 // 10) for limit in limits if limit.isdigit()), default=_SEARCH_WINDOW
-        )

@@ -44,6 +44,11 @@ class Visitor:
         # Opening a large inbox anew can take a second, too long to do between a verdict and its move.
         self.ready_to_write = False
 
+    def at_once(self, wanted: int) -> int:
+        """How many messages one command may cover. Yahoo takes 1,000 (RFC 9738); more may come meanwhile."""
+        limits = (name.removeprefix("MESSAGELIMIT=") for name in self.connection.capabilities)
+        return min([wanted, *(max(1, int(limit) * 9 // 10) for limit in limits if limit.isdigit())])
+
     def visit(self, visits: Sequence[Visit]) -> list[list[Reply]]:
         """For each, the reply to its opening and then those to what it asks."""
         selected = self.connection.selected

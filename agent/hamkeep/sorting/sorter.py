@@ -114,15 +114,17 @@ class Sorter:
         """Without `judging` it only follows the user's word, and leaves new mail for the next pass."""
         self.report, self._announce = Report(), announce
         with self.visit() as health:
-            received = [health.newest_received or 0.0]
-            if judging and not health.first_run_done:
-                snapshot = self.run_round(health, progress, judging=False)
-                received.append(snapshot.newest_received)
-                health = self._first_run(snapshot, progress)
-            for count in range(_MOST_ROUNDS):
-                snapshot = self.run_round(health, progress, judging=judging, backlog=backlog and not count)
-                received.append(snapshot.newest_received)
-                if not self.report.unfinished:
+            newest, may_begin = health.newest_received or 0.0, judging
+            for _ in range(_MOST_ROUNDS):
+                sorting = judging and (health.first_run_done or not may_begin)
+                snapshot = self.run_round(health, progress, judging=sorting, backlog=backlog and sorting)
+                newest, backlog = max(newest, snapshot.newest_received), backlog and not sorting
+                # A folder's new role, or mail that could not be read before, calls for a first run again.
+                if may_begin and (
+                    not sorting or (snapshot.messages and not self.state.health.read().first_run_done)
+                ):
+                    health, may_begin = self._first_run(snapshot, progress), False
+                elif not self.report.unfinished:
                     break
             folders = (self.state.folders.all() if self.report.tried else snapshot.facts.folders).values()
             self._inbox = next(folder for folder in folders if is_the_inbox(folder.name))
@@ -131,9 +133,7 @@ class Sorter:
             )
             # Mail that could not be seen or judged must still be new when it can.
             complete = judging and not snapshot.facts.unidentified and not self.report.problems
-            self._finish(
-                {"observed_at": snapshot.facts.now, "newest_received": max(received)} if complete else {}
-            )
+            self._finish({"observed_at": snapshot.facts.now, "newest_received": newest} if complete else {})
         self._maintain(progress)
         return self.report
 

@@ -1,6 +1,5 @@
 """The rules that overrule the classifiers: the user's lists, and what their sent mail shows."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from hamkeep.api import Authentication
@@ -46,7 +45,9 @@ def overruling(account: Account, state: State, raw: bytes, judgement: Judgement 
     """There is no judgement while the account is still learning."""
     senders = addresses_in(raw, "from")[:MOST_LOOKUPS]
     sender = senders[0] if senders else ""
-    listed = sender_lists(account, state, {entry for address in senders for entry in _entries_for(address)})
+    covering = {entry for address in senders for entry in _entries_for(address)}
+    listed = {entry: verdict for entry, verdict in configured_senders(account).items() if entry in covering}
+    listed |= state.lists.standing(covering)
     # The longest entry is the most specific.
     allowed, blocked = (
         max((entry for entry in listed if listed[entry] == verdict), key=len, default="")
@@ -71,13 +72,10 @@ def overruling(account: Account, state: State, raw: bytes, judgement: Judgement 
     return None
 
 
-def sender_lists(account: Account, state: State, among: Collection[str] | None = None) -> dict[str, Verdict]:
-    """Allow and block: the configuration's, and over those what the commands have added."""
-    configured = dict.fromkeys(account.filter.allow, Verdict.HAM) | dict.fromkeys(
+def configured_senders(account: Account) -> dict[str, Verdict]:
+    return dict.fromkeys(account.filter.allow, Verdict.HAM) | dict.fromkeys(
         account.filter.block, Verdict.SPAM
     )
-    wanted = {entry: verdict for entry, verdict in configured.items() if among is None or entry in among}
-    return wanted | state.lists.standing(among)
 
 
 def _acquaintance(contacts: Contacts, raw: bytes, sender: str, authentication: Authentication) -> str | None:

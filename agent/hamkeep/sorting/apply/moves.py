@@ -1,6 +1,6 @@
 """Changing the mailbox. A move's intent is committed before its command is sent."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -34,6 +34,7 @@ class Mover:
         self._folders = snapshot.facts.folders
         self._report = report
         self._tried = report.tried
+        self._arrived: Counter[str] = Counter()
 
     def create_missing_folders(self) -> None:
         for name in self._snapshot.layout.missing:
@@ -138,6 +139,9 @@ class Mover:
                 )
                 self._report.unfinished = True
         for target, uids in completed.items():
+            # Other UIDs were handed out in between, and their mail must be seen before it can be rescued.
+            self._arrived[target] += len(uids)
+            self._report.unfinished |= max(uids.values()) >= self._uidnext(target) + self._arrived[target]
             state.folders.note_moves(self._folders[source], self._folders[target], uids, self._tools.clock())
 
     def _is_complete(self, message: Message, intent: Intent, arrived: Place) -> bool:

@@ -103,13 +103,12 @@ def _as_observed(change: _Change, known: Uids) -> tuple[Folder, int]:
     observed = replace(folder, uidnext=status.uidnext, messages=status.messages, highest_uid=highest)
     if folder.uidnext is None or folder.messages is None:
         return observed, 0
-    # A gap below the UID of hamkeep's own move is the server's way of numbering.
-    first = int(change.known.max(initial=folder.uidnext - 1)) + 1
-    handed_out = max(0, status.uidnext - first)
+    handed_out = status.uidnext - folder.uidnext
     if folder.role == Role.IGNORED:
         missing = max(0, folder.messages + handed_out - status.messages)
     else:
-        missing = handed_out - int(((known >= first) & (known < status.uidnext)).sum())
+        seen = {int(uid) for uids in (change.known, known) for uid in uids[uids >= folder.uidnext]}
+        missing = handed_out - sum(uid < status.uidnext for uid in seen)
     if not handed_out:
         return observed, missing
     gappiness = min(folder.gappiness + 2, 2 * _GAPS_ARE_THE_RULE) if missing else max(folder.gappiness - 1, 0)

@@ -1,6 +1,7 @@
 """Reading arrivals, to learn which message each is."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from itertools import groupby
 
 import numpy as np
@@ -26,6 +27,12 @@ _MOST_HELD_BYTES = 2**24
 _MOST_A_COMMIT = 250
 
 
+class _Why(Enum):
+    ARRIVED = auto()
+    RETRY = auto()
+    BACKLOG = auto()
+
+
 class Identifier:
     """It commits as it goes, so that a stopped first run resumes where it was."""
 
@@ -38,7 +45,7 @@ class Identifier:
 
     def identify_arrivals(self, arrivals: Mapping[Folder, Sequence[int]]) -> set[Folder]:
         """Returns the folders that could not be read."""
-        return self._identify(arrivals, arriving=True)
+        return self._identify(arrivals, _Why.ARRIVED)
 
     def retry(self, folders: Mapping[str, Folder]) -> dict[str, int]:
         """Try again what could not be fetched. Returns the highest UID that is left in each folder."""
@@ -50,7 +57,7 @@ class Identifier:
             if retry.due < self._now:
                 due.setdefault(by_id[retry.folder_id], []).append(retry.uid)
         if due:
-            self._identify(due, arriving=False)
+            self._identify(due, _Why.RETRY)
             retries = table.retries()
         return {by_id[retry.folder_id].name: retry.uid for retry in sorted(retries)}
 
@@ -62,9 +69,9 @@ class Identifier:
             if isinstance(unread, Refused):
                 raise unread
             known = np.intersect1d(np.array(unread, np.int64), table.uids(folder))
-            self._identify({folder: np.setdiff1d(known, table.identified(folder)).tolist()}, arriving=False)
+            self._identify({folder: np.setdiff1d(known, table.identified(folder)).tolist()}, _Why.BACKLOG)
 
-    def _identify(self, wanted: Mapping[Folder, Sequence[int]], *, arriving: bool) -> set[Folder]:
+    def _identify(self, wanted: Mapping[Folder, Sequence[int]], why: _Why) -> set[Folder]:
         mailbox = self._tools.mailbox
         folders = {numbering(folder): folder for folder in wanted}
         places = [place_in(folder, uid) for folder, uids in wanted.items() for uid in uids]
@@ -88,10 +95,8 @@ class Identifier:
             too_short = [place for place, content in contents.items() if _too_short(content, limit)]
             contents = {place: content for place, content in contents.items() if place not in too_short}
             for longer in batches(too_short, batch_size(READ_LIMIT)):
-                failed |= self._record(
-                    folders, self._hold(mailbox.read(longer, READ_LIMIT), READ_LIMIT), arriving
-                )
-            failed |= self._record(folders, contents, arriving)
+                failed |= self._record(folders, self._hold(mailbox.read(longer, READ_LIMIT), READ_LIMIT), why)
+            failed |= self._record(folders, contents, why)
         return failed
 
     def _hold(self, contents: Contents, limit: int) -> Contents:
@@ -102,23 +107,19 @@ class Identifier:
                 self._room -= len(content.raw)
         return contents
 
-    def _record(self, folders: Mapping[Numbering, Folder], contents: Contents, arriving: bool) -> set[Folder]:
+    def _record(self, folders: Mapping[Numbering, Folder], contents: Contents, why: _Why) -> set[Folder]:
         state = self._tools.state
         answered = [(place, one) for place, one in sorted(contents.items()) if not isinstance(one, Refused)]
         for some in batches(answered, _MOST_A_COMMIT):
             with state.database.transaction():
                 for name, inside in groupby(some, key=lambda pair: pair[0].folder):
-                    self._record_in(
-                        folders[name], {place.uid: content for place, content in inside}, arriving
-                    )
+                    self._record_in(folders[name], {place.uid: content for place, content in inside}, why)
         refused = {folders[place.folder]: one for place, one in contents.items() if isinstance(one, Refused)}
         for folder, refusal in refused.items():
             pass_over(self._tools, folder.role, refusal)
         return set(refused)
 
-    def _record_in(
-        self, folder: Folder, contents: Mapping[int, Fetched | Unreadable], arriving: bool
-    ) -> None:
+    def _record_in(self, folder: Folder, contents: Mapping[int, Fetched | Unreadable], why: _Why) -> None:
         state = self._tools.state
         fetched = {uid: content for uid, content in contents.items() if isinstance(content, Fetched)}
         for uid in contents.keys() - fetched:
@@ -126,10 +127,19 @@ class Identifier:
         for uid, content in fetched.items():
             found = folder.origin if uid < folder.origin_uidnext else None
             self._add(
-                folder, uid, content, Origin.RESTORED if arriving and uid <= folder.highest_uid else found
+                folder,
+                uid,
+                content,
+                Origin.RESTORED if why == _Why.ARRIVED and uid <= folder.highest_uid else found,
             )
             if folder.role == Role.SENT:
                 remember_sent(state.contacts, content.raw, content.received_at)
+        if (
+            folder.origin == Origin.FIRST_RUN
+            and why != _Why.BACKLOG
+            and any(uid < folder.origin_uidnext for uid in fetched)
+        ):
+            state.health.update(first_run_done=False)  # it has more to learn from
         state.folders.add_uids(folder, list(contents))
         state.folders.clear_failures(folder, list(fetched))
 
