@@ -46,8 +46,10 @@ def test_it_sorts_at_once_says_which_stage_it_is_in_and_moves_on(agent, user, ma
     assert any("looks made by a machine" in clue["text"] for clue in clues)
     assert all(clue["text"] in agent.cli("explain", entry).stdout for clue in clues[:2])
 
-    for _ in range(10):
-        user.deliver(mail.spam(DATE), "Junk", age=OLD)  # as if dragged from long ago
+    missed = [user.deliver(mail.spam(DATE), "Archive", age=OLD) for _ in range(10)]
+    agent.run()
+    for raw in missed:
+        user.drag(raw, "Junk", source="Archive")
     agent.run()
     assert agent.status()["stage"] == "trained"
     assert "Stage" not in agent.cli("status").stdout

@@ -115,6 +115,44 @@ def test_a_move_that_the_server_finishes_after_the_connection_died_is_not_double
     assert len(trained.proxy.sent(name)) == 1
 
 
+def test_it_waits_for_as_long_as_the_moves_of_a_dead_connection_keep_arriving(trained, user):
+    messages = [user.deliver(spam()) for _ in range(5)]
+    late = messages[:3]
+    trained.proxy.on("MOVE", drop)
+    with expecting(trained, sum((moves(message, "Junk") for message in messages), ())):
+        fails(trained, "connection")
+        with trained.sorter(sleep=lambda _: late and user.drag(late.pop(0), "Junk")) as sorter:
+            sorter.run_pass()
+    assert (late, len(trained.proxy.sent("MOVE"))) == ([], 1 + 2)
+
+
+@pytest.mark.parametrize("failure", [answer("NO [UNAVAILABLE] Try later"), answer("OK Done"), drop])
+def test_a_server_that_serves_no_mail_is_an_error_however_long_it_lasts(trained, user, failure):
+    messages = [user.deliver(spam()) for _ in range(2)]
+    outage = trained.proxy.on("FETCH", failure, times=10**6)
+    with expecting(trained):
+        for _ in range(6):
+            fails(trained, "no mail can be fetched")
+            user.clock.advance(12 * HOUR)
+    assert trained.history() == []
+    trained.proxy.quirks.remove(outage)
+    with expecting(trained, moves(messages[0], "Junk") + moves(messages[1], "Junk")):
+        recovers(trained)
+
+
+def test_an_outage_is_told_from_a_bad_message_in_an_inbox_that_holds_no_other(trained, user):
+    user.erase(*user.listing("INBOX"))
+    user.deliver(spam())
+    outage = trained.proxy.on("FETCH", answer("NO Cannot read it"), times=10**6)
+    fails(trained, "no mail can be fetched")
+    trained.proxy.quirks.remove(outage)
+    trained.proxy.on(
+        "FETCH", answer("NO Cannot read it"), times=10**6, when=lambda asked: asked.folder == "INBOX"
+    )
+    recovers(trained)
+    assert [entry["event"] for entry in trained.history()] == ["unreadable"]
+
+
 @pytest.mark.parametrize("name", ["GREETING", "LIST", "MOVE"])
 def test_a_silent_server_meets_a_deadline(trained, user, name):
     message = user.deliver(spam())

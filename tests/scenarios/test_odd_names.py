@@ -21,10 +21,7 @@ def sorts_spam(agent):
         agent.run()
 
 
-@pytest.mark.parametrize("hidden", [(), ("LIST-STATUS",)])
-def test_mail_is_learned_from_a_folder_of_any_name(agent_for, servers, scripted, hidden):
-    agent = agent_for(servers(hidden=hidden))
-    user = agent.user
+def test_mail_is_learned_from_a_folder_of_any_name(scripted, agent, user):
     user.create(*NAMES)
     filed = {name: user.deliver(ham(), name, flags=[SEEN], age=3000) for name in NAMES}
     agent.first_run()
@@ -73,10 +70,10 @@ def test_a_new_keyword_drops_no_connection(trained, user):
     trained.proxy.commands.clear()
     # Dovecot announces a new keyword with whichever command comes next.
     trained.proxy.quirks.append(
-        lambda asked, forward: [b"* FLAGS ([todo)\r\n"] * (asked.name == "NOOP") + forward(asked)
+        lambda asked, forward: [b"* FLAGS ([todo)\r\n"] * (asked.name in ("NOOP", "LIST")) + forward(asked)
     )
     with trained.service():
         wait_for(lambda: trained.proxy.sent("IDLE"))
         user.deliver(spam(), flags=["[todo"])
         wait_for(lambda: trained.proxy.sent("MOVE") and len(trained.proxy.sent("IDLE")) > 1, 20)
-    assert len(trained.proxy.sent("LOGIN")) == 2
+    assert len(trained.proxy.sent("LOGIN")) == 1

@@ -1,7 +1,9 @@
 """`hamkeep run` as a process of its own, with the real classifiers."""
 
+import os
 import random
 import signal
+import subprocess
 import time
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from tests.support.agent import key_of, wait_for, write_config
 from tests.support.mail import ham, spam
 from tests.support.providers import OUTLOOK_THROTTLE
-from tests.support.proxy import answer, stall
+from tests.support.proxy import answer, drop, stall
 from tests.support.servers import PASSWORD, flavours
 from tests.support.story import NOTHING, expecting, learns, moves
 from tests.support.user import User
@@ -65,7 +67,7 @@ def test_a_notice_before_idle_begins_does_not_drop_the_watcher(trained, user):
     with trained.service():
         wait_for(lambda: is_idling(trained))
         gets_sorted(user)
-    assert len(trained.proxy.sent("LOGIN")) == 2
+    assert len(trained.proxy.sent("LOGIN")) == 1
 
 
 def test_throttling_in_answer_to_idle_pauses_the_whole_account(trained):
@@ -76,16 +78,57 @@ def test_throttling_in_answer_to_idle_pauses_the_whole_account(trained):
         assert wait_for(lambda: trained.health()["blocked_until"], 10) > time.time() + 280
 
 
-def test_where_a_second_connection_is_refused_it_polls(trained, user):
+def test_where_idle_is_refused_it_polls(trained, user):
     trained.configure(poll_interval="200ms")
     trained.proxy.commands.clear()
-
-    def is_second(_command=None):
-        return len(trained.proxy.sent("LOGIN")) > 1
-
-    trained.proxy.on("LOGIN", answer("NO [LIMIT] Too many connections"), times=99, when=is_second)
+    trained.proxy.on("IDLE", answer("NO Not today"), times=999)
     with trained.service():
-        wait_for(lambda: is_second() and len(trained.proxy.sent("LIST")) > 4, 20)
+        wait_for(lambda: is_idling(trained))
+        gets_sorted(user)
+    assert len(trained.proxy.sent("LOGIN")) == 1
+
+
+def test_a_server_that_hangs_up_on_idle_gets_no_storm_of_logins(trained):
+    trained.configure(poll_interval=NEVER)
+    trained.proxy.commands.clear()
+
+    def hang_up(idle):
+        trained.proxy.say_first(idle, b"+ idling\r\n")
+        drop(idle)
+
+    trained.proxy.on("IDLE", hang_up, times=999)
+    with trained.service():
+        wait_for(lambda: len(trained.proxy.sent("LOGIN")) == 4)
+        time.sleep(1.5)
+    assert len(trained.proxy.sent("LOGIN")) == 4
+
+
+def test_a_delivery_costs_one_fetch_and_opens_no_folder(trained, user):
+    trained.configure(poll_interval=NEVER)
+    trained.proxy.commands.clear()
+    with trained.service():
+        wait_for(lambda: is_idling(trained))
+        trained.proxy.commands.clear()
+        gets_sorted(user)
+        wait_for(lambda: is_idling(trained))
+    assert [command.name for command in trained.proxy.sent("FETCH", "MOVE", "SELECT", "EXAMINE")] == [
+        "FETCH",
+        "MOVE",
+    ]
+    assert [command.arguments for command in trained.proxy.sent("SEARCH")] == ["UID *"]
+
+
+def test_a_poll_finds_mail_that_the_open_inbox_never_announced(trained, user):
+    def silent(command, forward):
+        if command.name == "IDLE":
+            return command.answer("NO Not today")
+        opening = command.name in ("SELECT", "EXAMINE")
+        return [response for response in forward(command) if opening or not response.endswith(b" EXISTS\r\n")]
+
+    trained.configure(poll_interval="200ms")
+    trained.proxy.quirks.append(silent)
+    with trained.service():
+        wait_for(lambda: is_idling(trained))
         gets_sorted(user)
 
 
@@ -258,14 +301,15 @@ def test_a_dry_run_that_is_stopped_leaves_no_copy_of_the_mail(trained, tmp_path,
 
 
 @pytest.mark.usefixtures("hang_ups")
-def test_a_hang_up_is_a_failure_except_under_nohup(trained, user):
-    with trained.service() as service:
-        wait_for(lambda: is_idling(trained))
-        assert service.stop(signal.SIGHUP) == 129
+def test_closing_its_terminal_stops_it(trained):
     trained.proxy.commands.clear()
-    trained.program = ("nohup", *trained.program)
-    with trained.service() as service:
-        wait_for(lambda: is_idling(trained))
-        service.process.send_signal(signal.SIGHUP)
-        gets_sorted(user)
-        assert service.stop() == 0
+    ours, its = os.openpty()
+    command = ["setsid", "--ctty", *trained.program, "run", "--config", trained.config_file]
+    with subprocess.Popen(command, stdin=its, stdout=its, stderr=its) as process:
+        try:
+            wait_for(lambda: is_idling(trained))
+            os.close(ours)
+            assert process.wait(30) == 129
+        finally:
+            os.close(its)
+            process.kill()

@@ -1,4 +1,7 @@
-"""Random histories of deliveries, drags, crashes and renumbering, checked against the five promises."""
+"""Random histories of a user, their provider and a failing agent, checked against the five promises.
+
+Besides drags and crashes there are a provider's filter, second deliveries, snoozes and a wrong clock.
+"""
 
 import itertools
 from contextlib import ExitStack
@@ -12,17 +15,19 @@ from imapclient import SEEN
 
 from tests.support import mail
 from tests.support.agent import key_of
-from tests.support.cuts import drop_at_command, kill_at_commit, kill_at_write
+from tests.support.clock import DAY, HOUR
+from tests.support.cuts import drop_at_command, kill_at_commit, kill_at_write, kill_in_mid_pipeline
 from tests.support.servers import FLAVOURS
 from tests.support.user import WAYS
 
-pytestmark = pytest.mark.usefixtures("scripted")
+pytestmark = pytest.mark.usefixtures("scripted", "long_ago")
 
 FOLDERS = ("INBOX", "Junk", "Unsure", "Archive", "Trash")
+HIDING = ("Junk", "Unsure", "Snoozed")
 CRASHES = st.one_of(
-    st.tuples(st.just(kill_at_write), st.integers(0, 5)),
+    st.tuples(st.sampled_from([kill_at_write, kill_in_mid_pipeline]), st.integers(0, 5)),
     st.tuples(st.just(kill_at_commit), st.integers(0, 12)),
-    st.tuples(st.just(drop_at_command), st.integers(0, 40)),
+    st.tuples(st.just(drop_at_command), st.integers(0, 25)),
 )
 which = st.integers(0, 3)
 
@@ -31,6 +36,8 @@ def labels_after(was, now, label):
     """The labels that the table of moves allows, once a message last seen in `was` is seen in `now`."""
     if now in (was, "Trash"):
         return {label}
+    if was == "Trash" and now in ("INBOX", "Archive"):  # a rescue, if it had been in Junk or Unsure
+        return {"ham"} if label == "spam" else {label, "ham"}
     if was in (None, "Trash"):  # a weak lesson at most, or a row that the table does not have
         return {label, {"Junk": "spam", "Unsure": None}.get(now, label)}
     if now in ("Junk", "Unsure"):
@@ -48,10 +55,13 @@ class Tracked:
     received: object
     sortable: bool
     beliefs: set = field(default_factory=lambda: {(None, None)})  # where it was last seen, and its label
-    doubled: bool = False  # the user acted while a COPY stood beside its original
+    doubled: bool = False  # delivered twice, or the user acted while a COPY stood beside its original
     sorted_to: str | None = None
+    acted_on: set = field(default_factory=set)  # the labels that the user's drags could mean
 
     def seen_in(self, folder):
+        if folder == "Snoozed":  # which the agent never opens
+            return set(self.beliefs)
         return {(folder, after) for was, label in self.beliefs for after in labels_after(was, folder, label)}
 
 
@@ -62,9 +72,11 @@ class Mailbox(RuleBasedStateMachine):
         self.agent = self.stack.enter_context(new_agent())
         self.user = self.agent.user
         self.old = {*itertools.chain(*self.user.seed(ham=15, spam=15))}
+        self.user.create("Snoozed")
         self.agent.run()
         self.first_lessons = self.agent.lesson_log()
         self.messages = []
+        self.waited = 0
         self.deliver(mail.spam, "INBOX", read=False)
 
     def pick(self, number):
@@ -83,7 +95,9 @@ class Mailbox(RuleBasedStateMachine):
     @precondition(lambda self: self.messages)
     @rule(number=which, folder=st.sampled_from(FOLDERS), way=st.sampled_from(WAYS), copy=st.integers(0, 1))
     def drag(self, number, folder, way, copy):
-        message = self.pick(number)
+        self.move(self.pick(number), folder, way, copy)
+
+    def move(self, message, folder, way="move", copy=0):
         copies = self.user.copies(message.raw)
         source = copies[copy % len(copies)].folder
         if source == folder or [stored.folder for stored in copies].count(source) > 1:
@@ -92,8 +106,50 @@ class Mailbox(RuleBasedStateMachine):
         message.doubled |= len(copies) > 1
         message.folder = folder
         message.received = self.user.copies(message.raw, folder)[-1].received
-        # Brought to the inbox before the agent has seen it anywhere, it is as new as any delivery.
-        message.sortable &= any(was is None for was, _ in message.beliefs) and not message.sorted_to
+        message.acted_on |= (
+            {"spam"} if folder == "Junk" else {"ham"} if folder in ("INBOX", "Archive") else set()
+        )
+        # Brought to the inbox before the agent has seen it anywhere, it is as new as any delivery, unless it
+        # came straight from a folder that is watched for that.
+        unseen = any(was is None for was, _ in message.beliefs) and not message.sorted_to
+        message.sortable &= unseen and (source, folder) not in {(one, "INBOX") for one in HIDING}
+
+    @rule(kind=st.sampled_from([mail.spam, mail.ham]), rescued=st.booleans())
+    def provider_junks(self, kind, rescued):
+        self.deliver(kind, "Junk", read=False)
+        if rescued:
+            self.move(self.messages[-1], "INBOX")
+
+    @precondition(lambda self: self.messages)
+    @rule(number=which, folder=st.sampled_from(["INBOX", "Junk"]))
+    def redeliver(self, number, folder):
+        self.run()
+        message = self.pick(number)
+        if folder not in self.user.where(message.raw):
+            self.user.clock.advance(5)
+            self.user.deliver(message.raw, folder)
+            message.doubled = True
+
+    @precondition(lambda self: self.messages)
+    @rule(number=which, via=st.sampled_from(["Trash", "Snoozed"]), seen_there=st.booleans())
+    def away_and_back(self, number, via, seen_there):
+        message = self.pick(number)
+        if message.doubled or (via == "Snoozed" and self.user.where(message.raw) != ["INBOX"]):
+            return
+        self.move(message, via)
+        if seen_there:
+            self.run()
+        self.move(message, "INBOX")
+
+    @rule(days=st.sampled_from([0, 2, -2]))
+    def set_the_clock_wrong(self, days):
+        self.agent.clock_error = days * DAY
+
+    @precondition(lambda self: self.waited < 30)  # less than the settling period, even by a wrong clock
+    @rule(hours=st.sampled_from([2, 25]))
+    def wait(self, hours):
+        self.user.clock.advance(hours * HOUR)
+        self.waited += hours
 
     @precondition(lambda self: self.messages)
     @rule(number=which)
@@ -138,7 +194,10 @@ class Mailbox(RuleBasedStateMachine):
         for message in self.messages:
             copies = [stored for stored in live if stored.original == message.raw]
             labels = [label for key, label, _ in log if key == key_of(message.raw)]
-            assert all(one != other for one, other in itertools.pairwise(labels)), "a double lesson"
+            lessons = [(label, source.weak) for key, label, source in log if key == key_of(message.raw)]
+            assert all(one != other for one, other in itertools.pairwise(lessons)), "a double lesson"
+            strong = {label for label, weak in lessons if label and not weak}
+            assert strong <= message.acted_on, "a strong lesson without an act of the user"
             if message.doubled:
                 assert message.folder in [stored.folder for stored in copies], "the user's move is final"
                 continue

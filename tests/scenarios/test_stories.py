@@ -4,20 +4,21 @@ import inspect
 
 import pytest
 
-from tests.scenarios.stories import first_run, known_faults, table_of_moves
-from tests.support.cuts import CUTS, kill_at_write
+from tests.scenarios.stories import evidence, first_run, known_faults, table_of_moves
+from tests.support.cuts import CUTS, kill_at_write, kill_in_mid_pipeline
 from tests.support.mail import spam
 from tests.support.servers import FLAVOURS, QUICK_FLAVOURS, flavours
 from tests.support.story import learns, moves, play, play_cut
 
 STORIES = [
     story
-    for module in (first_run, table_of_moves, known_faults)
+    for module in (first_run, table_of_moves, known_faults, evidence)
     for _, story in inspect.getmembers(module, inspect.isgeneratorfunction)
 ]
 # Servers of one make differ only in how the agent must move mail, so only these are cut on all of them.
 ABOUT_MOVING = [
     table_of_moves.new_mail_is_sorted,
+    table_of_moves.many_moves_are_in_flight_together,
     known_faults.mail_that_another_client_flagged_as_deleted_survives,
     known_faults.spam_delivered_twice_is_moved_twice_and_teaches_nothing,
 ]
@@ -77,3 +78,9 @@ def test_cut_at_every_step(private_server, agent_for, story, record_property):
 def test_a_kill_between_the_moves_of_a_message_delivered_twice(private_server, agent_for):
     story = known_faults.spam_delivered_twice_is_moved_twice_and_teaches_nothing
     assert play_cut(story, agent_for(private_server).first_run(), [kill_at_write]) == 4
+
+
+@pytest.mark.parametrize("flavour", ["dovecot"])
+def test_a_kill_in_the_middle_of_a_pipeline(private_server, agent_for):
+    story = table_of_moves.many_moves_are_in_flight_together
+    assert play_cut(story, agent_for(private_server).first_run(), [kill_in_mid_pipeline]) == 8

@@ -61,6 +61,7 @@ class Agent(ExitStack):
         self.program = HAMKEEP
         self.user = user
         self.clock = user.clock
+        self.clock_error = 0  # how many seconds the agent's machine is ahead of the server
         self.proxy = self.enter_context(Proxy(user.server))
         directory.mkdir(parents=True, exist_ok=True)
         self.config_file = directory / "config.toml"
@@ -84,7 +85,8 @@ class Agent(ExitStack):
         return load_config(self.config_file).accounts["home"]
 
     def sorter(self, **options):
-        return Sorter(self.account, **{"clock": self.clock, "sleep": self.clock.advance} | options)
+        usual = {"clock": lambda: self.clock() + self.clock_error, "sleep": self.clock.advance}
+        return Sorter(self.account, **usual | options)
 
     def run(self, **options):
         """One pass from a cold start, as `run --once` makes. Afterwards `proxy.commands` are this pass's."""

@@ -9,14 +9,15 @@ from contextlib import contextmanager, suppress
 
 from hamkeep.errors import HamkeepError
 from hamkeep.store.database import Database, StoreFailed
-from tests.support.proxy import WRITES, Drop
+from tests.support.agent import wait_for
+from tests.support.proxy import WRITES, drop
 
 _DISK_FULL = 3
 
 
 def drop_at_command(agent, step):
     """The connection fails, and the agent lives to handle it."""
-    with _at_command(agent.proxy, step, lambda: None) as reached:
+    with _at_command(agent.proxy, step, drop) as reached:
         try:
             agent.run()
         except HamkeepError:
@@ -26,11 +27,23 @@ def drop_at_command(agent, step):
 
 
 def kill_at_write(agent, step):
-    """kill -9 as a command that changes the mailbox is on its way, or its answer is."""
+    """kill -9 as a command that changes the mailbox is on its way, or its answer is. Later ones are lost."""
+    return _kill_at_write(agent, step, drop)
+
+
+def kill_in_mid_pipeline(agent, step):
+    """Likewise, but the server goes on with all that it has been sent."""
+    killed = _kill_at_write(agent, step, lambda command: command.session.update(deaf=True))
+    wait_for(lambda: not agent.proxy.sessions, poll=0.005)
+    return killed
+
+
+def _kill_at_write(agent, step, then):
     learn, announce = os.pipe()
 
-    def kill():
+    def kill(command):
         os.kill(int(os.read(learn, 20)), signal.SIGKILL)
+        then(command)
 
     try:
         with _at_command(agent.proxy, step, kill, only=WRITES):
@@ -49,7 +62,7 @@ def fill_disk_at_commit(agent, step):
     return _at_commit(agent, step, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
 
 
-CUTS = (drop_at_command, kill_at_write, kill_at_commit)
+CUTS = (drop_at_command, kill_at_write, kill_in_mid_pipeline, kill_at_commit)
 
 
 def _at_commit(agent, step, strike):
@@ -93,8 +106,7 @@ def _at_command(proxy, step, strike, only=None):
     def count_step(command):
         if next(steps) == step:
             reached.append(command)
-            strike()
-            raise Drop
+            strike(command)
 
     def quirk(command, forward):
         if command.name in WRITES:

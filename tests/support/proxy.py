@@ -145,7 +145,9 @@ class _Session(socketserver.StreamRequestHandler):
             forward = self._forward
             for quirk in reversed(self.server.quirks):
                 forward = partial(quirk, forward=forward)
-            self.tell(forward(command))
+            responses = forward(command)
+            if not self.notes.get("deaf"):  # a quirk may have the server work on for a client that has died
+                self.tell(responses)
             command = self._next_command()
 
     def _next_command(self):

@@ -31,7 +31,7 @@ def layout(*entries, separator="/", prefix="", foreign=(), gmail=False, **settin
         ("INBOX/Receipts", "kept"),
         ("R&D", "kept"),
         ("Projects/Notes", "kept"),
-        ("2019/Junk", "ignored"),
+        ("2019/Junk", "unclear"),
         ("Outbox", "ignored"),
         ("Important", "kept"),
         ("Tasks", "kept"),
@@ -132,7 +132,7 @@ def test_good_mail_and_ordinary_words_are_kept(name):
 )
 def test_an_unclear_name_teaches_nothing_until_the_user_says(name):
     found = layout(name)
-    assert (found.roles[name], found.unclear) == ("ignored", [name])
+    assert (found.roles[name], found.unclear) == ("unclear", [name])
     for key, role in {"also_spam": "spam", "kept": "kept", "ignored": "ignored"}.items():
         found = layout(name, **{key: name})
         assert (found.roles[name], found.unclear, found.spam) == (role, [], "Spam")

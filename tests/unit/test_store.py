@@ -89,7 +89,7 @@ def test_compacting_keeps_what_stands_and_what_a_recent_undo_needs(state):
 def test_old_messages_are_forgotten_but_their_uids_are_not(state):
     state.folders.add("INBOX", Role.INBOX, 1, 1, Origin.FIRST_RUN)
     inbox = state.folders.all()["INBOX"]
-    ids = [state.messages.add(b"%d" % at, b"h", b"b", now=at) for at in range(1, 7)]
+    ids = [state.messages.add(b"%d" % at, b"h", b"b", at, now=at) for at in range(1, 7)]
     for message in state.messages.load(ids):
         state.messages.place(message, Placement(Role.INBOX, 0, Placer.USER), None)
     present = [1, 2, 4, 5]

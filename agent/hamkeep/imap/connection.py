@@ -42,6 +42,7 @@ MOST_IN_FLIGHT = 100
 _DEADLINE_IN_TIMEOUTS = 5
 _PROBE_SECONDS = 10.0
 
+_NONSENSE = (ProtocolError, ValueError, LookupError, TypeError, AttributeError)  # from parsing a reply
 _THROTTLING = re.compile(
     r"throttl|Backoff Time|\[LIMIT\]|bandwidth|rate limit|too many (\w+ )?(connection|request|command|login)",
     re.IGNORECASE,
@@ -193,7 +194,7 @@ class Connection:
     def parsing(self, doing: str) -> Iterator[None]:
         try:
             yield
-        except (ProtocolError, ValueError, LookupError, TypeError, AttributeError):
+        except _NONSENSE:
             raise self._garbled(doing) from None
 
     @contextmanager
@@ -205,7 +206,7 @@ class Connection:
             raise ConnectionLost(f"the connection to {host} was lost before {doing}")
         try:
             limit = seconds or _DEADLINE_IN_TIMEOUTS * self._account.timeout
-            with self._waiting(), self.parsing(doing), deadline(client.socket(), limit):
+            with self._waiting(), deadline(client.socket(), limit):
                 yield client
         except (imaplib.IMAP4.abort, OSError) as error:
             self.discard()
@@ -214,6 +215,8 @@ class Connection:
             if type(error) is imaplib.IMAP4.error:
                 reason = _said(error)
                 raise self._turned_away(reason) or Refused(f"{host} refused {doing}: {reason}") from None
+            raise self._garbled(doing) from None
+        except _NONSENSE:
             raise self._garbled(doing) from None
 
     @contextmanager

@@ -8,7 +8,7 @@ from hamkeep.mail.fields import raw_values
 
 def first_received(raw: bytes, server_date: float) -> float:
     """mbsync leaves a mark and drops the date. A sender can forge the mark, but not the topmost Received."""
-    if b"X-TUID:" not in raw or not raw_values(raw, ("x-tuid",)):
+    if not raw_values(raw, ("x-tuid",)):
         return server_date
     relays = raw_values(raw, ("received",))
     if not relays:

@@ -15,6 +15,11 @@ def new_mail_is_sorted(user, agent):
     yield moves(junk, "Junk") + moves(unsure, "Unsure")
 
 
+def many_moves_are_in_flight_together(user, agent):
+    first, unsure, _, second, third = (user.deliver(make()) for make in (spam, doubtful, ham, spam, spam))
+    yield moves(unsure, "Unsure") + sum((moves(junk, "Junk") for junk in (first, second, third)), NOTHING)
+
+
 def mail_that_the_user_has_touched_is_left(user, agent):
     for flag in (SEEN, FLAGGED, ANSWERED, DELETED):
         user.deliver(spam(), flags=[flag])
@@ -22,6 +27,8 @@ def mail_that_the_user_has_touched_is_left(user, agent):
 
 
 def newness_goes_by_arrival_and_not_by_the_date_header(user, agent):
+    user.deliver(ham())
+    yield NOTHING
     user.deliver(spam(date="Fri, 1 Jan 2100 00:00:00 +0000"), age=DAY + HOUR)
     backdated = user.deliver(spam(date="Fri, 1 Jan 1999 00:00:00 +0000"), age=DAY - HOUR)
     yield moves(backdated, "Junk")

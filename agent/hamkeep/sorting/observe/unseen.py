@@ -85,9 +85,15 @@ def _returned(arrivals: list[Copy], strays: int, facts: Facts) -> list[Copy]:
     if strays <= 0:
         return []
     out_of_turn, latest = [], min(facts.horizon.newest, facts.horizon.looked_at)
+    usual_lag = min(map(_lag, arrivals), default=0.0)
     for copy in sorted(arrivals, key=lambda copy: copy.uid):
-        if copy.received_at < latest or (copy.saved_at or 0) > copy.received_at + _DELIVERY_SECONDS:
+        if copy.received_at < latest or _lag(copy) > usual_lag + _DELIVERY_SECONDS:
             out_of_turn.append(copy)
         latest = max(latest, copy.received_at)
     candidates = [out_of_turn] if len(out_of_turn) >= strays else [arrivals, out_of_turn]
     return next((some for some in candidates if len(some) <= strays + _MOST_HELD_BACK), [])
+
+
+def _lag(copy: Copy) -> float:
+    """From reaching the server until it came into this folder."""
+    return 0.0 if copy.saved_at is None else copy.saved_at - copy.received_at
