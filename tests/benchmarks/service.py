@@ -7,7 +7,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import service_endurance, service_real_mail, service_speed
+from tests.benchmarks import (
+    service_endurance,
+    service_network,
+    service_real_mail,
+    service_scale,
+    service_speed,
+)
 from tests.benchmarks.service_rig import Rig
 from tests.support.agent import HAMKEEP
 
@@ -17,7 +23,9 @@ BENCHMARKS = {
     "small-inbox": service_speed.small_inbox,
     "large-inbox": service_speed.large_inbox,
     "huge-inbox": service_speed.huge_inbox,
-    "many-accounts": service_endurance.many_accounts,
+    "network": service_network.network,
+    "many-accounts": service_scale.many_accounts,
+    "thousand-accounts": service_scale.thousand_accounts,
     "many-polls": service_endurance.many_polls,
     "full-log": service_endurance.full_log,
 }

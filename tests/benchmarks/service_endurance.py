@@ -1,45 +1,9 @@
 """What a service that is left running costs."""
 
 import shutil
-import time
-from statistics import median
 
-from tests.benchmarks.service_rig import Figure, count, reading, through_proxy, timed, wait_until_quiet
-from tests.support.agent import wait_for, write_config
-from tests.support.proxy import stall
-
-IDLE_SECONDS = 120  # two rounds of polls
-
-
-def many_accounts(rig):
-    hanging, *healthy = agents = [rig.account(lessons=25) for _ in range(100)]
-    through_proxy(hanging)
-    hanging.proxy.on("LIST", stall, times=10**6)
-    write_config(hanging.config_file, {f"account{n}": agent.settings for n, agent in enumerate(agents)})
-
-    with hanging.service() as service:
-        wait_for(lambda: service.log().count("first run") == len(healthy), seconds=900)
-        wait_until_quiet(service)
-        for agent in healthy:
-            agent.user.deliver(rig.generator.message("lottery"))
-        wait_for(lambda: all(count(agent.user, "INBOX") == 25 for agent in healthy), seconds=300, poll=1)
-        wait_until_quiet(service)
-        start = reading(service)
-        time.sleep(IDLE_SECONDS)
-        end = reading(service)
-        latency = median(rig.seconds_to_spam(agent.user) for agent in healthy[:7])
-        stopping = timed(service.stop)
-        clean = service.process.returncode == 0
-    share = 100 * (end.processor_seconds - start.processor_seconds) / IDLE_SECONDS
-    yield Figure("100 accounts, idle: memory", f"{end.megabytes:.0f} MB", "under 600 MB", end.megabytes < 600)
-    yield Figure("100 accounts: peak, all busy at once", f"{end.peak_megabytes:.0f} MB")
-    yield Figure("100 accounts, idle: processor", f"{share:.2f}% of a core", "under 2%", share < 2)
-    yield Figure(
-        "100 accounts, one hanging: delivery to Spam", f"{latency:.2f} s", "under 1.5 s", latency < 1.5
-    )
-    yield Figure(
-        "100 accounts, one hanging: SIGTERM", f"{stopping:.2f} s", "within 3 s", clean and stopping < 3
-    )
+from tests.benchmarks.service_rig import Figure, reading, through_proxy, wait_until_quiet
+from tests.support.agent import wait_for
 
 
 def many_polls(rig):

@@ -34,7 +34,7 @@ class Rig(ExitStack):
         self.program = program
         self.corpus = [(label, mail.raw) for label, mail in read_index(corpus)] if corpus else None
         self.generator = MailGenerator()
-        self.server = self.enter_context(Dovecot(on_disk=True))
+        self.server = self.enter_context(Dovecot(on_disk=True, extra="default_process_limit = 1200"))
         self._mail = self._endless_mail()
 
     def mail(self, count):
@@ -60,16 +60,16 @@ class Rig(ExitStack):
         for label, raw in mail:
             user.deliver(raw, "Junk" if label == Label.SPAM else "INBOX", flags=[SEEN], age=30 * DAY)
 
-    def seconds_to_spam(self, user):
+    def seconds_to_spam(self, user, raw=None):
         """From the delivery of one spam until it is moved. An account with few lessons may be unsure."""
 
         def moved():
             return count(user, "Junk") + count(user, "Unsure")
 
         before = moved()
-        user.deliver(self.generator.message("lottery"))
+        user.deliver(raw or self.generator.message("lottery"))
         start = time.perf_counter()
-        wait_for(lambda: moved() > before, seconds=600, poll=0.01)
+        wait_for(lambda: moved() > before, seconds=120, poll=0.01)
         return time.perf_counter() - start
 
     def _endless_mail(self):

@@ -144,10 +144,9 @@ def test_it_catches_up_after_the_server_hangs_up_or_goes_silent(trained, user):
     with trained.service() as service:
         wait_for(lambda: is_idling(trained))
         # As when a laptop sleeps: the connections die, and mail comes, while it can notice neither.
-        service.process.send_signal(signal.SIGSTOP)
-        trained.proxy.drop_all()
-        message = user.deliver(spam())
-        service.process.send_signal(signal.SIGCONT)
+        with service.paused():
+            trained.proxy.drop_all()
+            message = user.deliver(spam())
         gets_sorted(user, message)
 
         trained.proxy.on("MOVE", stall)

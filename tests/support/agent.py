@@ -65,7 +65,8 @@ class Agent(ExitStack):
         self.proxy = self.enter_context(Proxy(user.server))
         directory.mkdir(parents=True, exist_ok=True)
         self.config_file = directory / "config.toml"
-        self.database_file = directory / "state/home" / FILE_NAME
+        self.account_folder = directory / "state/home"
+        self.database_file = self.account_folder / FILE_NAME
         self.settings = {
             "host": user.server.host,
             "port": self.proxy.port,
@@ -160,6 +161,19 @@ class Service:
 
     def log(self):
         return os.pread(self._output.fileno(), 1 << 24, 0).decode(errors="replace")
+
+    def reload(self):
+        """Returns what it says about that."""
+        said = self.log().count("reloaded")
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.log().count("reloaded") > said)
+        return [line for line in self.log().splitlines() if "reloaded" in line][-1]
+
+    @contextmanager
+    def paused(self):
+        self.process.send_signal(signal.SIGSTOP)
+        yield
+        self.process.send_signal(signal.SIGCONT)
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

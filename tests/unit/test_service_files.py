@@ -220,7 +220,7 @@ def test_only_shards_of_one_number_stand_side_by_side(service, units):
     assert " --shard 2/2\n" in unit.read_text()
 
 
-@pytest.mark.parametrize("shard", ["0/2", "3/2", "2", "1/2 x"])
+@pytest.mark.parametrize("shard", ["1/0", "3/2", "2", "1/2 x"])
 def test_a_shard_that_cannot_be_is_refused(service, shard):
     with pytest.raises(HamkeepError, match="I from 1 to N"):
         service("print", "--shard", shard)
