@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -10,16 +9,13 @@ import pluggy
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from hamkeep.terms import Label as Label
+
 hookspec = pluggy.HookspecMarker("hamkeep")
 hookimpl = pluggy.HookimplMarker("hamkeep")
 
 Hashes = NDArray[np.uint64]
 State = Mapping[str, NDArray[Any]]
-
-
-class Label(StrEnum):
-    HAM = "ham"
-    SPAM = "spam"
 
 
 class Tokens(Protocol):

@@ -7,6 +7,11 @@ from typing import Protocol, TypeVar
 T = TypeVar("T")
 
 
+class Label(StrEnum):
+    HAM = "ham"
+    SPAM = "spam"
+
+
 class Verdict(StrEnum):
     HAM = "ham"
     UNSURE = "unsure"

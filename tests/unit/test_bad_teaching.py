@@ -8,7 +8,8 @@ import pytest
 
 from hamkeep.api import Label
 from hamkeep.demo.generated_mail import MailGenerator
-from hamkeep.learning.suspects import Doubt, estimate_wrong_labels
+from hamkeep.learning.doubt import Doubt
+from hamkeep.learning.suspects import estimate_wrong_labels
 from hamkeep.terms import Source, Verdict
 from tests.support.teaching import Lessons, document
 

@@ -12,7 +12,8 @@ from hamkeep.config.settings import FilterSettings
 from hamkeep.lab.memory_log import MemoryLog, key_at
 from hamkeep.learning import faults, registry
 from hamkeep.learning import order as order_module
-from hamkeep.learning.checkpoint import FILE_NAME, read_checkpoint
+from hamkeep.learning.checkpoint import read_checkpoint
+from hamkeep.learning.checkpoint_header import FILE_NAME
 from hamkeep.learning.learner import MOST_UNSAVED, Learner
 from hamkeep.learning.model import Model
 from hamkeep.learning.order import fitted_count, shuffled, surplus

@@ -10,7 +10,7 @@ import pytest
 from hamkeep.api import Label
 from hamkeep.learning import order
 from hamkeep.mail.extract import read_message
-from hamkeep.store import database
+from hamkeep.store import sqlite_file
 from hamkeep.store.database import FILE_NAME, Database, StoreFailed
 from hamkeep.store.records import Entry, Event, NewLesson
 from hamkeep.store.state import State
@@ -67,7 +67,7 @@ def test_nothing_is_trimmed_compacted_or_saved(ask, directory, tmp_path, monkeyp
 
 
 def test_they_do_not_wait_for_a_writer(ask, directory, tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "_LOCK_WAIT", 0)
+    monkeypatch.setattr(sqlite_file, "_LOCK_WAIT", 0)
     with State(directory) as writer, writer.database.transaction():
         writer.health.update(error="not committed")
         ask_everything(ask, tmp_path)

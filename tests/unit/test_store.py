@@ -8,6 +8,7 @@ from hamkeep.api import Label
 from hamkeep.store import schema
 from hamkeep.store.migrations import scripts
 from hamkeep.store.records import Copy, Entry, Event, Flags, NewLesson, Origin, Placement, Placer
+from hamkeep.store.sqlite_file import REVISION
 from hamkeep.store.state import State
 from hamkeep.terms import Role, Source
 
@@ -29,7 +30,7 @@ def labels(state):
 
 
 def test_the_migrations_give_the_schema(state):
-    assert scripts().get_current_head() == schema.REVISION
+    assert scripts().get_current_head() == REVISION
     assert compare_metadata(MigrationContext.configure(state.database.connection), schema.metadata) == []
 
 

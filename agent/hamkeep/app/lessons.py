@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hamkeep.config import Account
+from hamkeep.learning.doubt import Doubt
 from hamkeep.learning.learner import model_in_memory
 from hamkeep.learning.needs import lacking
 from hamkeep.learning.registry import check_classifiers
-from hamkeep.learning.suspects import Doubt
 from hamkeep.mail.extract import Extract
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Lesson

@@ -1,19 +1,22 @@
-"""How an account is doing, from its stored state alone."""
+"""How an account is doing, from its stored state and the services' records."""
 
 import shutil
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from hamkeep.api import Label
 from hamkeep.config import Account
-from hamkeep.learning.checkpoint import Damaged, read_summary
+from hamkeep.learning.checkpoint_header import Damaged, read_summary
 from hamkeep.learning.needs import Stage, readiness
-from hamkeep.store.database import StoreFailed, has_database
-from hamkeep.store.records import Entry, Event
-from hamkeep.store.state import RETENTION, State
-from hamkeep.terms import Role, Verdict
+from hamkeep.service.presence import Record, services
+from hamkeep.store.readers import HealthReader, HistoryReader, LessonReader, MessageReader, open_plainly
+from hamkeep.store.records import RETENTION, Entry
+from hamkeep.store.sqlite_file import SqliteFile, StoreFailed, has_database
+from hamkeep.terms import Label, Role, Verdict
+
+_DIED = "the service has died, so no mail is sorted; start it again"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Status:
     error_at: float | None = None
     blocked_until: float | None = None
     stale: bool = True
+    running: bool = False  # whether a live service has the account
     today: Counter[Verdict] = field(default_factory=Counter)
     month: Counter[Verdict] = field(default_factory=Counter)
     mistakes: Mistakes = field(default_factory=Mistakes)
@@ -63,23 +67,37 @@ class Status:
         return not self.error and not self.stale
 
 
-def account_status(account: Account, stale_after: float, now: float) -> Status:
-    status = _stored_status(account, stale_after, now)
+def account_status(
+    account: Account,
+    stale_after: float,
+    now: float,
+    records: Sequence[Record] | None = None,
+    *,
+    brief: bool = False,
+) -> Status:
+    """Give `records` to save looking for the services for each account. `brief` counts only the lessons."""
+    status = _stored_status(account, stale_after, now, brief)
     status.stage, status.needs, status.outlook = readiness(status.learned, account.filter)
     if status.stage == Stage.LEARNING:
         status.suspect.clear()  # those of a model that is no longer used
+    records = services(account.directory.parent) if records is None else records
+    alive = [record.alive for record in records if account.name in record.accounts]
+    status.running = any(alive)
+    if alive and not status.running:
+        status.error = f"{_DIED}. Before that: {status.error}" if status.error else _DIED
     return status
 
 
-def _stored_status(account: Account, stale_after: float, now: float) -> Status:
+def _stored_status(account: Account, stale_after: float, now: float, brief: bool) -> Status:
     if not has_database(account.directory):
         return Status()
     try:
-        with State(account.directory, read_only=True) as state:
-            if damage := state.database.known_damage():
+        with open_plainly(account.directory) as file:
+            if damage := file.known_damage():
                 return Status(error=damage)
-            status = _read(state, stale_after, now)
-            status.suspect = _suspects(account, state)
+            status = _essentials(file, stale_after, now)
+            if not brief:
+                status = _with_details(status, account, file, now)
     except StoreFailed as failure:
         return Status(error=str(failure), error_at=now)
     if not shutil.disk_usage(account.directory).free:  # which the agent cannot record
@@ -87,40 +105,44 @@ def _stored_status(account: Account, stale_after: float, now: float) -> Status:
     return status
 
 
-def _read(state: State, stale_after: float, now: float) -> Status:
-    health = state.health.read()
-    midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
-    listed = (entry for key in state.messages.may_be_good() for entry in state.history.about(key))
-    doubted = (entry for entry in listed if entry.event == Event.MAY_BE_GOOD)
+def _essentials(file: SqliteFile, stale_after: float, now: float) -> Status:
+    health = HealthReader(file).read()
     return Status(
-        learned=state.lessons.counts(),
+        learned=LessonReader(file).counts(),
         synced_at=health.synced_at,
         error=health.error,
         error_at=health.error_at if health.error else None,
         blocked_until=health.blocked_until,
         stale=health.synced_at is None or now - health.synced_at > stale_after,
-        today=state.history.verdicts_between(midnight.timestamp()),
-        month=state.history.verdicts_between(midnight.replace(day=1).timestamp()),
-        mistakes=_mistakes(state, now - RETENTION),
-        unsure_waiting=state.messages.count_in(Role.UNSURE),
-        may_be_good=sorted(doubted, key=lambda entry: entry.score or 0),
     )
 
 
-def _suspects(account: Account, state: State) -> Counter[Label]:
+def _with_details(status: Status, account: Account, file: SqliteFile, now: float) -> Status:
+    history = HistoryReader(file)
+    midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
+    return replace(
+        status,
+        suspect=LessonReader(file).counts_among(_suspects(account)),
+        today=history.verdicts_between(midnight.timestamp()),
+        month=history.verdicts_between(midnight.replace(day=1).timestamp()),
+        mistakes=_mistakes(history, now - RETENTION),
+        unsure_waiting=MessageReader(file).count_in(Role.UNSURE),
+        may_be_good=history.may_be_good(),
+    )
+
+
+def _suspects(account: Account) -> Iterable[int]:
     """As of the saved model, since a question must not start a rebuild."""
     try:
-        numbers = read_summary(account.models).suspects
+        return read_summary(account.models).suspects
     except (OSError, Damaged):
-        numbers = {}
-    standing = state.lessons.standing() if numbers else []
-    return Counter(lesson.label for lesson in standing if lesson.number in numbers)
+        return ()
 
 
-def _mistakes(state: State, since: float) -> Mistakes:
-    verdicts = state.history.verdicts_between(since)
+def _mistakes(history: HistoryReader, since: float) -> Mistakes:
+    verdicts = history.verdicts_between(since)
     corrected = Counter(
-        (each.verdict, each.label) for each in state.history.corrections() if each.sorted_at >= since
+        (each.verdict, each.label) for each in history.corrections() if each.sorted_at >= since
     )
     lost, missed = corrected[Verdict.SPAM, Label.HAM], corrected[Verdict.HAM, Label.SPAM]
     return Mistakes(

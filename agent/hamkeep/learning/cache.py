@@ -7,14 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning.checkpoint import (
-    Damaged,
-    OtherLayout,
-    Summary,
-    read_checkpoint,
-    read_summary,
-    write_checkpoint,
-)
+from hamkeep.learning.checkpoint import read_checkpoint, write_checkpoint
+from hamkeep.learning.checkpoint_header import Damaged, OtherLayout, Summary, read_summary
 from hamkeep.learning.fingerprint import fingerprint, save_notes
 from hamkeep.learning.model import Model
 from hamkeep.learning.order import fitted_count

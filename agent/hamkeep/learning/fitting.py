@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hamkeep.api import Label
 from hamkeep.batching import batches
 from hamkeep.config.settings import FilterSettings
+from hamkeep.learning.doubt import Doubt
 from hamkeep.learning.judgement import Floats, Mask
 from hamkeep.learning.model import Model
 from hamkeep.learning.order import fitted_count, shuffled
@@ -20,7 +21,6 @@ from hamkeep.learning.panel import Panel
 from hamkeep.learning.reading import Case, Read, Rereading
 from hamkeep.learning.registry import Recipe
 from hamkeep.learning.senders import Corrections, Senders
-from hamkeep.learning.suspects import Doubt
 from hamkeep.learning.trials import Calibration, are_spam, calibrate
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, no_progress

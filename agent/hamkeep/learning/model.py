@@ -7,11 +7,11 @@ from typing import Self
 from hamkeep.api import Document, Label, State
 from hamkeep.config.settings import FilterSettings
 from hamkeep.learning.cutoffs import choose_cutoffs
+from hamkeep.learning.doubt import Doubt
 from hamkeep.learning.judgement import Explanation, Judgement, Opinion, to_score
 from hamkeep.learning.panel import Panel, Scores
 from hamkeep.learning.reading import Case
 from hamkeep.learning.senders import Senders
-from hamkeep.learning.suspects import Doubt
 from hamkeep.learning.trials import Calibration
 from hamkeep.terms import Verdict
 

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from hamkeep.api import Label
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning import registry
+from hamkeep.terms import Label
 
 MINIMUM_LESSONS = 10  # of each class
 MINIMUM_HAM_ALONE = 50
@@ -57,6 +56,8 @@ def outlook(learned: Mapping[Label, int], settings: FilterSettings) -> str | Non
 
 
 def _can_do_without_spam(settings: FilterSettings) -> bool:
+    from hamkeep.learning import registry  # a trained account's `status` loads no plugin
+
     return any(
         not kind.needs_spam for name, kind in registry.installed().items() if name in settings.classifiers
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from hamkeep.api import Label
 from hamkeep.config.settings import Account
@@ -13,15 +14,19 @@ from hamkeep.learning import registry
 from hamkeep.learning.judgement import Judgement
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.model import Model
+from hamkeep.learning.reading import Log
 from hamkeep.mail.document import build_documents
 from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.mail.identity import identify
 from hamkeep.mail.sources import Mail
 from hamkeep.parallel import map_batches, processors
-from hamkeep.store.database import has_database, open_database
-from hamkeep.store.lessons import LessonLog
+from hamkeep.store.readers import LessonReader, open_plainly
 from hamkeep.store.records import NewLesson
+from hamkeep.store.sqlite_file import SqliteFile, has_database
 from hamkeep.terms import Progress, Source, Verdict
+
+if TYPE_CHECKING:
+    from hamkeep.store.lessons import LessonLog
 
 _NO_OPINION = Judgement(Verdict.UNSURE, log_odds=0.0, score=0.5)
 
@@ -47,7 +52,8 @@ def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: P
         if lessons.setdefault(key, NewLesson(key, label, Source.TRAINED, now, extract)).label != label:
             given_as_both.append(source)
 
-    with _open(account) as (log, learner):
+    with _writing(account) as log:
+        learner = _learner(account, log)
         added = {
             label: len(log.append(lesson for lesson in lessons.values() if lesson.label == label))
             for label in Label
@@ -70,7 +76,9 @@ class Judge:
         built_in = all(kind.__module__.startswith("hamkeep_plugins.") for kind in kinds)
         self._workers = processors() if built_in else 1
         if has_database(account.directory):
-            with _open(account) as (log, learner):
+            with open_plainly(account.directory) as file:
+                log = _SeldomWrittenLog(file, account)
+                learner = _learner(account, log)
                 learner.catch_up(progress)
                 self.learned, self._model, self._ready = log.counts(), learner.model, learner.ready
 
@@ -96,8 +104,28 @@ def _pack(arrival: Arrival, batch: list[tuple[Label, Mail]]) -> list[tuple[Label
     ]
 
 
+def _learner(account: Account, log: Log) -> Learner:
+    return Learner(account.filter, account.classifiers, log, account.models, workers=processors())
+
+
 @contextmanager
-def _open(account: Account) -> Iterator[tuple[LessonLog, Learner]]:
+def _writing(account: Account) -> Iterator["LessonLog"]:
+    from hamkeep.store.database import open_database  # SQLAlchemy is slow to load, and judging seldom writes
+    from hamkeep.store.lessons import LessonLog
+
     with open_database(account.directory) as database:
-        log = LessonLog(database)
-        yield log, Learner(account.filter, account.classifiers, log, account.models, workers=processors())
+        yield LessonLog(database)
+
+
+class _SeldomWrittenLog(LessonReader):
+    def __init__(self, file: SqliteFile, account: Account) -> None:
+        super().__init__(file)
+        self._account = account
+
+    def trim(self, keys: Iterable[bytes]) -> None:
+        with _writing(self._account) as log:
+            log.trim(keys)
+
+    def compact(self, before: float) -> None:
+        with _writing(self._account) as log:
+            log.compact(before)

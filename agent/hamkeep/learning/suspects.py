@@ -5,7 +5,6 @@ labels shows in how far each class reaches into the other, and from that follows
 """
 
 import math
-from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +14,6 @@ from hamkeep.learning.judgement import Floats, Mask
 # Even tidy folders hold a few wrong labels. Near a half, there is no telling which are the right ones.
 _FEWEST_WRONG, _MOST_WRONG = 0.004, 0.4
 _MOST_OF_THE_WAY = 0.85  # from the typical score of one class to that of the other
-
-
-class Doubt(StrEnum):
-    """What contradicts a suspect lesson."""
-
-    CORRECTIONS = "corrections"
-    LESSONS = "lessons"
 
 
 class WrongLabels(NamedTuple):

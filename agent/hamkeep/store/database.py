@@ -1,144 +1,69 @@
-"""Opening an account's database, and transactions on it."""
+"""Opening an account's database, and running SQLAlchemy's statements on it."""
 
 import os
-import shlex
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any
 
-from sqlalchemy import URL, CursorResult, Executable, NullPool, create_engine, text
+from sqlalchemy import CursorResult, Executable, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from hamkeep.errors import HamkeepError
-from hamkeep.private_file import make_private_folders, write_private_file
-from hamkeep.store.schema import REVISION
+from hamkeep.private_file import make_private_folders
+from hamkeep.store.sqlite_file import FILE_NAME, REVISION, Access, SqliteFile, StoreFailed, has_database
 
-FILE_NAME = "state.sqlite"
-_DAMAGE_NOTE = f"{FILE_NAME}-damage"
-_LOCK_WAIT = 60  # seconds; longer than any one transaction of another hamkeep process
+__all__ = ["FILE_NAME", "Database", "StoreFailed", "has_database", "open_database", "open_for_reading"]
 
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
+# One engine serves every account, so that a statement is compiled and kept once a process. An engine's
+# `connect` takes no argument, so each file's own connection is handed to it through this variable.
+_opening: ContextVar[sqlite3.Connection] = ContextVar("opening")
+_ENGINE = create_engine(
+    "sqlite://",
+    creator=lambda: _opening.get(),
+    poolclass=NullPool,
+    isolation_level="AUTOCOMMIT",  # `transaction` begins and ends them
+    hide_parameters=True,
+)
 
-class StoreFailed(HamkeepError):
-    """The database cannot be read or written, so nothing may be moved."""
 
-
-class Database:
-    """One connection, for one thread at a time. Outside `transaction` each statement stands alone."""
-
-    def __init__(self, path: Path, mode: Literal["rw", "ro"] = "rw") -> None:
-        self.path = path
-        self._depth = 0
-        engine = create_engine(
-            URL.create("sqlite", database=path.absolute().as_uri(), query={"mode": mode, "uri": "true"}),
-            poolclass=NullPool,
-            isolation_level="AUTOCOMMIT",  # the driver's own BEGIN comes too late to cover DDL and reads
-            hide_parameters=True,
-            connect_args={"timeout": _LOCK_WAIT, "check_same_thread": False},
-        )
-        with self.explained():
-            self.connection = engine.connect()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+class Database(SqliteFile):
+    def __init__(self, path: Path, mode: Access = "rw") -> None:
+        super().__init__(path, mode)
+        handed = _opening.set(self._driver)
+        try:
+            self.connection = _ENGINE.connect()
+        except DBAPIError as error:
+            super().close()
+            raise self.failure(error) from None
+        finally:
+            _opening.reset(handed)
 
     def close(self) -> None:
         self.connection.close()
+        super().close()
 
     def execute(self, statement: Executable, parameters: Parameters = None) -> CursorResult[Any]:
-        with self.explained():
+        try:
             return self.connection.execute(statement, parameters)
+        except DBAPIError as error:
+            raise self.failure(error) from None
 
     def rows(self, statement: Executable, parameters: Parameters = None) -> Sequence[Any]:
-        with self.explained():
+        try:
             return self.connection.execute(statement, parameters).all()
+        except DBAPIError as error:
+            raise self.failure(error) from None
 
     def scalar(self, statement: Executable, parameters: Mapping[str, Any] | None = None) -> Any:
-        with self.explained():
+        try:
             return self.connection.scalar(statement, parameters)
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing. An inner transaction is part of the outer one. Never hold one over the network."""
-        if self._depth:
-            yield
-            return
-        self._command("BEGIN IMMEDIATE")
-        self._depth = 1
-        try:
-            yield
-            self._command("COMMIT")
-        except BaseException:
-            with suppress(StoreFailed):  # SQLite has already rolled back if the disk is full
-                self._command("ROLLBACK")
-            raise
-        finally:
-            self._depth = 0
-
-    def verify(self) -> None:
-        """Read every page, to find damage before it can mislead.
-
-        A damaged database cannot record its own error, so a note beside it does, until it is found sound.
-        """
-        note = self.path.with_name(_DAMAGE_NOTE)
-        try:
-            if (finding := self.scalar(text("PRAGMA quick_check(1)"))) != "ok":
-                raise self.damaged(finding)
-        except StoreFailed as failure:
-            with suppress(OSError):
-                write_private_file(note, str(failure).encode(errors="replace"))
-            raise
-        note.unlink(missing_ok=True)
-
-    def known_damage(self) -> str | None:
-        """What the last `verify` found, in any process."""
-        try:
-            return self.path.with_name(_DAMAGE_NOTE).read_bytes().decode(errors="replace")
-        except FileNotFoundError:
-            return None
-
-    def release_memory(self) -> None:
-        self._command("PRAGMA shrink_memory")
-
-    def copy_to(self, directory: Path) -> None:
-        source: Any = self.connection.connection.driver_connection
-        with self.explained(), closing(sqlite3.connect(directory / FILE_NAME)) as target:
-            source.backup(target)
-
-    def damaged(self, finding: object) -> StoreFailed:
-        return StoreFailed(
-            f"{self.path} is damaged ({finding}). Restore it from a backup, or start again with "
-            f"`hamkeep forget --account {shlex.quote(self.path.parent.name)}` (and then `hamkeep login`, if "
-            "it held your password); your mail is untouched"
-        )
-
-    def _command(self, sql: str) -> None:
-        with self.explained():
-            self.connection.exec_driver_sql(sql)
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (DBAPIError, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
-            code = getattr(cause, "sqlite_errorname", "")
-            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                raise self.damaged(cause) from None
-            full = code.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-            remedy = "; check that its disk has free space" if full else ""
-            raise StoreFailed(f"{self.path}: {cause}{remedy}") from None
-
-
-def has_database(directory: Path) -> bool:
-    return (directory / FILE_NAME).exists()
+        except DBAPIError as error:
+            raise self.failure(error) from None
 
 
 def open_database(directory: Path) -> Database:
@@ -147,39 +72,23 @@ def open_database(directory: Path) -> Database:
     if not path.exists():
         _create(path)
     database = Database(path)
-    try:
-        if (revision := _revision_of(database)) != REVISION:
+    with database.closed_on_error():
+        if (revision := database.revision()) != REVISION:
             _migrate(database, revision)
         # FULL, because an intent that a power cut took back would make hamkeep's move look like the user's.
-        database.execute(text("PRAGMA synchronous = FULL"))
-        database.execute(text("PRAGMA foreign_keys = ON"))
-        database.scalar(text("PRAGMA journal_size_limit = 8000000"))
-    except BaseException:
-        database.close()
-        raise
+        database.query("PRAGMA synchronous = FULL")
+        database.query("PRAGMA foreign_keys = ON")
+        database.query("PRAGMA journal_size_limit = 8000000")
     return database
 
 
 def open_for_reading(directory: Path) -> Database:
     """The account's database, which must exist. Nothing can be written, but an old one is migrated first."""
-    path = directory / FILE_NAME
-    # On closing, "rw" would fold a killed agent's write-ahead log in, and "ro" would leave an empty one.
-    database = Database(path, "ro" if path.with_name(f"{FILE_NAME}-wal").exists() else "rw")
-    try:
-        database.execute(text("PRAGMA query_only = ON"))
-        if _revision_of(database) != REVISION:
+    database = Database.for_reading(directory)
+    with database.closed_on_error():
+        if database.revision() != REVISION:
             open_database(directory).close()
-    except BaseException:
-        database.close()
-        raise
     return database
-
-
-def _revision_of(database: Database) -> str | None:
-    if not database.scalar(text("SELECT count(*) FROM sqlite_master WHERE name = 'alembic_version'")):
-        raise database.damaged("its tables are missing")
-    revision: str | None = database.scalar(text("SELECT version_num FROM alembic_version"))
-    return revision
 
 
 def _migrate(database: Database, revision: str | None) -> None:
@@ -187,8 +96,11 @@ def _migrate(database: Database, revision: str | None) -> None:
 
     if revision is not None and not migrations.is_known(revision):
         raise StoreFailed(f"{database.path} was written by a newer hamkeep; upgrade hamkeep to use it")
-    with database.transaction(), database.explained():
-        migrations.upgrade(database.connection)
+    try:
+        with database.transaction():
+            migrations.upgrade(database.connection)
+    except DBAPIError as error:
+        raise database.failure(error) from None
 
 
 def _create(path: Path) -> None:
@@ -199,7 +111,7 @@ def _create(path: Path) -> None:
     try:
         with Database(Path(draft)) as database:
             _migrate(database, None)
-            database.scalar(text("PRAGMA journal_mode = WAL"))
+            database.query("PRAGMA journal_mode = WAL")
         with suppress(FileExistsError):  # another process was quicker
             path.hardlink_to(draft)
     finally:

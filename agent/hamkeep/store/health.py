@@ -1,25 +1,21 @@
 """The one row that describes the account as a whole."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert
 
 from hamkeep.store.database import Database
-from hamkeep.store.records import Health
+from hamkeep.store.readers import HealthReader
 from hamkeep.store.schema import health
 
-_READ = select(*(health.c[field.name] for field in fields(Health)))
 _WRITE = insert(health).prefix_with("OR REPLACE")
 
 
-class HealthRecord:
+class HealthRecord(HealthReader):
     def __init__(self, database: Database) -> None:
+        super().__init__(database)
         self._database = database
-
-    def read(self) -> Health:
-        rows = self._database.rows(_READ)
-        return Health(*rows[0]) if rows else Health()
 
     def update(self, **changes: Any) -> None:
         with self._database.transaction():

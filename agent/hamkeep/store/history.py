@@ -1,23 +1,20 @@
 """What hamkeep decided and learned, for `log`, `explain`, `undo` and `status`."""
 
 import json
-import math
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, tuple_, update
 
-from hamkeep.api import Label
 from hamkeep.printable import printable
 from hamkeep.store.database import Database
-from hamkeep.store.lessons import STANDING
+from hamkeep.store.readers import HistoryReader
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.schema import history, lessons
+from hamkeep.store.schema import history
 from hamkeep.store.search import mentions
-from hamkeep.terms import Source, Verdict
+from hamkeep.terms import Verdict
 
 _ENTRIES = select(*(history.c[field.name] for field in fields(Entry))).order_by(history.c.id.desc())
 _ADD = insert(history).returning(history.c.id)
@@ -38,17 +35,9 @@ class Search:
     until: float | None = None
 
 
-class Correction(NamedTuple):
-    """The user's standing word on a message, where it differs from the verdict."""
-
-    verdict: Verdict
-    label: Label
-    sorted_at: float
-    at: float
-
-
-class History:
+class History(HistoryReader):
     def __init__(self, database: Database) -> None:
+        super().__init__(database)
         self._database = database
 
     def add(
@@ -91,22 +80,6 @@ class History:
 
     def amend(self, entry_id: int, **changes: Any) -> None:
         self._database.execute(update(history).where(history.c.id == entry_id).values(changes))
-
-    def verdicts_between(self, since: float, before: float = math.inf) -> Counter[Verdict]:
-        counts = (func.count().filter(history.c.verdict == verdict) for verdict in Verdict)
-        query = select(*counts).where(
-            history.c.event == Event.SORTED, history.c.at >= since, history.c.at < before
-        )
-        return Counter(dict(zip(Verdict, self._database.rows(query)[0], strict=True)))
-
-    def corrections(self) -> list[Correction]:
-        query = (
-            select(history.c.verdict, lessons.c.label, history.c.at, lessons.c.at)
-            .join_from(lessons, history, lessons.c.key == history.c.key)
-            .where(STANDING, lessons.c.source == Source.USER)
-            .where(history.c.event == Event.SORTED, history.c.verdict != lessons.c.label)
-        )
-        return [Correction(*row) for row in self._database.rows(query)]
 
     def prune(self, before: float, keep: int, most: int) -> None:
         """Keep the newest `keep` entries whole, and up to `most` without clues if they are since `before`."""

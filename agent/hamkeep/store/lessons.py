@@ -3,21 +3,20 @@
 Relabels and retractions are appended. A message's last entry that was not undone is the one that stands.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from hamkeep.api import Label
 from hamkeep.batching import batches
 from hamkeep.store.database import Database
+from hamkeep.store.readers import LessonReader
 from hamkeep.store.records import Lesson, NewLesson
 from hamkeep.store.schema import extracts, health, lessons
 from hamkeep.terms import Source
 
 _COLUMNS = (lessons.c.number, lessons.c.key, lessons.c.label, lessons.c.source, lessons.c.at)
 _LAST_WORDS = select(func.max(lessons.c.number)).where(~lessons.c.undone).group_by(lessons.c.key)
-STANDING = lessons.c.number.in_(_LAST_WORDS) & lessons.c.label.is_not(None)
-_EDITION = select(func.count(), func.max(lessons.c.number)).where(~lessons.c.undone)
 _FOR_KEYS = (
     select(*_COLUMNS)
     .where(lessons.c.key.in_(bindparam("keys", expanding=True)), ~lessons.c.undone)
@@ -32,32 +31,14 @@ def changes(standing: Lesson | NewLesson | None, label: Label, source: Source) -
     return standing.label != label and standing.source.weak == source.weak
 
 
-class LessonLog:
+class LessonLog(LessonReader):
     def __init__(self, database: Database) -> None:
+        super().__init__(database)
         self._database = database
-
-    def standing(self) -> list[Lesson]:
-        """In the order in which they were given."""
-        rows = self._database.rows(select(*_COLUMNS).where(STANDING).order_by(lessons.c.number))
-        return [Lesson(*row) for row in rows]
 
     def standing_for(self, keys: Sequence[bytes]) -> dict[bytes, Lesson]:
         last = {row.key: row for row in self._database.rows(_FOR_KEYS, {"keys": keys})}
         return {key: Lesson(*row) for key, row in last.items() if row.label is not None}
-
-    def counts(self) -> dict[Label, int]:
-        query = select(lessons.c.label, func.count()).where(STANDING).group_by(lessons.c.label)
-        return dict.fromkeys(Label, 0) | dict(self._database.rows(query))
-
-    def edition(self) -> tuple[int, ...]:
-        """A cheap value that differs whenever `standing` might."""
-        return tuple(self._database.rows(_EDITION)[0])
-
-    def extracts(self, keys: Iterable[bytes]) -> Iterator[bytes | None]:
-        """The packed extract for each key, or None where another process has just trimmed it."""
-        for batch in batches(keys, 200):
-            rows = self._database.rows(select(extracts).where(extracts.c.key.in_(batch)))
-            yield from map(dict(rows).get, batch)
 
     def append(self, offered: Iterable[NewLesson], *, keep_newer: bool = False) -> list[int]:
         """Add the lessons that change something, and return their numbers.

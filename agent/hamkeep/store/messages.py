@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
-from sqlalchemy import BindParameter, ColumnElement, bindparam, delete, func, insert, select, union, update
+from sqlalchemy import BindParameter, ColumnElement, bindparam, delete, insert, select, union, update
 
 from hamkeep.store.database import Database
 from hamkeep.store.lessons import LessonLog
+from hamkeep.store.readers import MessageReader
 from hamkeep.store.records import Copy, Entry, Flags, Folder, Intent, Message, Placement, Placer, Stage
 from hamkeep.store.schema import copies, folders, history, intents, messages
 from hamkeep.terms import Role
@@ -67,8 +68,9 @@ class Namesake(NamedTuple):
     moving: bool
 
 
-class Messages:
+class Messages(MessageReader):
     def __init__(self, database: Database) -> None:
+        super().__init__(database)
         self._database = database
 
     def namesakes(self, header_hash: bytes) -> list[Namesake]:
@@ -155,14 +157,6 @@ class Messages:
     def found(self, roles: Sequence[Role]) -> list[int]:
         """Those that are still where they were before hamkeep could judge them."""
         return self._ids((messages.c.by == Placer.UNKNOWN) & messages.c.role.in_(roles) & _HAS_COPY)
-
-    def may_be_good(self) -> list[bytes]:
-        query = select(messages.c.key).where(messages.c.may_be_good, messages.c.role == Role.SPAM, _HAS_COPY)
-        return [key for (key,) in self._database.rows(query)]
-
-    def count_in(self, role: Role) -> int:
-        count: int = self._database.scalar(select(func.count()).where(messages.c.role == role, _HAS_COPY))
-        return count
 
     def place(self, message: Message, placement: Placement | None, review_at: float | None) -> None:
         changes: dict[str, Any] = {"review_at": review_at, **(vars(placement) if placement else {})}

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from hamkeep.api import Label
-from hamkeep.terms import Role, Source, Verdict
+from hamkeep.config.settings import DAY
+from hamkeep.terms import Label, Role, Source, Verdict
+
+RETENTION = 90 * DAY  # of the history, and of messages that have gone
 
 
 class Lesson(NamedTuple):

@@ -20,8 +20,6 @@ from hamkeep.api import Label
 from hamkeep.store.records import Displacement, Event, Origin, Placer, Stage
 from hamkeep.terms import Role, Source, Verdict
 
-REVISION = "0002"
-
 metadata = MetaData()
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Self
 
-from hamkeep.config.settings import DAY
 from hamkeep.store.contacts import Contacts
 from hamkeep.store.database import open_database, open_for_reading
 from hamkeep.store.folders import Folders
@@ -12,8 +11,8 @@ from hamkeep.store.history import History
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.lists import Lists
 from hamkeep.store.messages import Messages
+from hamkeep.store.records import RETENTION
 
-RETENTION = 90 * DAY
 _MESSAGES_KEPT = 30_000
 _ENTRIES_KEPT = 10_000
 _MOST_ENTRIES = 100_000

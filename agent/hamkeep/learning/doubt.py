@@ -1,0 +1,10 @@
+"""Why a lesson is set aside."""
+
+from enum import StrEnum
+
+
+class Doubt(StrEnum):
+    """What contradicts a suspect lesson."""
+
+    CORRECTIONS = "corrections"
+    LESSONS = "lessons"
