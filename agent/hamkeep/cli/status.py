@@ -1,8 +1,10 @@
 """`status`."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -11,32 +13,93 @@ from hamkeep.cli.log import entry_json, who_and_what
 from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
 from hamkeep.cli.output import print_json, print_table, say
 from hamkeep.cli.times import ago, iso, local
+from hamkeep.errors import UsageError
 from hamkeep.terms import Verdict
 
 if TYPE_CHECKING:
     from hamkeep.app.status import Status
+    from hamkeep.config import Config
 
 _MOST_LISTED = 10
+_RELOAD = "reload the service (`systemctl reload`, or SIGHUP)"
 
 
 def status(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:
-    """Show how each account is doing. Exits 1 if one is failing, or has gone too long without a pass."""
+    """Show how each account is doing. Exits 1 if one is failing or overdue, or its service has died."""
+    from hamkeep.app.reloads import reloads
     from hamkeep.app.status import account_status
-    from hamkeep.config import load_config
+    from hamkeep.service.presence import services
 
-    loaded = load_config(config)
+    loaded = _load(config)
+    accounts, records = loaded.select(account), services(loaded.state_dir)
+    brief = len(accounts) > 1 and not as_json
     statuses = {
-        each.name: account_status(each, loaded.stale_after, time.time()) for each in loaded.select(account)
+        each.name: account_status(each, loaded.stale_after, time.time(), records, brief=brief)
+        for each in accounts
     }
+    reload = reloads(loaded, statuses, records)
     if as_json:
-        print_json({"accounts": {name: _as_json(name, found) for name, found in statuses.items()}})
+        print_json(
+            {
+                "running": all(found.running for found in statuses.values()),
+                "config_changed": reload.needed,
+                "reload_error": "; ".join(reload.errors) or None,
+                "accounts": {name: _as_json(name, found) for name, found in statuses.items()},
+            }
+        )
     else:
-        for position, (name, found) in enumerate(statuses.items()):
-            if position:
-                say()
+        if brief:
+            _print_lines(statuses)
+        else:
+            ((name, found),) = statuses.items()
             say(f"{name}: {found.state}")
             print_table((), _rows(found), indent="  ")
+        if reload.needed:
+            say(f"{loaded.path} differs from what the service runs; {_RELOAD}")
+        for error in reload.errors:
+            say(f"The last reload failed, and the old configuration goes on: {error}")
     raise typer.Exit(0 if all(found.healthy for found in statuses.values()) else 1)
+
+
+def _load(given: Path | None) -> "Config":
+    from hamkeep.app.reloads import is_in_use
+    from hamkeep.config import config_path, load_config
+
+    try:
+        return load_config(given)
+    except UsageError as error:
+        if not is_in_use(config_path(given)):
+            raise
+        remedy = f"the service goes on with the old configuration; mend the file, and then {_RELOAD}"
+        raise UsageError(*error.args, remedy) from None
+
+
+def _print_lines(statuses: Mapping[str, "Status"]) -> None:
+    ranked = sorted(statuses.items(), key=lambda each: (each[1].healthy, not each[1].error))
+    print_table((), [(name, _in_a_word(found), _service(found), _remark(found)) for name, found in ranked])
+    tally = Counter(found.state if found.healthy else "failing" for _, found in ranked)
+    say(f"{len(ranked):,} accounts: " + ", ".join(f"{count:,} {word}" for word, count in tally.items()))
+
+
+def _in_a_word(found: "Status") -> str:
+    return "overdue" if found.stale and not found.error else found.state
+
+
+def _service(found: "Status") -> str:
+    return "running" if found.running else "not running"
+
+
+def _remark(found: "Status") -> str:
+    if found.error:
+        return _error(found)
+    if found.synced_at is None:
+        return "no sync yet"
+    lacking = f"; needs {found.needs}" if found.needs and found.healthy else ""
+    return f"last sync {ago(found.synced_at)}{lacking}"
+
+
+def _error(found: "Status") -> str:
+    return f"{found.error} ({ago(found.error_at)})" if found.error_at else f"{found.error}"
 
 
 def _as_json(name: str, found: "Status") -> dict[str, object]:
@@ -47,6 +110,7 @@ def _as_json(name: str, found: "Status") -> dict[str, object]:
         "learned": found.learned,
         "suspect": {label: found.suspect[label] for label in found.learned},
         "needs": found.needs,
+        "running": found.running,
         "healthy": found.healthy,
         "stale": found.stale,
         "last_sync": iso(found.synced_at),
@@ -67,13 +131,14 @@ def _as_json(name: str, found: "Status") -> dict[str, object]:
 
 def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if found.error:
-        yield "Error", found.error + (f" ({ago(found.error_at)})" if found.error_at else "")
+        yield "Error", _error(found)
     if found.blocked_until and found.blocked_until > time.time():
         yield "Next try", f"{local(found.blocked_until)}, or now with `hamkeep check`"
+    yield "Service", _service(found)
     if found.synced_at is None:
-        yield "Last sync", "never" + ("" if found.error else "; start it with `hamkeep run`")
+        yield "Last sync", "never" + ("" if found.error or found.running else "; start it with `hamkeep run`")
     else:
-        overdue = "; too long ago: is hamkeep running?" if found.stale and not found.error else ""
+        overdue = "; too long ago" if found.stale and not found.error else ""
         yield "Last sync", f"{local(found.synced_at)} ({ago(found.synced_at)}){overdue}"
     yield "Learned", ", ".join(f"{count:,} {label}" for label, count in found.learned.items())
     if found.suspect:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
@@ -53,7 +54,7 @@ def parse_config(text: str, path: Path) -> Config:
             f"{path}: not valid TOML: {error}. Text goes in straight quotes, and in 'single' ones "
             "if it holds a backslash"
         ) from None
-    state_dir = table.state_dir or platformdirs.user_state_path("hamkeep", appauthor=False)
+    state_dir = _state_dir(table)
     _check_names(table.accounts, path)
     top = AccountTable.model_construct(filter=table.filter, classifiers=table.classifiers)
     defaults = _inherit(top, table.defaults, "defaults", path)
@@ -73,6 +74,15 @@ def parse_config(text: str, path: Path) -> Config:
         defaults=defaults,
         accounts=accounts,
     )
+
+
+def likely_state_dir(path: Path) -> Path:
+    """Of a file that cannot be loaded, going by its `state_dir` line alone."""
+    with suppress(OSError, tomli.TOMLDecodeError, UsageError):
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        if line := re.search(r"^[ \t]*state_dir[ \t]*=.*", text, re.MULTILINE):
+            return _state_dir(validate(FileTable, tomli.loads(line[0]), path))
+    return _state_dir(FileTable())
 
 
 def resolve_account(config: Config, name: str, keys: Mapping[str, object]) -> Account:
@@ -96,6 +106,10 @@ def validate(model: type[Model], data: object, path: Path | None, keys: Sequence
         if len(faults) > _MOST_FAULTS:
             lines.append(f"and {len(faults) - _MOST_FAULTS:,} more")
         raise UsageError(*lines) from None
+
+
+def _state_dir(table: FileTable) -> Path:
+    return table.state_dir or platformdirs.user_state_path("hamkeep", appauthor=False)
 
 
 def _check_names(names: Iterable[str], path: Path) -> None:

@@ -5,13 +5,13 @@ Each has a folder under the state folder, with a lock that the system drops if i
 
 import json
 import shutil
+import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import BinaryIO
 
 from hamkeep.private_file import make_private_folders, write_private_file
 
@@ -25,11 +25,14 @@ class Record:
     accounts: list[str]
     config_digest: str
     reload_error: str | None = None
+    config_file: str = ""  # with its links resolved
     alive: bool = True
 
 
 class Presence:
     def __init__(self, state_dir: Path) -> None:
+        from filelock import FileLock  # slow to load, and those who only ask do without it
+
         self.state_dir = state_dir
         make_private_folders(state_dir / _FOLDER)
         self._folder = Path(tempfile.mkdtemp(dir=state_dir / _FOLDER))
@@ -96,8 +99,22 @@ def _records(state_dir: Path) -> Iterator[tuple[Path, Record]]:
 
 
 def _is_held(path: Path) -> bool:
+    """Nothing is written, and two that ask at once do not take each other for the service."""
     try:
-        with FileLock(path, mode=0o600, blocking=False):
-            return False
-    except Timeout:
+        with path.open("rb", buffering=0) as lock:
+            return _is_locked(lock)
+    except FileNotFoundError:
+        return False
+
+
+def _is_locked(lock: BinaryIO) -> bool:
+    try:
+        if sys.platform == "win32":
+            lock.read(1)  # there, a lock bars reading
+        else:
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
         return True
+    return False

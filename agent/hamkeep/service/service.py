@@ -155,8 +155,9 @@ class Service:
                 self._presence.withdraw()
                 self._presence = None
             self._presence = self._presence or Presence(self.config.state_dir)
+            names = [agent.name for agent in self.agents]
             self._presence.publish(
-                Record([agent.name for agent in self.agents], self.config.digest, reload_error)
+                Record(names, self.config.digest, reload_error, str(self.config.path.resolve()))
             )
         except OSError as error:
             logger.warning("`hamkeep status` will not see that this service runs: %s", error)
