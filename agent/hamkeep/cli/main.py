@@ -10,30 +10,42 @@ from typing import Annotated
 
 import typer
 
-from hamkeep.cli import (
-    check,
-    demo,
-    evaluate,
-    explain,
-    init,
-    lessons,
-    log,
-    login,
-    offline,
-    remove,
-    run,
-    service,
-    status,
-    transfer,
-    tune,
-    undo,
-)
+from hamkeep.cli.lazy_group import lazy_group
 from hamkeep.cli.options import AccountOption, ConfigOption
 from hamkeep.cli.output import note, say, start_logging
 from hamkeep.errors import HamkeepError
 
+# In the order of --help. Each is `module.function` in this package, and is loaded only when it is named.
+_COMMANDS = {
+    "demo": "demo.demo",
+    "init": "init.init",
+    "check": "check.check",
+    "login": "login.login",
+    "remove": "remove.remove",
+    "run": "run.run",
+    "status": "status.status",
+    "log": "log.log",
+    "explain": "explain.explain",
+    "lessons": "lessons.lessons",
+    "undo": "undo.undo",
+    "export": "transfer.export",
+    "import": "transfer.import_",
+    "forget": "transfer.forget",
+    "train": "offline.train",
+    "classify": "offline.classify",
+    "evaluate": "evaluate.evaluate",
+    "tune": "tune.tune",
+    "plugins": "offline.plugins",
+    "service": "service.app",
+}
+# Importing and reading mail make many objects and few cycles. Looking for those took a tenth of the time.
+_COLLECTING_SELDOM = ("status", "classify", "train")
+_RARE_THRESHOLD, _USUAL_THRESHOLD = 500_000, gc.get_threshold()[0]
+
 # Typer's own tracebacks can show local variables, and so a password.
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    cls=lazy_group(_COMMANDS), no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -46,6 +58,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     config: ConfigOption = None,
     account: AccountOption = None,
     version: Annotated[
@@ -54,32 +67,14 @@ def _root(
 ) -> None:
     """A spam filter for any IMAP mailbox. It learns from where you drag your mail."""
     start_logging(logging.WARNING)
-
-
-app.command()(demo.demo)
-app.command()(init.init)
-app.command()(check.check)
-app.command()(login.login)
-app.command()(remove.remove)
-app.add_typer(service.app, name="service")
-app.command()(run.run)
-app.command()(status.status)
-app.command()(log.log)
-app.command()(explain.explain)
-app.command()(lessons.lessons)
-app.command()(undo.undo)
-app.command()(transfer.export)
-app.command("import")(transfer.import_)
-app.command()(transfer.forget)
-app.command()(offline.train)
-app.command()(offline.classify)
-app.command()(evaluate.evaluate)
-app.command()(tune.tune)
-app.command()(offline.plugins)
+    if context.invoked_subcommand not in _COLLECTING_SELDOM:
+        gc.set_threshold(_USUAL_THRESHOLD)
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # hamkeep's matrices are too small to share out
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # they are slow to find, and would see passwords
+    gc.set_threshold(_RARE_THRESHOLD)
     atexit.register(gc.freeze)  # a last collection of all that was imported takes a quarter of a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

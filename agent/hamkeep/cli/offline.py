@@ -1,6 +1,5 @@
 """`train`, `classify` and `plugins`: the commands that need no server."""
 
-import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
@@ -32,7 +31,6 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Learn from mail in files."""
-    _collect_seldom()
     from hamkeep.api import Label
     from hamkeep.learning.offline import train_on
     from hamkeep.mail.sources import read_only_mail
@@ -64,7 +62,6 @@ def classify(
     as_json: JsonOption = False,
 ) -> None:
     """Print a verdict and a score for each message in files."""
-    _collect_seldom()
     from hamkeep.learning.offline import Judge
     from hamkeep.mail.sources import read_path
 
@@ -106,11 +103,6 @@ def plugins(config: ConfigOption = None, account: AccountOption = None, as_json:
     rows = [(name, "yes" if name in enabled else "no", _summary(kind)) for name, kind in installed]
     rows += [(name, "broken", cause) for name, cause in registry.broken().items()]
     print_table(("Classifier", "Enabled", "What it is"), rows)
-
-
-def _collect_seldom() -> None:
-    """Importing and reading mail make many objects and few cycles. Looking for those took 8% of the time."""
-    gc.set_threshold(500_000)
 
 
 def _summary(kind: type["Classifier"]) -> str:

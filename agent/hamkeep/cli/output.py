@@ -29,13 +29,19 @@ def print_json(value: object) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
     """Aligned columns, one line a row however narrow the terminal is, so that `grep` works."""
+    lines = [[printable(str(cell)) for cell in row] for row in ([headings, *rows] if headings else rows)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        print((indent + "  ".join(cells)).rstrip())
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     from rich.cells import cell_len
 
-    lines = [[printable(str(cell)) for cell in row] for row in ([headings, *rows] if headings else rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        print((indent + "  ".join(cells)).rstrip())
+    return cell_len(text)
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hamkeep.mail.limits import LINK_COUNT, TEXT_LENGTH
 from hamkeep.mail.links import LINK_IN_TEXT
-from hamkeep.mail.markup import Page, render
 from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
+
+if TYPE_CHECKING:
+    from hamkeep.mail.markup import Page
 
 _OPENING = 1_000  # characters
 _LOOKS_LIKE_HTML = re.compile(r"<(?:html|body|!doctype html)", re.IGNORECASE)
@@ -18,7 +20,7 @@ class Body(NamedTuple):
     text: str
     links: list[str]
     disguises: tuple[str, ...]
-    page: Page | None  # all the HTML that is shown
+    page: "Page | None"  # all the HTML that is shown
 
 
 def read_body(parts: Sequence[Part]) -> Body:
@@ -39,7 +41,7 @@ def read_body(parts: Sequence[Part]) -> Body:
     return Body(text, list(dict.fromkeys(filter(None, links)))[:LINK_COUNT], disguises, page)
 
 
-def _read(parts: Iterable[Part]) -> tuple[str, Page | None]:
+def _read(parts: Iterable[Part]) -> tuple[str, "Page | None"]:
     """All HTML is rendered as one page, so that its limits hold for the message and not for each part."""
     texts: list[str] = []
     sources: list[str] = []
@@ -50,7 +52,11 @@ def _read(parts: Iterable[Part]) -> tuple[str, Page | None]:
             sources.append(part.text)
         elif part.text:
             texts.append(part.text)
-    page = render("\n".join(sources)) if any(sources) else None
-    if page and page.text:
+    if not any(sources):
+        return "\n".join(texts), None
+    from hamkeep.mail.markup import render  # plain text needs no parser of HTML or of style sheets
+
+    page = render("\n".join(sources))
+    if page.text:
         texts.insert(place, page.text)
     return "\n".join(texts), page

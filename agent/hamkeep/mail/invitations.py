@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 
 from hamkeep.mail.limits import CALENDAR_LINES
-from hamkeep.mail.markup import render
 
 _SHOWN = re.compile(r"(?:summary|description|x-alt-desc|location|comment|url|attach|conference)[;:]", re.I)
 _UNSHOWN_COMPONENTS = ("valarm", "vtimezone")
@@ -28,6 +27,8 @@ def invitation_text(calendar: str) -> str:
                     shown.append(value)
     texts = [value for value in shown if not _TAG.search(value)]
     if html := "<br>".join(filter(_TAG.search, shown)):
+        from hamkeep.mail.markup import render
+
         page = render(html)
         texts += [page.text, *(anchor.target for anchor in page.anchors)]
     return "\n".join(dict.fromkeys(texts)).strip()

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from html import unescape
 
-from hamkeep.mail.declarations import READERS
 from hamkeep.mail.limits import SHEET_LENGTH
-from hamkeep.mail.markup import flatten
 
 # What is never closed matches to the end, which keeps the search linear.
 _UNSHOWN = re.compile(
@@ -20,11 +18,6 @@ _SPACES = re.compile(r"\s\s++")
 # These only spare the CSS parser work. What they do not understand, they leave to it.
 _STRING = r"""(?:"[^"\\\n{}]*+"|'[^'\\\n{}]*+')"""
 _COMMENT = re.compile(rf"({_STRING}|url\([^()]*+\))|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_IDLE_DECLARATION = re.compile(
-    rf"""(?<=[{{;])\s*+(?!(?:{"|".join(READERS)})\s*+:)[\w-]++\s*+:"""
-    rf"""(?:[^;{{}}()"'\\]++|{_STRING}|\([^(){{}}]*+\))*+(?:;|(?=}}))""",
-    re.IGNORECASE,
-)
 _PLAIN_RULE = re.compile(r"(?:^|(?<=[{}]))([\w\s.#,:*>+~-]++)\{([^{}]*+)\}")
 _EMPTY_AT_RULE = re.compile(r"@[^{}@;]*+\{\s*+\}")
 _NAME_IN_SELECTOR = re.compile(r"[.#]([\w-]+)")
@@ -41,7 +34,11 @@ def slim_html(html: str, room: int) -> str:
         return ""
     html = _EMBEDDED.sub(";base64,", html)
     html = _UNSHOWN.sub(partial(_emptied, names=cache(partial(_names_in, html))), html)
-    return html if len(html) <= room // 2 else flatten(html)[:room]
+    if len(html) <= room // 2:
+        return html
+    from hamkeep.mail.markup import flatten  # the parsers are slow to load
+
+    return flatten(html)[:room]
 
 
 def _emptied(unshown: re.Match[str], names: Callable[[], set[str]]) -> str:
@@ -66,5 +63,16 @@ def _slim_sheet(sheet: str, names: set[str]) -> str:
         used = any(names.issuperset(_NAME_IN_SELECTOR.findall(selector)) for selector in selectors)
         return rule[0] if used and rule[2].strip() else ""
 
-    sheet = _IDLE_DECLARATION.sub("", _SPACES.sub(" ", _COMMENT.sub(r"\1", sheet)))
+    sheet = _idle_declaration().sub("", _SPACES.sub(" ", _COMMENT.sub(r"\1", sheet)))
     return _EMPTY_AT_RULE.sub("", _PLAIN_RULE.sub(if_used, sheet)).strip()[:SHEET_LENGTH]
+
+
+@cache
+def _idle_declaration() -> re.Pattern[str]:
+    from hamkeep.mail.declarations import READERS
+
+    return re.compile(
+        rf"""(?<=[{{;])\s*+(?!(?:{"|".join(READERS)})\s*+:)[\w-]++\s*+:"""
+        rf"""(?:[^;{{}}()"'\\]++|{_STRING}|\([^(){{}}]*+\))*+(?:;|(?=}}))""",
+        re.IGNORECASE,
+    )

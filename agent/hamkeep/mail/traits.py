@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from hamkeep.api import Origin
 from hamkeep.mail.body import Body
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.links import owner_domain, split_link
-from hamkeep.mail.markup import Page
 from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
+
+if TYPE_CHECKING:
+    from hamkeep.mail.markup import Page
 
 _LINKS_READ = 30
 _DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)")
@@ -136,7 +139,7 @@ def _links(targets: Sequence[str], sender: str) -> Iterator[str]:
         yield f"links:{'none' if sender not in owners else 'all' if len(owners) == 1 else 'some'}-to-sender"
 
 
-def _page(page: Page) -> Iterator[str]:
+def _page(page: "Page") -> Iterator[str]:
     for tag in page.active:
         yield f"html:<{tag}>"
     if page.hidden:
