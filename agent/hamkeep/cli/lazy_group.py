@@ -1,4 +1,4 @@
-"""Commands that are imported and built only when they are asked for. Building all of them takes 50 ms."""
+"""Commands that are imported and built only when they are asked for. Most runs need one."""
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""The queries that `status` and `classify` need, in plain SQL: loading SQLAlchemy would double their time.
+"""The queries that `status` and `classify` need, in plain SQL, because SQLAlchemy is slow to load.
 
 The classes that write extend these, so each query is written once.
 """
