@@ -26,6 +26,10 @@ class Lists:
         )
         return {sender: verdict for sender, verdict in dict(rows).items() if verdict}
 
+    def ever_changed(self) -> set[str]:
+        """With those that were taken off again."""
+        return {sender for sender, _ in self._database.rows(_ALL)}
+
     def change(self, entry_id: int, sender: str, verdict: Verdict | None) -> None:
         """None takes the sender off."""
         self._database.execute(

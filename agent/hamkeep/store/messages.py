@@ -81,6 +81,9 @@ class Messages(MessageReader):
         number: int = self._database.scalar(_ADD, row | {"changed_at": now, "review_at": 0})
         return number
 
+    def note_digest(self, message_id: int) -> None:
+        self._database.execute(_CHANGE, {"which": message_id, "is_digest": True})
+
     def seen_again(self, message_id: int, body_hash: bytes, now: float) -> None:
         changes = {"body_hash": body_hash, "changed_at": now, "review_at": 0}
         self._database.execute(_CHANGE, {"which": message_id} | changes)
@@ -135,6 +138,7 @@ class Messages(MessageReader):
                 row.received_at,
                 lessons.get(row.key),
                 wishes.get(row.wish),
+                row.is_digest,
             )
             for row in rows
         ]

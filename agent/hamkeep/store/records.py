@@ -133,6 +133,7 @@ class Message:
     received_at: float | None = None  # of the first copy
     lesson: Lesson | None = None
     wish: "Entry | None" = None  # a mark to carry out, or if it is undone a move to take back
+    is_digest: bool = False
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,18 @@ class Health:
     first_received: float | None = None
 
 
+@dataclass(frozen=True)
+class DigestProgress:
+    period_began: float | None = None  # None while none is scheduled
+    told: int | None = None  # the last entry of the history that needs no more telling
+    # Of the latest digest: its Message-ID until a pass has seen it, and the last entry that it covers.
+    awaited_id: str | None = None
+    telling: int | None = None
+    inbox_uidnext: int | None = None  # from just before its APPEND, until that is answered
+    retry_at: float | None = None
+    refusal: str | None = None
+
+
 class Event(StrEnum):
     SORTED = "sorted"
     LEARNED = "learned"
@@ -197,3 +210,4 @@ class Entry:
     lesson: int | None = None
     undone: bool = False
     id: int | None = None
+    made_read: bool = False  # by `mark_spam_read`, as part of its move

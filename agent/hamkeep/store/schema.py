@@ -105,6 +105,7 @@ messages = Table(
     Column("came_from", _word(Role)),
     Column("received_at", Float),
     Column("wish", Integer, index=True),  # an entry in the history
+    Column("is_digest", Boolean, nullable=False, server_default="0"),
 )
 
 copies = Table(
@@ -171,6 +172,7 @@ history = Table(
     Column("undone", Boolean, nullable=False),
     Column("explanation", LargeBinary),
     Column("preview", Text),  # the start of the text, for mail that waits for the user's word
+    Column("made_read", Boolean, nullable=False, server_default="0"),
     # Searching and counting read this alone, and not the rows with their explanations.
     Index("ix_history_listing", "at", "id", "event", "verdict", "sender", "subject"),
     sqlite_autoincrement=True,
@@ -184,7 +186,20 @@ list_changes = Table(
     Column("verdict", _word(Verdict)),  # NULL takes it off
 )
 
-# Digests of what the user's sent mail shows: recipients, message ids and their own addresses.
+digest_progress = Table(
+    "digest_progress",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("period_began", Float),
+    Column("told", Integer),
+    Column("awaited_id", Text),
+    Column("telling", Integer),
+    Column("inbox_uidnext", Integer),
+    Column("retry_at", Float),
+    Column("refusal", Text),
+)
+
+# Hashes of what the user's sent mail shows: recipients, message ids and their own addresses.
 contacts = Table(
     "contacts",
     metadata,

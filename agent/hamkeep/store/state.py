@@ -5,6 +5,7 @@ from typing import Self
 
 from hamkeep.store.contacts import Contacts
 from hamkeep.store.database import open_database, open_for_reading
+from hamkeep.store.digests import Digests
 from hamkeep.store.folders import Folders
 from hamkeep.store.health import HealthRecord
 from hamkeep.store.history import History
@@ -23,6 +24,7 @@ class State:
     def __init__(self, directory: Path, *, read_only: bool = False) -> None:
         self.database = database = open_for_reading(directory) if read_only else open_database(directory)
         self.contacts = Contacts(database)
+        self.digests = Digests(database)
         self.folders = Folders(database)
         self.health = HealthRecord(database)
         self.history = History(database)

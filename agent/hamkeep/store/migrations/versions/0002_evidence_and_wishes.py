@@ -17,6 +17,7 @@ def upgrade() -> None:
             sa.Column("came_from", sa.String(16)),
             sa.Column("received_at", sa.Float()),
             sa.Column("wish", sa.Integer()),
+            _zero("is_digest", sa.Boolean),
         ],
         "copies": [
             _zero("junk", sa.Boolean),
@@ -24,7 +25,7 @@ def upgrade() -> None:
             sa.Column("saved_at", sa.Float()),
             _zero("brought", sa.Boolean),
         ],
-        "history": [sa.Column("preview", sa.Text())],
+        "history": [sa.Column("preview", sa.Text()), _zero("made_read", sa.Boolean)],
         "intents": [_zero("wished", sa.Boolean), sa.Column("seen", sa.Boolean())],
     }
     for table, columns in added.items():
@@ -38,6 +39,17 @@ def upgrade() -> None:
         sa.Column("entry", sa.Integer(), primary_key=True),
         sa.Column("sender", sa.Text(), nullable=False, index=True),
         sa.Column("verdict", sa.String(16)),
+    )
+    op.create_table(
+        "digest_progress",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("period_began", sa.Float()),
+        sa.Column("told", sa.Integer()),
+        sa.Column("awaited_id", sa.Text()),
+        sa.Column("telling", sa.Integer()),
+        sa.Column("inbox_uidnext", sa.Integer()),
+        sa.Column("retry_at", sa.Float()),
+        sa.Column("refusal", sa.Text()),
     )
     op.drop_index("ix_history_at", "history")
     op.create_index("ix_history_listing", "history", ["at", "id", "event", "verdict", "sender", "subject"])

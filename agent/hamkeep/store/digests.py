@@ -1,0 +1,58 @@
+"""How far the digests have got, and what the next one has to tell."""
+
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+from sqlalchemy import func, insert, select
+
+from hamkeep.store.database import Database
+from hamkeep.store.records import DigestProgress, Entry, Event, Placer, Stage
+from hamkeep.store.schema import copies, digest_progress, history, intents, messages
+from hamkeep.terms import Role
+
+_READ = select(*(digest_progress.c[field.name] for field in fields(DigestProgress)))
+_WRITE = insert(digest_progress).prefix_with("OR REPLACE")
+
+
+class Digests:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def read(self) -> DigestProgress:
+        rows = self._database.rows(_READ)
+        return DigestProgress(*rows[0]) if rows else DigestProgress()
+
+    def update(self, **changes: Any) -> None:
+        with self._database.transaction():
+            self._database.execute(_WRITE, asdict(replace(self.read(), **changes)) | {"id": 1})
+
+    def note_arrival(self, message_id: str) -> bool:
+        """Returns whether that was the digest awaited. If so, its news has been told."""
+        with self._database.transaction():
+            progress = self.read()
+            if awaited := progress.awaited_id == message_id:
+                self.update(
+                    told=progress.telling, awaited_id=None, inbox_uidnext=None, retry_at=None, refusal=None
+                )
+            return awaited
+
+    def last_entry(self, until: float | None = None) -> int:
+        query = select(func.max(history.c.id))
+        return self._database.scalar(query if until is None else query.where(history.c.at <= until)) or 0
+
+    def news(self, after: int, through: int) -> list[Entry]:
+        """Of these entries, the moves and doubts whose messages the user has not dealt with."""
+        under_way = history.c.id.in_(select(intents.c.entry).where(intents.c.stage != Stage.REFUSED))
+        moved = (history.c.event == Event.SORTED) & history.c.target.is_not(None)
+        doubted = (history.c.event == Event.MAY_BE_GOOD) & (messages.c.role == Role.SPAM)
+        query = (
+            select(*(history.c[field.name] for field in fields(Entry)))
+            .join_from(history, messages, history.c.key == messages.c.key)
+            .where(history.c.id > after, history.c.id <= through, ~history.c.undone)
+            .where(
+                (moved & ((messages.c.by == Placer.HAMKEEP) | under_way)) | (doubted & messages.c.may_be_good)
+            )
+            .where(messages.c.wish.is_(None))
+            .where(select(copies).where(copies.c.message_id == messages.c.id, ~copies.c.deleted).exists())
+        )
+        return [Entry(*row) for row in self._database.rows(query)]
