@@ -50,7 +50,11 @@ class Mover:
     def intend(self, step: Step, entry: Entry, role: Role) -> Move:
         """Inside the transaction that records the decision."""
         assert entry.target
-        to_be_read = role == Role.SPAM and self._tools.account.mark_spam_read
+        assert entry.id
+        assert step.copy
+        to_be_read = role == Role.SPAM and self._tools.account.mark_spam_read and not step.copy.flags.seen
+        if to_be_read:
+            self._tools.state.history.amend(entry.id, made_read=True)
         intent = self._intent(step, entry, entry.target, role)
         return self._save(
             step, replace(intent, wished=entry.event == Event.MARKED, seen=to_be_read or None), entry
@@ -178,11 +182,8 @@ class Mover:
             entry.folder if layout.roles.get(entry.folder) not in (None, Role.VIEW, Role.IGNORED) else usual
         )
         intent = self._intent(step, entry, home, layout.roles.get(home, Role.SPAM))
-        was_marked_read = (
-            step.copy.role == Role.SPAM and entry.event == Event.SORTED and self._tools.account.mark_spam_read
-        )
         return self._save(
-            step, replace(intent, undoing=True, wished=True, seen=False if was_marked_read else None), None
+            step, replace(intent, undoing=True, wished=True, seen=False if entry.made_read else None), None
         )
 
     def _again(self, step: Step) -> Move:
@@ -194,6 +195,7 @@ class Mover:
         if not earlier.undoing:
             state.history.amend(earlier.entry, target=target)
         state.messages.place(step.message, step.placement, 0)
+        entry = state.history.get(earlier.entry)
         intent = replace(
             earlier,
             uid=step.copy.uid,
@@ -201,8 +203,9 @@ class Mover:
             target_uidnext=self._uidnext(target),
             by_copy=not self._tools.mailbox.can_move,
             stage=Stage.SENT,
+            seen=not earlier.undoing if entry and entry.made_read else None,  # once more, for a twin
         )
-        return self._save(step, intent, None if earlier.undoing else state.history.get(earlier.entry))
+        return self._save(step, intent, None if earlier.undoing else entry)
 
     def _intent(self, step: Step, entry: Entry, target: str, role: Role) -> Intent:
         assert step.copy
