@@ -62,6 +62,9 @@ def _steps(message: Message, facts: Facts) -> Iterator[Step]:
 
 
 def step_for(message: Message, facts: Facts) -> Step:
+    # hamkeep's own digest: wherever it is, it is neither sorted nor learned.
+    if message.is_digest:
+        return Step(message, Placement(Role.IGNORED, facts.now, Placer.USER, settled=True))
     was = message.placement or _left_behind(message)
     live = [copy for copy in message.copies if not copy.flags.deleted]
     # Gone: no lesson. The placement stays, because mbsync may delete first and upload later.

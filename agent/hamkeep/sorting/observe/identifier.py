@@ -13,6 +13,7 @@ from hamkeep.imap.visits import Numbering, Place
 from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.mail.identity import Identity, identifiable, identify
 from hamkeep.mail.uploads import first_received
+from hamkeep.sorting.digests import recognise_digest
 from hamkeep.sorting.observe.folders import pass_over
 from hamkeep.sorting.reading import flags_of, note_unreadable
 from hamkeep.sorting.snapshot import numbering, place_in
@@ -153,6 +154,8 @@ class Identifier:
             message_id = messages.add(
                 identity.key, identity.header_hash, identity.body_hash, received_at, now
             )
+            if recognise_digest(self._tools.state.digests, content.raw):
+                messages.note_digest(message_id)
         # After its last placing even if the clock has been set back, or a drag would teach nothing.
         found_at = max(now, known.since) if known and known.since else now
         flags = flags_of(content.flags)
