@@ -135,6 +135,11 @@ class Mailbox:
         words = f"UID STORE %d {'+' if seen else '-'}FLAGS.SILENT (\\Seen)"
         self._change(folder, uids, words, f"marking a message in {folder.name}")
 
+    def append(self, name: str, raw: bytes, doing: str) -> None:
+        """A new message, unread, and dated by the server."""
+        with self.connection.command(doing) as client:
+            client.append(name, raw)
+
     def open_for_writing(self, folder: Numbering) -> None:
         self._visitor.open_for_writing(folder)
 
