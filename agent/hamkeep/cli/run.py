@@ -34,6 +34,7 @@ def run(
     account: AccountOption = None,
 ) -> None:
     """Sort new mail and learn from your moves, until stopped. SIGHUP reloads the configuration."""
+    from hamkeep.app.digest.sending import send_if_due
     from hamkeep.config import load_config
     from hamkeep.learning.registry import check_classifiers
     from hamkeep.service import runner
@@ -68,5 +69,5 @@ def run(
 
     log_as_set(loaded)
     # A terminal has room for one bar at a time.
-    mode = Mode(once, dry_run, backlog, progress if len(selected) == 1 else no_progress)
+    mode = Mode(once, dry_run, backlog, progress if len(selected) == 1 else no_progress, [send_if_due])
     raise typer.Exit(runner.run(loaded, choose, mode, follow))

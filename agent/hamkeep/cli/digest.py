@@ -1,0 +1,23 @@
+"""`digest`."""
+
+from hamkeep.cli.options import AccountOption, ConfigOption
+from hamkeep.cli.output import say
+from hamkeep.errors import HamkeepError
+
+
+def digest(config: ConfigOption = None, account: AccountOption = None) -> None:
+    """Put the digest in the inbox now, whether or not one is scheduled. With nothing new, it adds none."""
+    from hamkeep.app.digest.sending import send_now
+    from hamkeep.config import load_config
+
+    failures = []
+    for each in load_config(config).select(account):
+        try:
+            news = send_now(each)
+        except HamkeepError as error:
+            failures.append(f"{each.name}: {error}")
+        else:
+            result = f"put a digest in the inbox: {news.headline}" if news else "nothing new, so no digest"
+            say(f"{each.name}: {result}.")
+    if failures:
+        raise HamkeepError(*failures)
