@@ -17,6 +17,7 @@ from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Extract
 from hamkeep.sorting.arrival import receive
+from hamkeep.sorting.journal import describe
 from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import State
@@ -52,7 +53,8 @@ class _Decision(NamedTuple):
 
 def find_entry(accounts: Sequence[Account], text: str) -> Match | None:
     """The newest with this text in its sender or subject."""
-    found = read_log(accounts, Search(text), _MATCHES_READ).entries
+    matches = read_log(accounts, Search(text), _MATCHES_READ).entries
+    found = [match for match in matches if match.entry.key] or matches  # a message rather than a list
     if not found:
         return None
     name, newest = found[0]
@@ -81,6 +83,11 @@ def explain_entry(account: Account, entry_id: int, progress: Progress = no_progr
         entry = state.history.get(entry_id)
         if entry is None:
             raise no_such_entry(entry_id)
+        if entry.event == Event.LISTED and entry.verdict:
+            sentence = f"{entry.sender} was {describe(entry)}{', but that was undone' * entry.undone}."
+            return Explained(
+                entry.sender, "", entry.verdict, None, Summary(sentence), Sum(), entry.at, (entry,)
+            )
         if entry.key is None:
             raise HamkeepError(
                 f"entry {entry_id} is a message that could not be fetched, so it was never judged"

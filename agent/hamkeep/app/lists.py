@@ -1,6 +1,9 @@
 """Allowing and blocking senders. A change holds from the next message."""
 
+import re
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +11,9 @@ from hamkeep.app.access import reading, writing
 from hamkeep.config import Account
 from hamkeep.config.values import parse_sender
 from hamkeep.errors import UsageError
+from hamkeep.mail.addresses import addresses_in
 from hamkeep.sorting.trust import configured_senders
+from hamkeep.store.contacts import Contact
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import State
@@ -34,7 +39,7 @@ def listed_senders(account: Account) -> list[ListedSender]:
 
 def add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
     """It leaves the other list. Returns None if it was on this one already."""
-    sender = _parsed(who)
+    sender = read_sender(who)
     with writing(account) as state, state.database.transaction():
         if (configured_senders(account) | state.lists.standing([sender])).get(sender) == verdict:
             return None
@@ -43,7 +48,7 @@ def add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
 
 def remove_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
     """Returns None if it was not on that list."""
-    sender = _parsed(who)
+    sender = read_sender(who)
     if configured_senders(account).get(sender) == verdict:
         raise UsageError(f"{sender} is on {LIST_NAMES[verdict]} in {account.config_file}; remove it there")
     with writing(account) as state, state.database.transaction():
@@ -52,11 +57,47 @@ def remove_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
         return _record(state, sender, verdict, removed=True)
 
 
-def _parsed(who: str) -> str:
+def adopt_senders(state: State, senders: Mapping[str, Verdict]) -> int:
+    """From an export. What the user has said of a sender here stands. Returns how many were added."""
+    with state.database.transaction():
+        fresh = sorted(senders.keys() - state.lists.ever_changed())
+        for sender in fresh:
+            _record(state, sender, senders[sender], removed=False)
+    return len(fresh)
+
+
+def read_sender(who: str) -> str:
+    """As it is typed, or pasted from a mail client or a digest."""
+    text = re.sub(r"(?i)^from:|\bmailto:", "", " ".join(who.split())).strip(" ,;").rstrip(".")
+    if "@" not in text:
+        text = text.replace("\N{ONE DOT LEADER}", ".").replace(" at ", "@")
+    if re.search("[<(]", text):
+        found = addresses_in(f"From: {text}\n".encode(errors="replace"), "from")
+        text = found[0] if len(found) == 1 else text
     try:
-        return parse_sender(who)
+        sender = parse_sender(text.strip("\"'"))
     except ValueError as error:
         raise UsageError(str(error)) from None
+    if not sender.isprintable():
+        raise UsageError(f"{who!r} holds an invisible character; type it instead")
+    mailbox, at, domain = sender.rpartition("@")
+    with suppress(UnicodeError):  # in mail, a domain is spelled in ASCII
+        domain = domain.encode("idna").decode()
+    return mailbox + at + domain
+
+
+def caveat(account: Account, sender: str, verdict: Verdict, *, removed: bool) -> str | None:
+    """After a change: why it will not do what the user may expect."""
+    if removed:
+        standing = {one.sender: one.verdict for one in listed_senders(account)}.get(sender)
+        return f"{sender} is on the {LIST_NAMES[standing]} list" if standing else None
+    if "@" not in sender and "." not in sender:
+        return f"{sender} is taken as a domain, so it covers only addresses that end in .{sender}"
+    with reading(account) as state:
+        is_own = sender == account.address or state.contacts.knows(Contact.OWN_ADDRESS, [sender])
+    if is_own and verdict == Verdict.HAM:
+        return "this has no effect: spam often claims your own address, so such mail is always scored"
+    return None
 
 
 def _record(state: State, sender: str, verdict: Verdict, *, removed: bool) -> Entry:

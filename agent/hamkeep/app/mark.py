@@ -2,25 +2,61 @@
 
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 from hamkeep.api import Label
-from hamkeep.app.access import no_such_entry, writing
+from hamkeep.app.access import no_such_entry, reading, writing
+from hamkeep.app.passes import attempt, own_passes
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
+from hamkeep.imap.errors import Refused
 from hamkeep.sorting.plan import resting_copy
-from hamkeep.store.records import Entry, Event, NewLesson
+from hamkeep.store.records import Entry, Event, Message, NewLesson
 from hamkeep.store.state import State
-from hamkeep.terms import Source, Verdict
+from hamkeep.terms import Progress, Source, Verdict, no_progress
+
+
+class Marked(NamedTuple):
+    """What has come of a mark so far. Its entry is `undone` if a drag has overtaken it."""
+
+    entry: Entry
+    folder: str | None  # where the message is; None if it has gone
+    learned: bool
+    waiting: bool  # for a pass to do the rest
+
+
+def mark_and_wait(
+    account: Account, entry_id: int, label: Label, progress: Progress = no_progress
+) -> tuple[Marked, HamkeepError | None]:
+    """For a command. The mark is saved even if the server fails, and that failure is returned too."""
+    with reading(account) as state:
+        _about_a_message(state, entry_id)
+    with own_passes(account, progress) as make_pass:
+        trouble = attempt(make_pass)  # a drag from before the mark must not seem to come after it
+        entry = mark(account, entry_id, label)
+        if trouble is None or isinstance(trouble, Refused):
+            trouble = attempt(make_pass)
+    return outcome(account, entry), trouble
+
+
+def outcome(account: Account, entry: Entry) -> Marked:
+    assert entry.id
+    assert entry.key
+    with reading(account) as state:
+        message, lessons = state.messages.with_key(entry.key), state.lessons.standing_for([entry.key])
+        now = state.history.get(entry.id) or entry
+    copy = resting_copy(message) if message else None
+    unread = message and message.wish and message.wish.id == entry.id
+    unmoved = message and message.intent and message.intent.entry == entry.id
+    learned = not unread and any(Verdict(lesson.label) == entry.verdict for lesson in lessons.values())
+    return Marked(now, copy.folder if copy else None, learned, bool(unread or unmoved))
 
 
 def mark(account: Account, entry_id: int, label: Label) -> Entry:
     """As dragging that entry's message. The next pass moves and learns it: see `app.passes`."""
     with writing(account) as state, state.database.transaction():
-        entry = state.history.get(entry_id)
-        if entry is None:
-            raise no_such_entry(entry_id)
-        if entry.key is None:
-            raise HamkeepError(f"entry {entry_id} is not about a message that hamkeep has read")
+        entry = _about_a_message(state, entry_id)
+        assert entry.key
         return mark_message(state, entry.key, entry.sender, entry.subject, label)
 
 
@@ -29,7 +65,9 @@ def mark_message(state: State, key: bytes, sender: str, subject: str, label: Lab
     message, now = state.messages.with_key(key), time.time()
     copy = resting_copy(message) if message else None
     entry = Entry(now, Event.MARKED, copy.folder if copy else "", key, sender, subject, Verdict(label))
-    if not copy:
+    # One that is between two folders rests nowhere, but has not gone.
+    present = message and (message.intent or any(not each.flags.deleted for each in message.copies))
+    if not present:
         if (extract := next(state.lessons.extracts([key]))) is None:
             raise HamkeepError(
                 "that message is no longer on the server, so there is nothing to move or learn"
@@ -37,8 +75,22 @@ def mark_message(state: State, key: bytes, sender: str, subject: str, label: Lab
         numbers = state.lessons.append([NewLesson(key, label, Source.USER, now, extract)])
         entry = replace(entry, lesson=numbers[0] if numbers else None)
     number = state.history.add(entry)
-    if message and copy:
-        if message.wish and message.wish.id and message.wish.event == Event.MARKED:
-            state.history.amend(message.wish.id, undone=True)  # the latest word wins
-        state.messages.wish(message.id, number)
+    if message and present:
+        make_wish(state, message, number)
     return replace(entry, id=number)
+
+
+def make_wish(state: State, message: Message, entry_id: int) -> None:
+    """The latest word wins, so a mark that still waits comes to nothing."""
+    if message.wish and message.wish.id and message.wish.event == Event.MARKED:
+        state.history.amend(message.wish.id, undone=True)
+    state.messages.wish(message.id, entry_id)
+
+
+def _about_a_message(state: State, entry_id: int) -> Entry:
+    entry = state.history.get(entry_id)
+    if entry is None:
+        raise no_such_entry(entry_id)
+    if entry.key is None:
+        raise HamkeepError(f"entry {entry_id} is not about a message that hamkeep has read")
+    return entry

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hamkeep.config import Account
+from hamkeep.errors import HamkeepError
 from hamkeep.learning.registry import check_classifiers
 from hamkeep.service.presence import ask_service
 from hamkeep.sorting.sorter import Sorter
@@ -16,6 +17,15 @@ def own_passes(account: Account, progress: Progress = no_progress) -> Iterator[C
     check_classifiers(account)
     with Sorter(account) as sorter:
         yield lambda: sorter.run_pass(judging=False, progress=progress)
+
+
+def attempt(make_pass: Callable[[], object]) -> HamkeepError | None:
+    """Returns the failure, for a command that can save the user's word without the server."""
+    try:
+        make_pass()
+    except HamkeepError as failure:
+        return failure
+    return None
 
 
 def ask_for_pass(account: Account) -> bool:

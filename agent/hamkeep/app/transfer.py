@@ -1,4 +1,7 @@
-"""An account's lessons as a file: gzipped JSON lines, a heading and then one lesson a line."""
+"""An account's lessons as a file: gzipped JSON lines, a heading and then one lesson a line.
+
+The heading also holds what `allow` and `block` added, under a key that a reader without them passes over.
+"""
 
 import base64
 import gzip
@@ -8,8 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
+
 from hamkeep.api import Label
+from hamkeep.app.lists import LIST_NAMES, adopt_senders
 from hamkeep.config import Account
+from hamkeep.config.values import parse_sender
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.registry import check_classifiers
@@ -19,12 +26,13 @@ from hamkeep.store.database import has_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import NewLesson
 from hamkeep.store.state import State
-from hamkeep.terms import Progress, Source, no_progress
+from hamkeep.terms import Progress, Source, Verdict, no_progress
 
 _FORMAT = "hamkeep lessons"
 _VERSION = 1
 _LONGEST_LINE = 2_000_000
 _LATEST = 2.5e11  # seconds; a later year has five digits, and cannot be shown
+_LISTS = TypeAdapter(dict[str, list[str]])
 _MALFORMED = (
     ValueError,
     LookupError,
@@ -41,32 +49,51 @@ class _ImpossibleTime(Exception):
     pass
 
 
+class Exported(NamedTuple):
+    lessons: int
+    senders: int
+
+
 class Imported(NamedTuple):
     added: int
     known_already: int
+    senders: int
 
 
-def export_lessons(account: Account, path: Path, progress: Progress = no_progress) -> int:
+def export_lessons(account: Account, path: Path, progress: Progress = no_progress) -> Exported:
     """In their order and with their times, so that an empty account which imports them scores alike."""
     if not has_database(account.directory):
         raise HamkeepError(f"{account.name} has learned nothing yet, so there is nothing to export")
     if path.exists() and path.stat().st_size and not _is_export(path):
         raise UsageError(f"{path} exists and is not an export; choose another name")
     with State(account.directory, read_only=True) as state:
-        lines = _lines(state.lessons, progress)
-    heading = json.dumps({"format": _FORMAT, "version": _VERSION, "lessons": len(lines)})
+        lines, senders = _lines(state.lessons, progress), state.lists.standing()
+    lists = {name: [one for one in senders if senders[one] == kind] for kind, name in LIST_NAMES.items()}
+    heading = json.dumps({"format": _FORMAT, "version": _VERSION, "lessons": len(lines), "lists": lists})
     write_private_file(path, gzip.compress("\n".join([heading, *lines, ""]).encode(), 1))
-    return len(lines)
+    return Exported(len(lines), len(senders))
 
 
 def import_lessons(account: Account, path: Path, progress: Progress = no_progress) -> Imported:
     check_classifiers(account)
     # The whole file is read first, so that a damaged one is refused before any of it is imported.
     total = sum(1 for _ in progress(read_lessons(path), "Checking"))
+    senders = _read_senders(path)
     with State(account.directory) as state:
         added = len(state.lessons.append(progress(read_lessons(path), "Importing", total), keep_newer=True))
+        adopted = adopt_senders(state, senders)
         Learner(account.filter, account.classifiers, state.lessons, account.models).catch_up(progress)
-    return Imported(added, total - added)
+    return Imported(added, total - added, adopted)
+
+
+def _read_senders(path: Path) -> dict[str, Verdict]:
+    with gzip.open(path) as file:
+        lists = (_heading(file) or {}).get("lists", {})
+    try:
+        named = _LISTS.validate_python(lists)
+        return {parse_sender(one): kind for kind, name in LIST_NAMES.items() for one in named.get(name, ())}
+    except ValueError:
+        raise HamkeepError(f"{path} is damaged in its lists of senders; export it again") from None
 
 
 def _lines(log: LessonLog, progress: Progress) -> list[str]:

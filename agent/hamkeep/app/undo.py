@@ -1,11 +1,14 @@
 """Taking back what hamkeep moved and learned, and what the user told it."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from hamkeep.app.access import no_such_entry, reading, writing
+from hamkeep.app.mark import make_wish
 from hamkeep.config import Account
-from hamkeep.sorting.plan import is_where_left
-from hamkeep.store.records import Entry, Event, Message, Stage
+from hamkeep.sorting.plan import is_where_left, resting_copy
+from hamkeep.store.records import Entry, Event, Message
 from hamkeep.store.state import State
 from hamkeep.terms import Source
 
@@ -17,9 +20,19 @@ class Reversal:
     unlearning: list[Entry] = field(default_factory=list)
     unlisting: list[Entry] = field(default_factory=list)  # changes to allow and block
     lessons: set[int] = field(default_factory=set)  # with those of bulk loads, which have no entries
+    # By a message's latest entry, those that led up to it and are taken back with it, oldest first.
+    earlier: dict[Entry, list[Entry]] = field(default_factory=dict)
+    waiting: list[Entry] = field(default_factory=list)  # in an outcome: still to return, at a later pass
 
     def __bool__(self) -> bool:
         return bool(self.returning or self.unlearning or self.unlisting or self.lessons)
+
+
+def is_about_a_list(account: Account, entry_id: int) -> bool:
+    """If so, undoing it needs no server."""
+    with reading(account) as state:
+        entry = state.history.get(entry_id)
+    return entry is not None and entry.event == Event.LISTED
 
 
 def propose_since(account: Account, since: float) -> Reversal:
@@ -44,6 +57,12 @@ def undo(account: Account, proposal: Reversal) -> None:
     """The lessons and lists change at once. The next pass returns the mail: see `app.passes`."""
     with writing(account) as state, state.database.transaction():
         state.lessons.undo(proposal.lessons)
+        for latest, earlier in proposal.earlier.items():
+            for entry in earlier:
+                state.history.amend(entry.id or 0, undone=True)
+            # One move takes it all the way back.
+            made_read = any(entry.made_read for entry in (latest, *earlier))
+            state.history.amend(latest.id or 0, folder=earlier[0].folder, made_read=made_read)
         for proposed in (*proposal.unlearning, *proposal.unlisting, *proposal.returning):
             assert proposed.id
             entry = state.history.get(proposed.id) or proposed  # a mark may have been carried out since
@@ -51,36 +70,61 @@ def undo(account: Account, proposal: Reversal) -> None:
             state.lessons.undo([entry.lesson] if entry.lesson else [])
             state.lists.undo(proposed.id)
             message = state.messages.with_key(entry.key) if entry.key else None
-            if message and entry.target and (proposed in proposal.returning or not proposed.target):
-                state.messages.wish(message.id, proposed.id)
+            if message and (proposed in proposal.returning or (entry.target and not proposed.target)):
+                make_wish(state, message, proposed.id)
 
 
 def outcome(account: Account, proposal: Reversal) -> Reversal:
     """After a pass: less has returned than was proposed, where the user has moved a message meanwhile."""
+    done = replace(proposal, returning=[], staying=list(proposal.staying), waiting=[])
     with reading(account) as state:
-        now = {entry: state.history.get(entry.id or 0) or entry for entry in proposal.returning}
-    kept = [entry for entry in proposal.returning if not now[entry].undone]
-    returned = [entry for entry in proposal.returning if now[entry].undone]
-    return replace(proposal, returning=returned, staying=proposal.staying + kept)
+        folders = state.folders.all()
+        for proposed in proposal.returning:
+            entry = state.history.get(proposed.id or 0) or proposed
+            message = state.messages.with_key(entry.key or b"")
+            copy = resting_copy(message) if message else None
+            if message and (message.wish or message.intent):
+                done.waiting.append(proposed)
+            elif entry.undone and copy and (copy.folder == entry.folder or entry.folder not in folders):
+                done.returning.append(proposed)
+            else:
+                done.staying.append(proposed)
+    return done
 
 
 def _propose(state: State, newest_first: list[Entry], lessons: set[int]) -> Reversal:
     reversal, folders = Reversal(lessons=lessons), state.folders.all()
-    returning: set[bytes] = set()
-    for entry in (entry for entry in newest_first if not entry.undone):
+    placings: dict[bytes, list[Entry]] = defaultdict(list)
+    for entry in (entry for entry in reversed(newest_first) if not entry.undone):
         if entry.event == Event.LISTED:
-            reversal.unlisting.insert(0, entry)
+            reversal.unlisting.append(entry)
         elif entry.lesson in lessons or entry.event == Event.MARKED:
-            reversal.unlearning.insert(0, entry)
-        if entry.target and entry.key:
-            message = state.messages.with_key(entry.key)
-            ours = message and (
-                _is_unmoved(message) or (not message.intent and is_where_left(message, entry, folders))
-            )
-            (reversal.returning if ours and entry.key not in returning else reversal.staying).insert(0, entry)
-            returning.add(entry.key)
+            reversal.unlearning.append(entry)
+        if entry.key and (entry.target or entry.event == Event.MARKED):
+            placings[entry.key].append(entry)
+    for key, entries in placings.items():
+        if not any(entry.target for entry in entries):
+            continue
+        latest, message, returned = entries[-1], state.messages.with_key(key), []
+        if message and _is_still_ours(message, latest, folders):
+            returned = _leading_up_to_last(entries)
+        if any(entry.target for entry in returned):
+            reversal.returning.append(latest)
+            reversal.earlier |= {latest: returned[:-1]} if returned[:-1] else {}
+        reversal.staying += [entry for entry in entries if entry.target and entry not in returned]
     return reversal
 
 
-def _is_unmoved(message: Message) -> bool:
-    return message.intent is not None and message.intent.stage == Stage.REFUSED and not message.intent.undoing
+def _is_still_ours(message: Message, entry: Entry, folders: Collection[str]) -> bool:
+    """Whether this entry's move is still under way, or is the last thing that happened to the message."""
+    if intent := message.intent:
+        return not intent.undoing and entry.id in (intent.entry, message.wish and message.wish.id)
+    return is_where_left(message, replace(entry, target=entry.target or entry.folder), folders)
+
+
+def _leading_up_to_last(entries: list[Entry]) -> list[Entry]:
+    """Back to the last one that found the message where the user had dragged it."""
+    first = len(entries) - 1
+    while first and entries[first].folder == (entries[first - 1].target or entries[first - 1].folder):
+        first -= 1
+    return entries[first:]

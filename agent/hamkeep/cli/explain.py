@@ -103,6 +103,8 @@ def _as_json(name: str, explained: "Explained") -> dict[str, object]:
 
 def _print(explained: "Explained") -> None:
     say(explained.summary.sentence)
+    if explained.entries and explained.entries[0].key is None:  # a change to a list, and not a message
+        return
     reasons = explained.summary.reasons
     print_table((), [(f"{_TOWARDS[reason.towards]}:", reason.text) for reason in reasons], indent="  ")
     say()

@@ -78,16 +78,18 @@ def print_entries(
 
 
 def entry_json(account_name: str, entry: "Entry") -> dict[str, object]:
+    from hamkeep.app.lists import LIST_NAMES
     from hamkeep.store.records import Event
 
-    learned = entry.event == Event.LEARNED
+    learned, listed = entry.event in (Event.LEARNED, Event.MARKED), entry.event == Event.LISTED
     return {
         "account": account_name,
         "id": entry.id,
         "time": iso(entry.at),
         "event": entry.event,
-        "verdict": None if learned else entry.verdict,
+        "verdict": None if learned or listed else entry.verdict,
         "label": entry.verdict if learned else None,
+        "list": LIST_NAMES[entry.verdict] if listed and entry.verdict else None,
         "score": entry.score,
         "reason": entry.reason,
         "folder": entry.folder,

@@ -18,8 +18,8 @@ def export(
     from hamkeep.app.transfer import export_lessons
     from hamkeep.config import load_config
 
-    count = export_lessons(load_config(config).select_one(account), file, progress)
-    say(f"Wrote {count:,} lessons to {file}. It holds text from your mail: keep it private.")
+    count, senders = export_lessons(load_config(config).select_one(account), file, progress)
+    say(f"Wrote {count:,} lessons{_and(senders)} to {file}. It holds text from your mail: keep it private.")
 
 
 def import_(
@@ -31,8 +31,12 @@ def import_(
     from hamkeep.app.transfer import import_lessons
     from hamkeep.config import load_config
 
-    added, known = import_lessons(load_config(config).select_one(account), file, progress)
-    say(f"Imported {added:,} lessons" + (f"; {known:,} were known already." if known else "."))
+    added, known, senders = import_lessons(load_config(config).select_one(account), file, progress)
+    say(f"Imported {added:,} lessons{_and(senders)}" + (f"; {known:,} were known already." if known else "."))
+
+
+def _and(senders: int) -> str:
+    return f" and {senders:,} allowed or blocked sender{'s' * (senders > 1)}" if senders else ""
 
 
 def forget(yes: YesOption = False, config: ConfigOption = None, account: AccountOption = None) -> None:

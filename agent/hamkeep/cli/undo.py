@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,7 +53,7 @@ def undo(
     results, failures = {}, []
     for each in accounts:
         try:
-            results[each.name] = _undo(each, choice, ask=not yes, quiet=as_json)
+            results[each.name] = _undo(each, choice, entry, ask=not yes, quiet=as_json)
         except UsageError:
             raise
         except HamkeepError as error:
@@ -65,19 +65,27 @@ def undo(
 
 
 def _undo(
-    account: "Account", propose: Callable[["Account"], "Reversal"], *, ask: bool, quiet: bool
+    account: "Account",
+    propose: Callable[["Account"], "Reversal"],
+    entry: int | None,
+    *,
+    ask: bool,
+    quiet: bool,
 ) -> "Reversal":
-    from hamkeep.app.passes import own_passes
+    from hamkeep.app.passes import attempt, own_passes
     from hamkeep.app.status import account_status
-    from hamkeep.app.undo import Reversal, outcome, undo
+    from hamkeep.app.undo import Reversal, is_about_a_list, outcome, undo
     from hamkeep.store.database import has_database
 
     if not has_database(account.directory):
         note(f"{account.name}: nothing to undo; it has not run yet.")
         return Reversal()
-    with own_passes(account, progress) as make_pass:
-        with suppress(Refused):  # a move that the server keeps refusing can be undone too
-            make_pass()  # to take note of the user's latest moves
+    offline = entry is not None and is_about_a_list(account, entry)
+    with nullcontext(lambda: None) if offline else own_passes(account, progress) as make_pass:
+        trouble = attempt(make_pass)  # to take note of the user's latest moves
+        reachable = trouble is None or isinstance(trouble, Refused)
+        if not reachable:
+            note(f"{account.name}: {trouble}; going by what the last pass saw.")
         proposal = propose(account)
         if not quiet:
             _preview(account.name, proposal)
@@ -86,23 +94,27 @@ def _undo(
         if ask:
             insist("Go ahead?")
         undo(account, proposal)
-        try:
-            make_pass()
-        except HamkeepError as error:
-            raise HamkeepError(f"{error}; what is left of the undo is done at the next pass") from None
+        if reachable:
+            trouble = attempt(make_pass)
     done = outcome(account, proposal)
     if not quiet:
-        parts = [
-            f"{_some(len(done.returning), 'message')} returned",
-            f"{_some(len(done.lessons), 'lesson')} taken back",
-        ]
-        parts += [f"{_some(len(done.unlisting), 'change')} to allow and block reversed"] * bool(
-            done.unlisting
-        )
-        say(f"Undone: {', '.join(parts)}.")
+        say(f"Undone: {_summary(done)}.")
     if done.lessons and (needs := account_status(account, math.inf, time.time()).needs):
         note(f"{account.name} is now learning again, and moves nothing until it has {needs}.")
+    if done.waiting:
+        cause = f"{trouble}; " if trouble else ""
+        raise HamkeepError(f"{cause}what is left of the undo is done at the next pass")
     return done
+
+
+def _summary(done: "Reversal") -> str:
+    parts = []
+    if done.returning or done.lessons or not done.unlisting:
+        parts += [f"{_some(len(done.returning), 'message')} returned"]
+        parts += [f"{_some(len(done.lessons), 'lesson')} taken back"]
+    if done.unlisting:
+        parts += [f"{_some(len(done.unlisting), 'change')} to allow and block reversed"]
+    return ", ".join(parts)
 
 
 def _preview(name: str, proposal: "Reversal") -> None:
@@ -127,6 +139,7 @@ def _as_json(name: str, done: "Reversal") -> dict[str, object]:
         "returned": [entry_json(name, entry) for entry in done.returning],
         "left": [entry_json(name, entry) for entry in done.staying],
         "lessons_retracted": len(done.lessons),
+        "list_changes_reversed": [entry_json(name, entry) for entry in done.unlisting],
     }
 
 
