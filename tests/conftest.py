@@ -56,6 +56,14 @@ def server(servers, request):
 
 
 @pytest.fixture
+def private_server(servers, flavour):
+    """One that can be rewound without copying the mail of other tests."""
+    shared = servers(flavour)
+    with type(shared)(**vars(shared.knobs)) as server:
+        yield server
+
+
+@pytest.fixture
 def hang_ups():
     """Ask for this so that child processes heed SIGHUP, even if the tests run under nohup."""
     before = signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -35,14 +35,6 @@ def ready_for(story, agent):
     return agent if inspect.getmodule(story) is first_run else agent.first_run()
 
 
-@pytest.fixture
-def private_server(servers, flavour):
-    """One that can be rewound without copying the mail of other tests."""
-    shared = servers(flavour)
-    with type(shared)(**vars(shared.knobs)) as server:
-        yield server
-
-
 @pytest.mark.parametrize("server", flavours(), indirect=True)
 @pytest.mark.parametrize("story", STORIES)
 def test_plainly_and_again(agent, story):

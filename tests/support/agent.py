@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack, closing, contextmanager
 from unittest.mock import patch
 
+from hamkeep.app.digest.sending import send_if_due
 from hamkeep.config import load_config
 from hamkeep.mail.identity import identify
 from hamkeep.sorting.sorter import Sorter
@@ -59,6 +60,7 @@ class Agent(ExitStack):
     def __init__(self, user, directory, **settings):
         super().__init__()
         self.program = HAMKEEP
+        self.may_add_digests = self.may_mark_read = False  # whether the user has ever asked for that
         self.user = user
         self.clock = user.clock
         self.clock_error = 0  # how many seconds the agent's machine is ahead of the server
@@ -79,6 +81,8 @@ class Agent(ExitStack):
     def configure(self, **settings):
         """Change keys of [accounts.home], as in `configure(folders={"spam": "Bulk"}, password=None)`."""
         self.settings |= settings
+        self.may_add_digests |= bool(settings.get("digest"))
+        self.may_mark_read |= bool(settings.get("mark_spam_read"))
         write_config(self.config_file, {"home": self.settings})
 
     @property
@@ -93,7 +97,9 @@ class Agent(ExitStack):
         """One pass from a cold start, as `run --once` makes. Afterwards `proxy.commands` are this pass's."""
         self.proxy.commands.clear()
         with self.sorter() as sorter:
-            return sorter.run_pass(**options)
+            report = sorter.run_pass(**options)
+            send_if_due(sorter, sleep=self.clock.advance)
+            return report
 
     def first_run(self, **seed):
         self.old_ham, self.old_spam = self.user.seed(**seed)
@@ -125,6 +131,7 @@ class Agent(ExitStack):
 
     def cli(self, *arguments, expect=0, input=None):
         """Run a command to its end. `expect=None` takes any exit status."""
+        self.may_add_digests |= arguments[0] == "digest"
         if self.program == HAMKEEP and arguments[0] != "run":  # only `run` needs a process of its own
             with patch.dict(os.environ, self._environment()):
                 return in_process.hamkeep(*arguments, stdin=input, expect=expect)

@@ -10,6 +10,8 @@ from collections import Counter
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from imapclient import SEEN
+
 from tests.support.agent import key_of
 from tests.support.proxy import WRITES
 
@@ -20,6 +22,7 @@ class Move(NamedTuple):
     raw: bytes
     source: str
     target: str
+    seen: bool | None = None  # True or False if it is also made read or unread
 
 
 class Lesson(NamedTuple):
@@ -29,8 +32,8 @@ class Lesson(NamedTuple):
     certain: bool = True
 
 
-def moves(raw, target, source="INBOX"):
-    return (Move(raw, source, target),)
+def moves(raw, target, source="INBOX", *, seen=None):
+    return (Move(raw, source, target, seen),)
 
 
 def learns(raw, label, *, weak=False):
@@ -51,7 +54,7 @@ def play(story, agent):
     for effects in story(agent.user, agent):
         with expecting(agent, effects):
             agent.run()
-            _check_writes(agent, sum(isinstance(effect, Move) for effect in effects))
+            _check_writes(agent, [effect for effect in effects if isinstance(effect, Move)])
             log = agent.lesson_log()
             agent.run()
             assert agent.proxy.writes() == []
@@ -63,7 +66,7 @@ def play_cut(story, agent, cuts):
     user, count = agent.user, 0
     for effects in story(user, agent):
         mail, log = user.snapshot(), agent.lesson_log()
-        with _saved(agent) as rewind:
+        with saved(agent) as rewind:
             for cut in cuts:
                 for step in itertools.count():
                     sent = len(agent.proxy.all_commands)
@@ -82,22 +85,23 @@ def play_cut(story, agent, cuts):
 
 
 @contextmanager
-def _saved(agent):
+def saved(agent):
+    """Yields a function that puts the state, and the server, back as they are now."""
     user, state = agent.user, agent.database_file.parent
 
     def rewind(*, server_too):
         shutil.rmtree(state)
-        shutil.copytree(saved, state)
+        shutil.copytree(copy, state)
         if server_too:
             with user.away():
                 user.server.restore()
 
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    saved = shutil.copytree(state, state.with_name("saved"))
+    copy = shutil.copytree(state, state.with_name("saved"))
     with user.away():
         user.server.save()
     yield rewind
-    shutil.rmtree(saved)
+    shutil.rmtree(copy)
 
 
 @contextmanager
@@ -125,7 +129,8 @@ def _check_mail(user, before, after, effects, note):
         copies = (stored for stored in before if stored.live and stored.folder == move.source)
         stored = next(stored for stored in copies if stored.original == move.raw)
         expected[_anywhere(stored)] -= 1
-        expected[_anywhere(stored._replace(folder=move.target))] += 1
+        flags = {None: stored.flags, True: stored.flags | {SEEN}, False: stored.flags - {SEEN}}[move.seen]
+        expected[_anywhere(stored._replace(folder=move.target, flags=flags))] += 1
         if "UIDPLUS" in user.server.knobs.hidden:  # the original is left for the user's client to expunge
             expected[_anywhere(stored._replace(flags=stored.flags | {b"\\Deleted"}))] += 1
     found = Counter(map(_anywhere, after))
@@ -138,11 +143,11 @@ def _anywhere(stored):
     return stored._replace(uid=0)
 
 
-def _check_writes(agent, count):
+def _check_writes(agent, moved):
     hidden = agent.user.server.knobs.hidden
     if "MOVE" not in hidden:
         each = ["MOVE"]
     else:
         each = ["COPY", "STORE"] if "UIDPLUS" in hidden else ["COPY", "STORE", "EXPUNGE"]
     sent = Counter(command.name for command in agent.proxy.sent("MOVE", "COPY", "STORE", "EXPUNGE"))
-    assert sent == Counter(each * count)
+    assert sent == Counter(each * len(moved) + ["STORE" for move in moved if move.seen is not None])
