@@ -58,5 +58,6 @@ def _times(rig, delay, old_mail, filed, backlog):
             again = [
                 b"Received: by relay.example.org\r\n" + stored.raw for stored in user.listing("Junk")[-7:]
             ]
+            user.imap.unselect_folder()  # or its STATUS would be stale
             delivery = median(time.sleep(1.5) or rig.seconds_to_spam(user, raw) for raw in again)
     return first_run, catching_up, delivery, moved
