@@ -20,6 +20,7 @@ from hamkeep.store.state import State
 from hamkeep.terms import Verdict
 
 LIST_NAMES = {Verdict.HAM: "allow", Verdict.SPAM: "block"}
+_LONGEST_ADDRESS = 320  # RFC 3696, section 3
 
 
 class ListedSender(NamedTuple):
@@ -74,6 +75,8 @@ def read_sender(who: str) -> str:
     if re.search("[<(]", text):
         found = addresses_in(f"From: {text}\n".encode(errors="replace"), "from")
         text = found[0] if len(found) == 1 else text
+    if len(text) > _LONGEST_ADDRESS:
+        raise UsageError("that is too long for an address or a domain")
     try:
         sender = parse_sender(text.strip("\"'"))
     except ValueError as error:
