@@ -3,12 +3,13 @@
 import shutil
 from contextlib import suppress
 
+from hamkeep.app.sign_in import KEY_FILE
 from hamkeep.config import Account
 from hamkeep.imap.credentials import forget_credentials
 from hamkeep.sorting.locks import sole_agent, sole_writer
 from hamkeep.store.database import FILE_NAME
 
-_FILES = (f"{FILE_NAME}*", f".{FILE_NAME}-*", ".password-*", ".token-*")
+_FILES = (f"{FILE_NAME}*", f".{FILE_NAME}-*", ".password-*", ".token-*", f"{KEY_FILE}*")
 _LOCKS = ("agent.lock", "pass.lock", "token.lock")
 
 
