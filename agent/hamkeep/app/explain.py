@@ -39,6 +39,14 @@ class Explained:
     entries: tuple[Entry, ...] = ()  # all that happened to the message, oldest first
 
 
+@dataclass(frozen=True)
+class Recalled:
+    entry: Entry
+    entries: tuple[Entry, ...]  # all that happened to the message, oldest first
+    explained: Explained | None = None  # if it was ever judged
+    preview: str | None = None  # the start of its text, if that is kept
+
+
 class Match(NamedTuple):
     account: Account
     entry_id: int
@@ -92,17 +100,24 @@ def explain_entry(account: Account, entry_id: int, progress: Progress = no_progr
             raise HamkeepError(
                 f"entry {entry_id} is a message that could not be fetched, so it was never judged"
             )
-        newest_first = state.history.about(entry.key)
-        entries = tuple(reversed(newest_first))
-        if judged := next((each for each in [entry, *newest_first] if each.event in _JUDGING), None):
-            return _explained(entry, _recall(state, judged), judged, entries)
+        recalled = _recall_message(state, entry)
+        if recalled.explained:
+            return recalled.explained
         packed = next(state.lessons.extracts([entry.key]))
         if packed is None:
             raise HamkeepError(
                 f"the clues of entry {entry_id} are no longer kept; save the message and explain the file"
             )
         explanation = _judge_now(account, state, Extract.unpack(packed), progress)
-        return _explained(entry, _decision(explanation), None, entries)
+        return _explained(entry, _decision(explanation), None, recalled.entries)
+
+
+def recall_entry(account: Account, entry_id: int) -> Recalled:
+    """What the history holds, and no more: it loads no model."""
+    with reading(account) as state:
+        if (entry := state.history.get(entry_id)) is None:
+            raise no_such_entry(entry_id)
+        return _recall_message(state, entry)
 
 
 def summarise_entries(account: Account, entries: Iterable[Entry]) -> dict[int, Summary]:
@@ -123,6 +138,16 @@ def _explained(
     verdict, rule, total = decision
     summary, at = summarise(verdict, rule, total, judged), judged.at if judged else None
     return Explained(message.sender, message.subject, verdict, rule, summary, total, at, entries)
+
+
+def _recall_message(state: State, entry: Entry) -> Recalled:
+    newest_first = state.history.about(entry.key) if entry.key else [entry]
+    entries = tuple(reversed(newest_first))
+    judged = next((each for each in [entry, *newest_first] if each.event in _JUDGING), None)
+    if not judged or not judged.id:
+        return Recalled(entry, entries)
+    explained = _explained(entry, _recall(state, judged), judged, entries)
+    return Recalled(entry, entries, explained, state.history.preview(judged.id))
 
 
 def _recall(state: State, entry: Entry) -> _Decision:

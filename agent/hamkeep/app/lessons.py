@@ -1,16 +1,23 @@
 """What an account has learned from, in a form that lets its user find each message again."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from hamkeep.api import Label
+from hamkeep.app.access import reading, writing
+from hamkeep.app.mark import mark_message
 from hamkeep.config import Account
+from hamkeep.errors import HamkeepError
+from hamkeep.learning.checkpoint_header import Damaged, read_summary
 from hamkeep.learning.doubt import Doubt
 from hamkeep.learning.learner import model_in_memory
 from hamkeep.learning.needs import lacking
 from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.extract import Extract
+from hamkeep.printable import printable
 from hamkeep.store.database import has_database
-from hamkeep.store.records import Lesson
+from hamkeep.store.records import Entry, Event, Lesson
 from hamkeep.store.state import State
 from hamkeep.terms import Progress, Source, no_progress
 
@@ -24,6 +31,7 @@ _WHY = {
     Source.PROVIDER: "your provider junked it",
     Source.VERDICT: "left in the spam folder",
 }
+_LONGEST_TEXT = 200  # as in any other entry
 _AGAINST = {Doubt.CORRECTIONS: "your word on its sender", Doubt.LESSONS: "the other lessons"}
 
 
@@ -58,25 +66,78 @@ def list_lessons(
     return Listing(shown, len(shown) < len(found))
 
 
+def saved_lessons(account: Account, most_suspect: int, most_other: int) -> tuple[Listing, Listing]:
+    """The newest suspect ones, and the newest others. It goes by the saved model, and so never rebuilds."""
+    if not has_database(account.directory):
+        return Listing([], False), Listing([], False)
+    with reading(account) as state:
+        suspects = _saved_suspects(account, state)
+
+        def newest(most: int, *, suspect: bool) -> Listing:
+            chosen = state.lessons.newest(most + 1, list(suspects), among=suspect)
+            return Listing(_listed(account, state, chosen[-most:], suspects), len(chosen) > most)
+
+        return newest(most_suspect, suspect=True), newest(most_other, suspect=False)
+
+
+def relabel_lesson(account: Account, key: bytes, label: Label) -> Entry:
+    """As `mark` on its message, which moves too if it is still on the server."""
+    with writing(account) as state, state.database.transaction():
+        return mark_message(state, key, *_who_and_what(state, _standing(state, key)), label)
+
+
+def drop_lesson(account: Account, key: bytes) -> Entry:
+    """Its message stays where it is. `undo` brings the lesson back."""
+    with writing(account) as state, state.database.transaction():
+        lesson, now = _standing(state, key), time.time()
+        entry = Entry(now, Event.RETRACTED, _folder(state, lesson) or "", key, *_who_and_what(state, lesson))
+        entry = replace(entry, reason="dropped", lesson=state.lessons.retract(key, now))
+        return replace(entry, id=state.history.add(entry))
+
+
+def _standing(state: State, key: bytes) -> Lesson:
+    if not (lesson := state.lessons.standing_for([key]).get(key)):
+        raise HamkeepError("that message is no longer among the lessons")
+    return lesson
+
+
+def _who_and_what(state: State, lesson: Lesson) -> tuple[str, str]:
+    extract = next(_extracts(state, [lesson]))
+    return printable(extract.sender, _LONGEST_TEXT), printable(extract.subject, _LONGEST_TEXT)
+
+
 def _newest(account: Account, only_suspect: bool, most: int | None, progress: Progress) -> list[Listed]:
     check_classifiers(account)
     if not has_database(account.directory):
         return []
-    with State(account.directory, read_only=True) as state:
+    with reading(account) as state:
         suspects = _suspects(account, state, progress)
         chosen = [one for one in state.lessons.standing() if one.number in suspects or not only_suspect]
-        chosen = chosen[-most:] if most else chosen
-        return [
-            Listed(
-                account.name,
-                lesson,
-                extract.sender,
-                extract.subject,
-                _folder(state, lesson),
-                suspects.get(lesson.number),
-            )
-            for lesson, extract in zip(chosen, _extracts(state, chosen), strict=True)
-        ]
+        return _listed(account, state, chosen[-most:] if most else chosen, suspects)
+
+
+def _listed(
+    account: Account, state: State, lessons: Sequence[Lesson], suspects: Mapping[int, Doubt]
+) -> list[Listed]:
+    return [
+        Listed(
+            account.name,
+            lesson,
+            extract.sender,
+            extract.subject,
+            _folder(state, lesson),
+            suspects.get(lesson.number),
+        )
+        for lesson, extract in zip(lessons, _extracts(state, lessons), strict=True)
+    ]
+
+
+def _saved_suspects(account: Account, state: State) -> dict[int, Doubt]:
+    try:
+        suspects = read_summary(account.models).suspects
+    except (OSError, Damaged):
+        return {}
+    return {} if suspects and lacking(state.lessons.counts(), account.filter) else suspects
 
 
 def _suspects(account: Account, state: State, progress: Progress) -> dict[int, Doubt]:

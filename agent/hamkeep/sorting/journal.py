@@ -35,6 +35,8 @@ def describe(entry: Entry, *, dry_run: bool = False) -> str:
         case Event.LEARNED:
             why = _WHY_LEARNED[Source(entry.reason or "")].format(entry.folder)
             return f"{'would learn' if dry_run else 'learned'} {entry.verdict}: {why}"
+        case Event.RETRACTED if entry.reason:
+            return "unlearned: you dropped the lesson"
         case Event.RETRACTED:
             return f"{'would unlearn' if dry_run else 'unlearned'}: you moved it to {entry.folder}"
         case Event.MAY_BE_GOOD:

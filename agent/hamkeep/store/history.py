@@ -10,9 +10,10 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, tuple_, upda
 
 from hamkeep.printable import printable
 from hamkeep.store.database import Database
+from hamkeep.store.messages import UNANSWERED
 from hamkeep.store.readers import HistoryReader
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.schema import history
+from hamkeep.store.schema import history, messages
 from hamkeep.store.search import mentions
 from hamkeep.terms import Verdict
 
@@ -61,6 +62,21 @@ class History(HistoryReader):
         if before:
             query = query.where(tuple_(history.c.at, history.c.id) < before)
         return [Entry(*row) for row in self._database.rows(query.where(*_conditions(search)).limit(most))]
+
+    def awaiting_answer(self, most: int) -> tuple[list[Entry], int]:
+        """An entry for each message that waits for the user, lowest score first, and how many there are.
+
+        It is the one that judged the message, if there is one.
+        """
+        judging = history.c.event.in_([Event.SORTED, Event.MAY_BE_GOOD])
+        chosen = (
+            select(func.coalesce(func.max(history.c.id).filter(judging), func.max(history.c.id)))
+            .where(history.c.key.in_(select(messages.c.key).where(UNANSWERED)))
+            .group_by(history.c.key)
+        )
+        query = _ENTRIES.add_columns(func.count().over()).where(history.c.id.in_(chosen)).order_by(None)
+        rows = self._database.rows(query.order_by(history.c.score, history.c.id.desc()).limit(most))
+        return [Entry(*row[:-1]) for row in rows], rows[0][-1] if rows else 0
 
     def between(self, since: float | None = None, until: float | None = None) -> Iterator[Entry]:
         """Newest first."""

@@ -3,7 +3,7 @@
 Relabels and retractions are appended. A message's last entry that was not undone is the one that stands.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
@@ -35,6 +35,19 @@ class LessonLog(LessonReader):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self._database = database
+
+    def newest(self, most: int, numbers: Collection[int], *, among: bool) -> list[Lesson]:
+        """The last `most` of `standing` that are among these numbers, or else that are not."""
+        later = lessons.alias()
+        replaced = select(later.c.number).where(
+            later.c.key == lessons.c.key, later.c.number > lessons.c.number, ~later.c.undone
+        )
+        chosen = lessons.c.number.in_(numbers) if among else lessons.c.number.not_in(numbers)
+        query = select(*_COLUMNS).where(
+            chosen, ~lessons.c.undone, lessons.c.label.is_not(None), ~replaced.exists()
+        )
+        rows = self._database.rows(query.order_by(lessons.c.number.desc()).limit(most))
+        return [Lesson(*row) for row in reversed(rows)]
 
     def standing_for(self, keys: Sequence[bytes]) -> dict[bytes, Lesson]:
         last = {row.key: row for row in self._database.rows(_FOR_KEYS, {"keys": keys})}

@@ -5,11 +5,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
-from sqlalchemy import BindParameter, ColumnElement, bindparam, delete, insert, select, union, update
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    text,
+    union,
+    update,
+)
 
 from hamkeep.store.database import Database
 from hamkeep.store.lessons import LessonLog
-from hamkeep.store.readers import MessageReader
+from hamkeep.store.readers import MAY_BE_GOOD, MessageReader
 from hamkeep.store.records import Copy, Entry, Flags, Folder, Intent, Message, Placement, Placer, Stage
 from hamkeep.store.schema import copies, folders, history, intents, messages
 from hamkeep.terms import Role
@@ -20,6 +31,17 @@ _COPY = ("received_at", "found_at", "size", "origin", "saved_at", "brought")
 _IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
 _HAS_INTENT = messages.c.id.in_(select(intents.c.message_id))
 _HAS_COPY = select(copies.c.uid).where(copies.c.message_id == messages.c.id, ~copies.c.deleted).exists()
+_IS_WISHED = messages.c.id.in_(
+    union(
+        select(intents.c.message_id).where(intents.c.wished),
+        # Not a mark that was taken back before anything moved.
+        select(messages.c.id)
+        .join(history, history.c.id == messages.c.wish)
+        .where(messages.c.wish > 0, ~history.c.undone | history.c.target.is_not(None))
+        .correlate(None),
+    )
+)
+UNANSWERED = ((messages.c.role == Role.UNSURE) | text(MAY_BE_GOOD)) & _HAS_COPY & ~_IS_WISHED
 
 # Built once, because these run for every message or on every poll.
 _LOAD = select(messages).where(messages.c.id.in_(_IDS)).order_by(messages.c.id)
@@ -161,6 +183,15 @@ class Messages(MessageReader):
     def found(self, roles: Sequence[Role]) -> list[int]:
         """Those that are still where they were before hamkeep could judge them."""
         return self._ids((messages.c.by == Placer.UNKNOWN) & messages.c.role.in_(roles) & _HAS_COPY)
+
+    def count_unanswered(self) -> int:
+        count: int = self._database.scalar(select(func.count()).select_from(messages).where(UNANSWERED))
+        return count
+
+    def count_wished(self) -> int:
+        """Those that have yet to go where the user has asked."""
+        count: int = self._database.scalar(select(func.count()).select_from(messages).where(_IS_WISHED))
+        return count
 
     def place(self, message: Message, placement: Placement | None, review_at: float | None) -> None:
         changes: dict[str, Any] = {"review_at": review_at, **(vars(placement) if placement else {})}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hamkeep.batching import batches
-from hamkeep.store.records import Entry, Event, Health, Lesson
+from hamkeep.store.records import Entry, Event, Health, Lesson, Placer
 from hamkeep.store.sqlite_file import REVISION, SqliteFile
 from hamkeep.terms import Label, Role, Source, Verdict
 
@@ -21,6 +21,11 @@ _STANDS = """lessons.label IS NOT NULL AND NOT lessons.undone AND NOT EXISTS (
     SELECT 1 FROM lessons AS later
     WHERE later.key = lessons.key AND later.number > lessons.number AND NOT later.undone)"""
 _HAS_COPY = "EXISTS (SELECT 1 FROM copies WHERE copies.message_id = messages.id AND NOT copies.deleted)"
+# A mark clears the flag, so after an undo it is the history that tells.
+MAY_BE_GOOD = f"""(messages.role = '{Role.SPAM}' AND (
+    messages.may_be_good OR messages."by" = '{Placer.USER}' AND (
+    SELECT event FROM history AS past WHERE past.key = messages.key AND NOT past.undone
+    ORDER BY past.id DESC LIMIT 1) = '{Event.MAY_BE_GOOD}'))"""
 _HEALTH = f"SELECT {', '.join(field.name for field in fields(Health))} FROM health"
 _ENTRY = ", ".join(f"history.{field.name}" for field in fields(Entry))
 _LABELS, _SOURCES = {str(label): label for label in Label}, {str(source): source for source in Source}
@@ -119,9 +124,9 @@ class HistoryReader(_Reader):
         """The entries that say so, of mail that is still in the spam folder. The likeliest comes first."""
         rows = self._query(
             f"""SELECT {_ENTRY} FROM messages CROSS JOIN history ON history.key = messages.key
-            WHERE messages.may_be_good AND messages.role = ? AND {_HAS_COPY} AND history.event = ?
+            WHERE {MAY_BE_GOOD} AND {_HAS_COPY} AND history.event = ?
             ORDER BY coalesce(history.score, 0), messages.id, history.id DESC""",
-            (Role.SPAM, Event.MAY_BE_GOOD),
+            (Event.MAY_BE_GOOD,),
         )
         return [
             replace(

@@ -1,0 +1,83 @@
+"""What has become of an entry and its message, as of the last pass."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hamkeep.app.access import no_such_entry, reading
+from hamkeep.config import Account
+from hamkeep.service.presence import services
+from hamkeep.sorting.plan import LABEL_OF_ROLE, resting_copy
+from hamkeep.store.database import StoreFailed, has_database
+from hamkeep.store.records import Entry, Event
+from hamkeep.store.state import State
+
+_LOOK_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Outcome:
+    account: str
+    entry: Entry
+    folder: str | None = None  # where its message is now, if on the server
+    waiting: bool = False  # the server has yet to follow the user's word
+    missed: bool = False  # a mark whose message has ended up elsewhere
+
+
+class Holdup(NamedTuple):
+    account: str
+    messages: int = 0  # which the server has yet to move as the user has asked
+    why: str | None = None  # the account's error, or whatever else keeps it from its server
+    readable: bool = True  # its database
+
+
+def outcomes(account: Account, entry_ids: Sequence[int]) -> list[Outcome]:
+    with reading(account) as state:
+        return [_steady_outcome(account, state, number) for number in entry_ids]
+
+
+def holdup(account: Account) -> Holdup:
+    if not has_database(account.directory):
+        return Holdup(account.name)
+    try:
+        with reading(account) as state:
+            if damage := state.database.known_damage():
+                return Holdup(account.name, why=damage, readable=False)
+            messages, error = state.messages.count_wished(), state.health.read().error
+    except StoreFailed as failure:
+        return Holdup(account.name, why=str(failure), readable=False)
+    return Holdup(account.name, messages, error or (_unserved(account) if messages else None))
+
+
+def await_server(account: Account, deadline: float) -> None:
+    """Until it has followed, or failed, or `time.monotonic()` has come to `deadline`."""
+    with reading(account) as state:
+        while time.monotonic() < deadline and state.messages.count_wished() and not state.health.read().error:
+            time.sleep(_LOOK_SECONDS)
+
+
+def _unserved(account: Account) -> str | None:
+    served = any(one.alive and account.name in one.accounts for one in services(account.directory.parent))
+    return None if served else "no running service has this account; start one with `hamkeep run`"
+
+
+def _steady_outcome(account: Account, state: State, entry_id: int) -> Outcome:
+    """A pass can commit between two queries, and half of each state would look like a failure."""
+    before, now = None, _outcome(account, state, entry_id)
+    while now != before:
+        before, now = now, _outcome(account, state, entry_id)
+    return now
+
+
+def _outcome(account: Account, state: State, entry_id: int) -> Outcome:
+    if (entry := state.history.get(entry_id)) is None:
+        raise no_such_entry(entry_id)
+    if not (message := state.messages.with_key(entry.key) if entry.key else None):
+        return Outcome(account.name, entry)
+    copy, wish = resting_copy(message), message.wish
+    withdrawn = wish and wish.undone and not wish.target  # before anything was moved
+    waiting = bool((wish and not withdrawn) or (message.intent and message.intent.wished))
+    elsewhere = copy is not None and str(LABEL_OF_ROLE.get(copy.role)) != entry.verdict
+    missed = entry.event == Event.MARKED and (entry.undone or (elsewhere and not waiting))
+    return Outcome(account.name, entry, copy.folder if copy else None, waiting, missed)
