@@ -24,6 +24,7 @@ _COMMANDS = {
     "remove": "remove.remove",
     "run": "run.run",
     "status": "status.status",
+    "web": "web.web",
     "log": "log.log",
     "explain": "explain.explain",
     "lessons": "lessons.lessons",

@@ -64,7 +64,16 @@ def run(
             level = max(level, logging.WARNING)
         start_logging(level, timestamps=not once, as_result=dry_run, as_json=current.log_format == "json")
 
+    page = None
+
     def follow(service: "Service") -> None:
+        nonlocal page
+        if page is None and service.config.web and not dry_run:
+            from hamkeep.web.server import PageServer
+
+            page = PageServer(port_offset=share.number - 1)
+        if page:
+            page.follow(service)
         log_as_set(service.config)
 
     log_as_set(loaded)

@@ -1,0 +1,115 @@
+"""What a form asks for.
+
+A button's `do` is VERB:ACCOUNT:WHAT. A verb alone applies to each `item` of the form, which is ACCOUNT:WHAT.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+from flask import abort, request
+
+from hamkeep.api import Label
+from hamkeep.app.lessons import drop_lesson, relabel_lesson
+from hamkeep.app.lists import add_sender, remove_sender
+from hamkeep.app.mark import mark
+from hamkeep.app.outcomes import await_server
+from hamkeep.app.passes import ask_for_pass
+from hamkeep.app.senders import mark_with_sender
+from hamkeep.app.undo import propose_entry, undo
+from hamkeep.config import Account
+from hamkeep.errors import HamkeepError
+from hamkeep.store.records import Entry
+from hamkeep.terms import Verdict
+from hamkeep.web.visit import current, number
+
+MOST_ITEMS = 100
+_PATIENCE_SECONDS = 1.0
+
+
+class _Verb(NamedTuple):
+    read: Callable[[str], Any]  # its WHAT
+    act: Callable[[Account, Any], list[Entry] | Entry | None]
+
+
+@dataclass
+class Done:
+    """Entries are named as ACCOUNT:NUMBER."""
+
+    did: list[str] = field(default_factory=list)
+    undid: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+def perform() -> Done:
+    verb, _, own = request.form.get("do", "").partition(":")
+    items = [own] if own else list(dict.fromkeys(request.form.getlist("item")))
+    if verb not in _VERBS or len(items) > MOST_ITEMS:
+        abort(400, "That form makes no sense, so nothing was changed.")
+    read, act = _VERBS[verb]
+    # All are read first, so that one which is malformed or out of reach stops the whole form.
+    named = (item.partition(":") for item in items)
+    targets = [(current().account(name), read(what)) for name, _, what in named]
+    done = Done(failures=[] if items else ["Tick at least one message first."])
+    changed: dict[str, Account] = {}
+    for account, what in targets:
+        try:
+            made = act(account, what)
+        except HamkeepError as error:
+            done.failures.append(str(error))
+            continue
+        changed[account.name] = account
+        if verb == "undo":
+            done.undid.append(f"{account.name}:{what}")
+        else:
+            entries = made if isinstance(made, list) else [made]
+            done.did += [f"{account.name}:{entry.id}" for entry in entries if entry]
+    _wake(changed.values())
+    return done
+
+
+def _wake(accounts: Iterable[Account]) -> None:
+    asked = [account for account in accounts if ask_for_pass(account)]
+    if "X-Will-Poll" not in request.headers:  # the script looks again by itself
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        for account in asked:
+            await_server(account, deadline)
+
+
+def _lesson_key(text: str) -> bytes:
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        abort(400, "That form names no lesson.")
+
+
+def _typed_sender(_what: str) -> str:
+    return request.form.get("sender", "")
+
+
+def _undo(account: Account, entry_id: int) -> None:
+    if not (proposal := propose_entry(account, entry_id)):
+        raise HamkeepError(
+            "there is nothing to undo: it is undone already, or you have moved the message since"
+        )
+    undo(account, proposal)
+
+
+def _verbs_for(label: Label) -> dict[str, _Verb]:
+    return {
+        f"mark-{label}": _Verb(number, partial(mark, label=label)),
+        f"always-{label}": _Verb(number, partial(mark_with_sender, label=label)),
+        f"relabel-{label}": _Verb(_lesson_key, partial(relabel_lesson, label=label)),
+        f"list-{label}": _Verb(_typed_sender, partial(add_sender, verdict=Verdict(label))),
+        f"unlist-{label}": _Verb(str, partial(remove_sender, verdict=Verdict(label))),
+    }
+
+
+_VERBS = {
+    "undo": _Verb(number, _undo),
+    "drop": _Verb(_lesson_key, drop_lesson),
+    **_verbs_for(Label.HAM),
+    **_verbs_for(Label.SPAM),
+}
