@@ -1,5 +1,6 @@
 """`hamkeep demo`."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hamkeep.cli.output import print_table, progress, say
+from hamkeep.errors import UsageError
 from hamkeep.printable import printable
 
 if TYPE_CHECKING:
     from hamkeep.demo.stage import Arrival
+    from hamkeep.service.service import Service
 
 _MOST_LISTED = 8
 _INDENT = "   "
@@ -21,6 +24,9 @@ def demo(
     corpus: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Use real mail: a TREC-style index, or its folder.")
     ] = None,
+    web: Annotated[
+        bool, typer.Option("--web", help="Leave it running with its page, and print a link to that.")
+    ] = False,
 ) -> None:
     """Watch hamkeep sort mail and learn, on a throwaway local server.
 
@@ -30,6 +36,10 @@ def demo(
     from hamkeep.demo.scripts import choose_correction, corpus_script, generated_script
     from hamkeep.demo.stage import HOME_OF, set_stage
 
+    if web and corpus:
+        raise UsageError("give only one of --corpus and --web")
+    if web:
+        raise typer.Exit(_serve_page())
     script = corpus_script(corpus) if corpus else generated_script()
     with set_stage(progress) as stage:
         say(f"This is the real agent, on a throwaway IMAP server at 127.0.0.1:{stage.port}.")
@@ -70,6 +80,29 @@ def demo(
         else:
             _heading("No message needs correcting.")
     _heading("The server and its mail are gone. For your own mailbox: hamkeep init")
+
+
+def _serve_page() -> int:
+    from hamkeep.app.sign_in import make_link
+    from hamkeep.config.settings import DAY
+    from hamkeep.demo.showcase import showcase
+    from hamkeep.service import runner
+    from hamkeep.service.agent import Mode
+    from hamkeep.service.signals import unwinding_on_stop
+    from hamkeep.web.server import PageServer
+
+    page = PageServer()
+
+    def follow(service: "Service") -> None:
+        page.follow(service)
+        say("This is the real service, on a throwaway IMAP server with generated mail.")
+        say("Open this link. What you do there really moves that mail. Ctrl-C ends it all.")
+        say()
+        say(make_link(service.config, None, DAY))
+        sys.stdout.flush()
+
+    with unwinding_on_stop(), showcase(progress) as config:
+        return runner.run(config, lambda current: current.select(None), Mode(), follow)
 
 
 def _heading(text: str) -> None:
