@@ -1,5 +1,6 @@
 #!/bin/sh
-# Provide the two IMAP servers that the scenario tests start for themselves, and systemd-analyze.
+# Provide the two IMAP servers that the scenario tests start for themselves, systemd-analyze,
+# and the browser for the tests of the page.
 #
 # Dovecot is installed. Cyrus's package conflicts with it, so Cyrus is only unpacked, outside the
 # checkout, where the unprivileged user that it runs as can read it.
@@ -44,14 +45,16 @@ unpack_cyrus() {
     mv -T "$draft" "$cyrus"
 }
 
-# For systemd-analyze, which checks the unit file.
-install_systemd() {
-    have apt-get && as_root true 2>/dev/null || fail "The tests need systemd-analyze: sudo apt-get install systemd"
-    echo "Installing systemd" >&2
+# A program, and the package that has it.
+provide() {
+    if have "$1"; then return; fi
+    have apt-get && as_root true 2>/dev/null || fail "The tests need $1: sudo apt-get install $2"
+    echo "Installing $2" >&2
     as_root apt-get -qq update
-    as_root apt-get -qq install --no-install-recommends systemd >/dev/null
+    as_root apt-get -qq install --no-install-recommends "$2" >/dev/null
 }
 
-have systemd-analyze || install_systemd
+provide systemd-analyze systemd # it checks the unit file
+provide chromium chromium
 have dovecot && [ -x /usr/lib/dovecot/imap ] || install_dovecot
 [ -x "$cyrus/usr/lib/cyrus/bin/imapd" ] || unpack_cyrus
