@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 from decimal import Decimal
+from email import message_from_bytes, policy
 from urllib.parse import urlsplit
 
 import pytest
@@ -237,3 +238,27 @@ def test_the_demo_shows_mail_in_every_state_and_leaves_nothing(http, home, tmp_p
         wait_for(lambda: "Now in INBOX." in http.get(answered.url).text)
         assert demo.stop(signal.SIGINT) == 0
     assert [*home.iterdir(), *tmp_path.iterdir()] == []
+
+
+def test_a_digests_links_lead_to_its_messages_on_the_page(agent, user, http):
+    agent.settings["digest"] = "1d"
+    configure(agent, free_port())
+    agent.first_run()
+    user.deliver(mail.doubtful(subject="Invoice 4471"))
+    with agent.service() as service:
+        wait_for(lambda: "put a digest" in service.log())
+        digest = message_from_bytes(user.listing("INBOX")[-1].raw, policy=policy.default)
+        links = re.findall(r"http://\S+", digest.get_body(["plain"]).get_content())
+        pages = [http.get(link) for link in links]
+    assert len(pages) == 2
+    assert all("Invoice 4471" in page.text and "token" not in page.url for page in pages)
+
+
+def test_services_of_single_accounts_share_the_page(agent, agent_for, server):
+    other = agent_for(server)
+    accounts = {"home": agent.settings, "work": other.settings}
+    write_config(agent.config_file, accounts, web={"listen": f"127.0.0.1:{free_port()}"})
+    with agent.service("--account", "home"):
+        wait_for(lambda: agent.proxy.sent("IDLE"))
+        with agent.service("--account", "work"):
+            wait_for(lambda: other.proxy.sent("IDLE"), seconds=20)

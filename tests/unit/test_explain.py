@@ -101,7 +101,7 @@ def test_a_baseline_that_outweighs_the_classifiers_is_shown_and_is_the_first_rea
     text, found = explain(explanation, verdict=Verdict.UNSURE, score=0.57, target="Unsure")
     assert text.splitlines()[:3] == [
         "Moved to Unsure because some things speak for it and some against.",
-        "  Against it:  Too little in it is like your good mail.",
+        "  Against it:  Taken as a whole, it is not enough like your good mail.",
         '  For it:      Its wording is like that of your good mail: "garden".',
     ]
     assert found["baseline"] == pytest.approx(1.2)

@@ -183,6 +183,13 @@ def test_it_abstains_on_bare_text(identity):
     assert lessons.model().judge(document(b"Subject: pills\n\nOnly 9.")).verdict == Verdict.HAM
 
 
+def test_a_trait_that_lessons_have_turned_around_says_so(identity):
+    for number in range(400):
+        identity.learn(document(mail(f"Pat <pat{number}@gmail.com>")), HAM)
+    clues = identity.clues(document(mail("Pat <pat999@gmail.com>")), 99)
+    assert {clue.log_odds < 0 for clue in clues if clue.text.endswith("common in good mail")} == {True}
+
+
 def test_good_mail_excuses_a_trait_and_spam_sharpens_it(identity):
     def after(label):
         taught = Identity(Options())

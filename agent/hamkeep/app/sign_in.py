@@ -50,8 +50,10 @@ def make_link(config: Config, account: Account | None, life: float) -> str:
     return f"{url}/sign-in?token={_sign(account, _own_key(config, account), 'link', life)}"
 
 
-def entry_links(config: Config, account: Account) -> Callable[[int | None], str]:
-    """One sign-in for a digest. The result gives the link to an entry, or with None to Review."""
+def entry_links(config: Config, account: Account) -> Callable[[int | None], str] | None:
+    """One sign-in for a digest, if the page is on. It gives the link to an entry, or with None to Review."""
+    if config.web is None:
+        return None
     link = make_link(config, account, _DIGEST_LINK_LIFE)
     return lambda entry_id: link if entry_id is None else f"{link}&entry={entry_id}"
 

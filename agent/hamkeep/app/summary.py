@@ -23,8 +23,8 @@ _WOULD = {
     Verdict.SPAM: "Today it would go to the spam folder",
 }
 _BASELINE = {
-    Label.HAM: "Too little in it is like your spam.",
-    Label.SPAM: "Too little in it is like your good mail.",
+    Label.HAM: "Taken as a whole, it is not enough like your spam.",
+    Label.SPAM: "Taken as a whole, it is not enough like your good mail.",
 }
 # By the part of a rule's name before its colon. Any other name is a clause already.
 _RULES = {
@@ -58,7 +58,9 @@ def summarise(verdict: Verdict, rule: str | None, total: Sum, entry: Entry | Non
     """Of the decision in `entry`, or without one, of what would happen today."""
     if entry and entry.event == Event.MAY_BE_GOOD:
         doubt = f"Your provider put it in {entry.folder}, but it may be good."
-        return Summary(printable(doubt), _reasons(Verdict.UNSURE, total))
+        return Summary(
+            printable(doubt), _reasons(Verdict.HAM if verdict == Verdict.HAM else Verdict.UNSURE, total)
+        )
     reasons = () if rule else _reasons(verdict, total)
     because = _in_words(rule) if rule else _by_score(verdict, total, reasons)
     return Summary(printable(f"{_outcome(verdict, entry)} because {because}."), reasons)

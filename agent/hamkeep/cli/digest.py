@@ -1,5 +1,7 @@
 """`digest`."""
 
+from functools import partial
+
 from hamkeep.cli.options import AccountOption, ConfigOption
 from hamkeep.cli.output import say
 from hamkeep.errors import HamkeepError
@@ -8,12 +10,14 @@ from hamkeep.errors import HamkeepError
 def digest(config: ConfigOption = None, account: AccountOption = None) -> None:
     """Put the digest in the inbox now, whether or not one is scheduled. With nothing new, it adds none."""
     from hamkeep.app.digest.sending import send_now
+    from hamkeep.app.sign_in import entry_links
     from hamkeep.config import load_config
 
     failures = []
-    for each in load_config(config).select(account):
+    loaded = load_config(config)
+    for each in loaded.select(account):
         try:
-            news = send_now(each)
+            news = send_now(each, partial(entry_links, loaded))
         except HamkeepError as error:
             failures.append(f"{each.name}: {error}")
         else:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,6 +36,7 @@ def run(
 ) -> None:
     """Sort new mail and learn from your moves, until stopped. SIGHUP reloads the configuration."""
     from hamkeep.app.digest.sending import send_if_due
+    from hamkeep.app.sign_in import entry_links
     from hamkeep.config import load_config
     from hamkeep.learning.registry import check_classifiers
     from hamkeep.service import runner
@@ -67,16 +69,17 @@ def run(
     page = None
 
     def follow(service: "Service") -> None:
-        nonlocal page
+        nonlocal page, loaded
         if page is None and service.config.web and not dry_run:
             from hamkeep.web.server import PageServer
 
-            page = PageServer(port_offset=share.number - 1)
+            page = PageServer(port_offset=share.number - 1, may_share=bool(account))
         if page:
             page.follow(service)
-        log_as_set(service.config)
+        log_as_set(loaded := service.config)
 
     log_as_set(loaded)
+    digest = partial(send_if_due, links_for=lambda each: entry_links(loaded, each))
     # A terminal has room for one bar at a time.
-    mode = Mode(once, dry_run, backlog, progress if len(selected) == 1 else no_progress, [send_if_due])
+    mode = Mode(once, dry_run, backlog, progress if len(selected) == 1 else no_progress, [digest])
     raise typer.Exit(runner.run(loaded, choose, mode, follow))

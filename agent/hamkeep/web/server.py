@@ -22,8 +22,9 @@ _STOP_SECONDS = 2
 
 
 class PageServer:
-    def __init__(self, port_offset: int = 0) -> None:
-        """Shards on one machine each need a port of their own."""
+    def __init__(self, port_offset: int = 0, *, may_share: bool = False) -> None:
+        """Shards on one machine each need a port of their own. Services of single accounts share one."""
+        self._may_share = may_share
         self._port_offset = port_offset
         self._serving: _Serving | None = None
 
@@ -37,7 +38,10 @@ class PageServer:
             self._serving = None
         try:
             self._serving = self._serve(service, wanted) if wanted else None
-        except HamkeepError:
+        except HamkeepError as error:
+            if self._may_share:
+                logger.info("%s. Another service's page shows this account too", error)
+                return
             self._serving = self._serve(service, before.settings) if before else None
             raise
 

@@ -46,7 +46,7 @@ class Identity(Classifier):
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
         found = self._examine(document)
         clues = [
-            Clue(_sentence(name, document, found), push)
+            Clue(_sentence(name, document, found) + _caveat(name, push), push)
             for name, push in self._pushes(document).items()
             if push
         ]
@@ -122,6 +122,13 @@ def _capped(pushes: dict[str, float], group: Container[str], most: float) -> dic
 
 def _sentence(trait: str, document: Document, found: Mapping[str, str]) -> str:
     return TRAITS[trait].sentence.format(detail=found[trait], **document.origin.author._asdict())
+
+
+def _caveat(trait: str, push: float) -> str:
+    """Lessons can turn a trait around, and its sentence alone would then seem to be on the wrong side."""
+    if push * TRAITS[trait].presumed >= 0:
+        return ""
+    return f", which is common in {'spam' if push > 0 else 'good mail'}"
 
 
 @hookimpl
