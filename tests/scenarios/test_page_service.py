@@ -241,9 +241,8 @@ def test_the_demo_shows_mail_in_every_state_and_leaves_nothing(http, home, tmp_p
 
 
 def test_a_digests_links_lead_to_its_messages_on_the_page(agent, user, http):
-    agent.settings["digest"] = "1d"
+    agent.first_run().configure(digest="1d")
     configure(agent, free_port())
-    agent.first_run()
     user.deliver(mail.doubtful(subject="Invoice 4471"))
     with agent.service() as service:
         wait_for(lambda: "put a digest" in service.log())

@@ -72,7 +72,7 @@ def test_the_values_in_the_example_are_the_real_defaults(load):
         config = load(text)
         options = [registry.recipes(each.classifiers, each.classifiers) for each in config.select(None)]
         accounts = [dict(each, classifiers=None) for each in config.select(None)]
-        return vars(config) | {"accounts": accounts, "classifiers": options, "defaults": None}
+        return vars(config) | {"accounts": accounts, "classifiers": options, "defaults": None, "digest": None}
 
     text = EXAMPLE.read_text().replace("# [web]", "[web]")
     if sys.platform != "linux":

@@ -134,6 +134,7 @@ class HistoryReader(_Reader):
                 event=Event(entry.event),
                 verdict=entry.verdict and Verdict(entry.verdict),
                 undone=bool(entry.undone),
+                made_read=bool(entry.made_read),
             )
             for entry in starmap(Entry, rows)
         ]
