@@ -10,7 +10,7 @@ from hamkeep.store.state import State
 from hamkeep.terms import Role
 
 # A message that comes to the inbox from one of these was brought there, however new it is.
-_HIDING = (Role.SPAM, Role.UNSURE, Role.IGNORED)
+_HIDING = (Role.SPAM, Role.UNSURE, Role.UNCLEAR, Role.IGNORED)
 # For the sake of one that may have been brought, this many deliveries may be left unsorted.
 _MOST_HELD_BACK = 10
 _DELIVERY_SECONDS = 2  # between a delivery's two dates
@@ -30,7 +30,8 @@ def account_for_departures(
     binned = max(0, sum(copy.role == Role.TRASH for copy in newcomers) - from_inbox)
     went = [message for folder in left for message in _moved_through(folder, messages, binned)]
     strays = from_hiding - binned - len(went) - sum(map(_is_back_in_the_inbox, messages))
-    returned = _returned([copy for copy in newcomers if copy.role == Role.INBOX], strays, facts)
+    in_inbox = [copy for copy in newcomers if copy.role == Role.INBOX]
+    returned = _returned(in_inbox, _count(left, set(Role) - {Role.INBOX}), strays, facts)
     junked = [copy for copy in newcomers if copy.role == Role.SPAM]
     new, old = ([copy for copy in junked if facts.horizon.is_new(copy) == wanted] for wanted in (True, False))
     dragged = old * (len(old) <= _count(left, set(Role) - {Role.SPAM})) + new * (from_inbox > 0)
@@ -80,18 +81,24 @@ def _is_back_in_the_inbox(message: Message) -> bool:
     return [copy.role for copy in message.copies if copy.role != Role.ALL_MAIL] == [Role.INBOX]
 
 
-def _returned(arrivals: list[Copy], strays: int, facts: Facts) -> list[Copy]:
-    """Those that came from hiding. If their dates do not single out enough, it may be any of them."""
+def _returned(arrivals: list[Copy], departures: int, strays: int, facts: Facts) -> list[Copy]:
+    """Those that came from another folder. A stray that no date singles out may be any of them."""
+    out_of_turn = _out_of_turn(arrivals, facts)
     if strays <= 0:
-        return []
+        return out_of_turn if len(out_of_turn) <= departures else []
+    candidates = [out_of_turn] if len(out_of_turn) >= strays else [arrivals, out_of_turn]
+    return next((some for some in candidates if len(some) <= strays + _MOST_HELD_BACK), [])
+
+
+def _out_of_turn(arrivals: list[Copy], facts: Facts) -> list[Copy]:
+    """Those whose dates show that they were somewhere else first."""
     out_of_turn, latest = [], min(facts.horizon.newest, facts.horizon.looked_at)
     usual_lag = min(map(_lag, arrivals), default=0.0)
     for copy in sorted(arrivals, key=lambda copy: copy.uid):
         if copy.received_at < latest or _lag(copy) > usual_lag + _DELIVERY_SECONDS:
             out_of_turn.append(copy)
         latest = max(latest, copy.received_at)
-    candidates = [out_of_turn] if len(out_of_turn) >= strays else [arrivals, out_of_turn]
-    return next((some for some in candidates if len(some) <= strays + _MOST_HELD_BACK), [])
+    return out_of_turn
 
 
 def _lag(copy: Copy) -> float:
