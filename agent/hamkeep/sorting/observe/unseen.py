@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from hamkeep.sorting.intents import arrival, original
+from hamkeep.sorting.plan import WANTED
 from hamkeep.sorting.snapshot import Facts
 from hamkeep.store.records import Copy, Folder, Message, Stage
 from hamkeep.store.state import State
@@ -34,7 +35,8 @@ def account_for_departures(
     returned = _returned(in_inbox, _count(left, set(Role) - {Role.INBOX}), strays, facts)
     junked = [copy for copy in newcomers if copy.role == Role.SPAM]
     new, old = ([copy for copy in junked if facts.horizon.is_new(copy) == wanted] for wanted in (True, False))
-    dragged = old * (len(old) <= _count(left, set(Role) - {Role.SPAM})) + new * (from_inbox > 0)
+    # Drafts and Trash lose messages all day, so they are no evidence of a drag.
+    dragged = (old if len(old) <= _count(left, WANTED) else []) + (new if from_inbox else [])
 
     brought = {copy: replace(copy, brought=True) for copy in returned + dragged}
     done = {message.id: replace(message.intent, stage=Stage.DONE) for message in went if message.intent}
