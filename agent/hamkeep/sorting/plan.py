@@ -280,10 +280,10 @@ def _may_be_redelivered(message: Message, was: Placement, copy: Copy, adrift: fl
     """Whether a second delivery explains this copy as well as a move does. Most moves keep the date."""
     others = [other for other in message.copies if other is not copy and not other.flags.deleted]
     same_date = copy.received_at == message.received_at
-    if any(other.role == was.role for other in others) and not facts.gmail:
+    first_stayed = any(other.role == was.role for other in others) and not facts.gmail
+    first_binned = any(other.role == Role.TRASH and other.found_at >= copy.found_at for other in others)
+    if first_stayed or first_binned:
         return not same_date or copy.role == Role.INBOX
-    if any(other.role == Role.TRASH and other.found_at >= was.since for other in others):
-        return True  # the first was deleted, not moved
     if was.adrift_since is None or same_date:
         return False
     return adrift > _UPLOAD_SECONDS or (was.role == Role.SPAM and facts.spam_emptied)
