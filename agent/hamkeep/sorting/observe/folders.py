@@ -7,9 +7,9 @@ from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.statuses import Status
 from hamkeep.sorting.plan import LABEL_OF_ROLE
 from hamkeep.sorting.tools import Tools
-from hamkeep.store.records import Displacement, Folder, Origin
+from hamkeep.store.records import Displacement, Folder, Lesson, Origin
 from hamkeep.store.state import State
-from hamkeep.terms import Role
+from hamkeep.terms import Label, Role, Source
 
 _ESSENTIAL = (Role.INBOX, Role.SPAM, Role.UNSURE)
 
@@ -100,11 +100,16 @@ def _origin(state: State, old: Folder | None, status: Status) -> Origin:
 
 
 def _unlearn_if_miscast(state: State, folder: Folder, role: Role | None) -> bool:
-    """If a folder's role has been corrected, what it taught by merely holding mail was wrong."""
+    """If a folder's role has been corrected, what it taught under the old one was wrong."""
     if role is None or LABEL_OF_ROLE.get(role) == LABEL_OF_ROLE.get(folder.role):
         return False
     for keys in batches(state.messages.keys_in(folder)):
         standing = state.lessons.standing_for(keys).values()
-        state.lessons.undo([lesson.number for lesson in standing if lesson.source.weak])
+        state.lessons.undo([lesson.number for lesson in standing if _was_misread(lesson, role)])
     state.health.update(first_run_done=False)
     return True
+
+
+def _was_misread(lesson: Lesson, role: Role) -> bool:
+    """A drag from Unsure to a folder of spam was no rescue."""
+    return lesson.source.weak or (role, lesson.label, lesson.source) == (Role.SPAM, Label.HAM, Source.USER)
