@@ -103,6 +103,6 @@ def _note_newest(selected: Selection, replies: Sequence[Reply], arrivals: int) -
 
 
 def _status(name: str, items: dict[bytes, int] | None) -> Status | Refused:
-    if items is None:
+    if not items or not items.keys() >= {b"UIDVALIDITY", b"MESSAGES"}:
         return Refused(f"the server did not tell the status of {name}")
     return Status(items[b"UIDVALIDITY"], items.get(b"UIDNEXT", 0), items[b"MESSAGES"], b"UIDNEXT" in items)

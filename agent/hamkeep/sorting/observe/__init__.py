@@ -17,12 +17,12 @@ from hamkeep.terms import Progress, Role
 
 
 def observe(tools: Tools, health: Health, progress: Progress, *, backlog: bool = False) -> Snapshot:
-    """Raises if an inbox, spam or unsure folder cannot be seen. Any other keeps its last picture."""
+    """Raises if an inbox, or a folder that verdicts go to, cannot be seen. Any other keeps its last picture."""
     state, now = tools.state, tools.clock()
     layout, folders, statuses = survey(tools)
-    identifier = Identifier(tools, now, progress)
+    identifier = Identifier(tools, layout, now, progress)
     before = folders
-    if note_changes(tools, identifier, folders, statuses):
+    if note_changes(tools, layout, identifier, folders, statuses):
         folders = state.folders.all()
     unidentified = identifier.retry(folders)
     if backlog:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hamkeep.imap.errors import Refused
+from hamkeep.imap.roles import Layout
 from hamkeep.imap.statuses import Status
 from hamkeep.sorting.observe.folders import pass_over
 from hamkeep.sorting.observe.identifier import Identifier
@@ -41,7 +42,11 @@ class _Change:
 
 
 def note_changes(
-    tools: Tools, identifier: Identifier, folders: Mapping[str, Folder], statuses: Mapping[str, Status]
+    tools: Tools,
+    layout: Layout,
+    identifier: Identifier,
+    folders: Mapping[str, Folder],
+    statuses: Mapping[str, Status],
 ) -> bool:
     """Returns whether there were any."""
     table = tools.state.folders
@@ -53,7 +58,7 @@ def note_changes(
     if not changes:
         return False
     changes.sort(key=lambda change: change.folder.role == Role.INBOX)  # last, so that it stays open
-    present = _list(tools, [change for change in changes if change.folder.role != Role.IGNORED])
+    present = _list(tools, layout, [change for change in changes if change.folder.role != Role.IGNORED])
     arrivals: dict[Folder, list[int]] = {}
     # Every departure first, so that an arrival can be matched with a message that has just gone.
     for change in changes:
@@ -71,7 +76,7 @@ def note_changes(
     return True
 
 
-def _list(tools: Tools, changes: list[_Change]) -> dict[Folder, Uids]:
+def _list(tools: Tools, layout: Layout, changes: list[_Change]) -> dict[Folder, Uids]:
     """The UIDs in each folder. If all that it had and all that it has handed out add up, those are they."""
     present: dict[Folder, Uids] = {}
     to_ask = {}
@@ -83,12 +88,12 @@ def _list(tools: Tools, changes: list[_Change]) -> dict[Folder, Uids]:
             present[change.folder] = uids
         else:
             to_ask[numbering(change.folder)] = change
-    listed = tools.mailbox.uids({name: change.status.messages for name, change in to_ask.items()})
-    for name, found in listed.items():
+    listed = tools.mailbox.uids({asked: change.status.messages for asked, change in to_ask.items()})
+    for asked, found in listed.items():
         if isinstance(found, Refused):
-            pass_over(tools, to_ask[name].folder.role, found)
+            pass_over(tools, layout, asked.name, found)
         else:
-            present[to_ask[name].folder] = np.array(found, np.int64)
+            present[to_ask[asked].folder] = np.array(found, np.int64)
     return present
 
 

@@ -11,8 +11,6 @@ from hamkeep.store.records import Displacement, Folder, Lesson, Origin
 from hamkeep.store.state import State
 from hamkeep.terms import Label, Role, Source
 
-_ESSENTIAL = (Role.INBOX, Role.SPAM, Role.UNSURE)
-
 
 def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
     """One round trip, unless there is a new folder. Of an ignored one, only the numbers are asked."""
@@ -32,7 +30,7 @@ def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
     statuses = {}
     for name, role in roles.items():
         if isinstance(status := told[name], Refused):
-            pass_over(tools, role, status)
+            pass_over(tools, layout, name, status)
         elif not status.exact and (old := known.get(name)) and old.uidvalidity == status.uidvalidity:
             statuses[name] = status._replace(uidnext=max(status.uidnext, old.uidnext or 0))
         else:
@@ -40,11 +38,11 @@ def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
     return layout, _reconcile(tools.state, known, roles, statuses), statuses
 
 
-def pass_over(tools: Tools, role: Role, refusal: Refused) -> None:
-    """A folder that cannot be seen is never taken to be empty."""
-    if role in _ESSENTIAL:
+def pass_over(tools: Tools, layout: Layout, name: str, refusal: Refused) -> None:
+    """A folder that cannot be seen is never taken to be empty. Without one that it sorts in, a pass ends."""
+    if layout.roles[name] == Role.INBOX or name in (layout.spam, layout.unsure):
         raise refusal
-    if role != Role.IGNORED:
+    if layout.roles[name] != Role.IGNORED:
         tools.journal.warn_once(str(refusal))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from hamkeep.batching import batches
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Contents, Fetched, Unreadable, batch_size
+from hamkeep.imap.roles import Layout
 from hamkeep.imap.visits import Numbering, Place
 from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.mail.identity import Identity, identifiable, identify
@@ -37,9 +38,10 @@ class _Why(Enum):
 class Identifier:
     """It commits as it goes, so that a stopped first run resumes where it was."""
 
-    def __init__(self, tools: Tools, now: float, progress: Progress) -> None:
+    def __init__(self, tools: Tools, layout: Layout, now: float, progress: Progress) -> None:
         self.contents: dict[Place, Fetched] = {}
         self._tools = tools
+        self._layout = layout
         self._now = now
         self._progress = progress
         self._room = _MOST_HELD_BYTES
@@ -117,7 +119,7 @@ class Identifier:
                     self._record_in(folders[name], {place.uid: content for place, content in inside}, why)
         refused = {folders[place.folder]: one for place, one in contents.items() if isinstance(one, Refused)}
         for folder, refusal in refused.items():
-            pass_over(self._tools, folder.role, refusal)
+            pass_over(self._tools, self._layout, folder.name, refusal)
         return set(refused)
 
     def _record_in(self, folder: Folder, contents: Mapping[int, Fetched | Unreadable], why: _Why) -> None:
