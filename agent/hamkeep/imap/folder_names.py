@@ -2,6 +2,10 @@
 
 from hamkeep.terms import Role
 
+_OUTGOING = """
+    outbox, postausgang, boîte d'envoi, bandeja de salida, posta in uscita, caixa de saída, postvak uit,
+    utkorg, utkorgen, utboks, udbakke, skrzynka nadawcza, исходящие, 送信トレイ, 发件箱, templates
+"""
 _NAMES = {
     Role.SPAM: """
         junk, spam, junk email, junk e-mail, junk mail, junkmail, bulk mail, bulk, junk-e-mail,
@@ -40,10 +44,8 @@ _NAMES = {
     """,
     Role.VIEW: "all mail, virtual",
     # Not received mail, or mail that is on its way somewhere else.
-    Role.IGNORED: """
-        outbox, postausgang, boîte d'envoi, bandeja de salida, posta in uscita, caixa de saída, postvak uit,
-        utkorg, utkorgen, utboks, udbakke, skrzynka nadawcza, исходящие, 送信トレイ, 发件箱, templates,
-        scheduled, snoozed, quarantine, recovered messages, 病毒文件夹, 病毒邮件, 广告邮件
+    Role.IGNORED: f"""
+        {_OUTGOING}, scheduled, snoozed, quarantine, recovered messages, 病毒文件夹, 病毒邮件, 广告邮件
     """,
 }
 
@@ -77,6 +79,8 @@ _EXCHANGE_NAMES = (
     "行事曆, 連絡人, 工作, 日誌, 記事, 同步問題, 交談記錄",
     "일정, 연락처, 작업, 업무 일지, 메모, 동기화 문제, 대화 내용",
 )
+# If a folder of such a name is ignored, nothing that leaves it is on its way to the inbox.
+WITHOUT_MAIL = {name.strip() for names in (_OUTGOING, *_EXCHANGE_NAMES) for name in names.split(",")}
 
 
 def exchange_folders(present: set[str]) -> set[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
-from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN, exchange_folders
+from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN, WITHOUT_MAIL, exchange_folders
 from hamkeep.imap.listing import ListedFolder, Listing, is_the_inbox
 from hamkeep.imap.spam_names import Meaning, meaning_of
 from hamkeep.terms import Role
@@ -39,6 +39,7 @@ class Layout:
     unsure: str
     missing: list[str]  # those of the two that are still to be created
     presumed: frozenset[str]  # kept folders that nothing but the lack of another role made so
+    without_mail: frozenset[str]  # ignored folders that hold no received mail, such as a calendar
 
     @property
     def unclear(self) -> list[str]:
@@ -121,7 +122,13 @@ def find_roles(
 
     spam, unsure = target(Role.SPAM, "Spam"), target(Role.UNSURE, "Unsure")
     missing = [name for name in (spam, unsure) if name not in roles]
-    return Layout(roles, spam, unsure, missing, presumed)
+    without_mail = frozenset(
+        folder.name
+        for folder in selectable
+        if roles[folder.name] == Role.IGNORED
+        and not WITHOUT_MAIL.isdisjoint(_folded(folder.name).split(folder.separator or "\0"))
+    )
+    return Layout(roles, spam, unsure, missing, presumed, without_mail)
 
 
 def _names_on(listing: Listing) -> dict[str, Role]:

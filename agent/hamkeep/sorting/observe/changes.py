@@ -54,6 +54,7 @@ def note_changes(
         _Change(folder, status, table.uids(folder))
         for name, status in statuses.items()
         if ((folder := folders[name]).uidnext, folder.messages) != (status.uidnext, status.messages)
+        and name not in layout.without_mail
     ]
     if not changes:
         return False
