@@ -17,7 +17,6 @@ _UIDS_A_COMMAND = 250
 _MOST_UIDS = 500
 _MOST_BYTES = 2**24
 _MOST_DROPS = 3
-_WITNESSES = 3
 
 
 class Fetched(NamedTuple):
@@ -137,8 +136,10 @@ def _serves_others(visitor: Visitor, failing: Place, stocked: Sequence[Numbering
     for folder in dict.fromkeys([failing.folder, *stocked]):
         ((opened,),) = visitor.visit([Visit(folder, [], f"reading {folder.name}")])
         if opened.exists and not opened.refusal:
-            oldest = visitor.search(folder, f"1:{min(opened.exists, _WITNESSES)}")
-            if witnesses := [place for uid in oldest if (place := Place(folder, uid)) != failing]:
+            # Far apart, since damage seldom stops at one message.
+            positions = sorted({1, (opened.exists + 1) // 2, opened.exists})
+            uids = visitor.search(folder, ",".join(map(str, positions)))
+            if witnesses := [place for uid in uids if (place := Place(folder, uid)) != failing]:
                 return any(_attempt(visitor, [witness], 1)[0] for witness in witnesses)
     return False
 
