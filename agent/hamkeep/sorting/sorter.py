@@ -62,6 +62,7 @@ class Sorter:
         self._sleep = sleep
         self._announce: Announce = _go_ahead
         self._inbox: Folder | None = None
+        self._swept = False  # whether it has looked at the backlog
         self._pruned_at = 0.0
         self._said_outlook: str | None = None
         with ExitStack() as resources:
@@ -114,18 +115,9 @@ class Sorter:
         """Without `judging` it only follows the user's word, and leaves new mail for the next pass."""
         self.report, self._announce = Report(), announce
         with self.visit() as health:
-            newest, may_begin = health.newest_received or 0.0, judging
-            for _ in range(_MOST_ROUNDS):
-                sorting = judging and (health.first_run_done or not may_begin)
-                snapshot = self.run_round(health, progress, judging=sorting, backlog=backlog and sorting)
-                newest, backlog = max(newest, snapshot.newest_received), backlog and not sorting
-                # A folder's new role, or mail that could not be read before, calls for a first run again.
-                if may_begin and (
-                    not sorting or (snapshot.messages and not self.state.health.read().first_run_done)
-                ):
-                    health, may_begin = self._first_run(snapshot, progress), False
-                elif not self.report.unfinished:
-                    break
+            newest = health.newest_received or 0.0
+            for snapshot in self._rounds(health, progress, judging=judging, backlog=backlog and judging):
+                newest = max(newest, snapshot.newest_received)
             folders = (self.state.folders.all() if self.report.tried else snapshot.facts.folders).values()
             self._inbox = next(folder for folder in folders if is_the_inbox(folder.name))
             self.report.waiting = sum(
@@ -174,6 +166,27 @@ class Sorter:
         """Give back the memory that only a busy account needs."""
         self.learner.release()
         self.state.database.release_memory()
+
+    def _rounds(
+        self, health: Health, progress: Progress, *, judging: bool, backlog: bool
+    ) -> Iterator[Snapshot]:
+        """Until nothing is left to do. The first run, if one is due, comes between two of them."""
+        may_begin = judging
+        for _ in range(_MOST_ROUNDS):
+            sorting = judging and (health.first_run_done or not may_begin)
+            # Until it can judge, one look at the backlog will do: each downloads all of it.
+            ready = backlog and sorting and self.learner.ready
+            sweep = ready or (backlog and sorting and not self._swept)
+            snapshot = self.run_round(health, progress, judging=sorting, backlog=sweep)
+            self._swept, backlog = self._swept or sweep, backlog and not ready
+            yield snapshot
+            # A folder's new role, or mail that could not be read before, calls for a first run again.
+            if may_begin and (
+                not sorting or (snapshot.messages and not self.state.health.read().first_run_done)
+            ):
+                health, may_begin = self._first_run(snapshot, progress), False
+            elif not self.report.unfinished and not (backlog and self.learner.ready):
+                return
 
     def _wait_for_moves_in_flight(self) -> None:
         targets = self.state.messages.in_flight()
