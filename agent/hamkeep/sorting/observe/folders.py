@@ -22,6 +22,12 @@ def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
     roles = {name: role for name, role in layout.roles.items() if _is_watched(name, role, listing)}
     if roles.items() - watched.items():
         _, told = tools.mailbox.survey(list(roles), _ignored(roles))
+    # An open inbox does not tell of a message that came and went, yet only that shows a drag to Spam.
+    spam = [folder for folder in known.values() if folder.role == Role.SPAM]
+    inbox = layout.target(Role.INBOX)
+    is_inexact = isinstance(status := told[inbox], Status) and not status.exact
+    if is_inexact and any(_has_arrivals(tools.state, folder, told.get(folder.name)) for folder in spam):
+        told[inbox] = tools.mailbox.status(inbox)
     for name in listing.misspelt:
         tools.journal.say_once(
             f"passing over the folder {name[:100]}, whose name is not valid in IMAP; rename it"
@@ -44,6 +50,14 @@ def pass_over(tools: Tools, layout: Layout, name: str, refusal: Refused) -> None
         raise refusal
     if layout.roles[name] != Role.IGNORED:
         tools.journal.warn_once(str(refusal))
+
+
+def _has_arrivals(state: State, folder: Folder, status: Status | Refused | None) -> bool:
+    """Other than those that hamkeep has moved there, which it knows already."""
+    if not isinstance(status, Status) or status.uidnext == folder.uidnext:
+        return False
+    first = folder.uidnext or 1
+    return status.uidnext - first > int((state.folders.uids(folder) >= first).sum())
 
 
 def _is_watched(name: str, role: Role, listing: Listing) -> bool:

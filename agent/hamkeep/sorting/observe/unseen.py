@@ -33,10 +33,7 @@ def account_for_departures(
     strays = from_hiding - binned - len(went) - sum(map(_is_back_in_the_inbox, messages))
     in_inbox = [copy for copy in newcomers if copy.role == Role.INBOX]
     returned = _returned(in_inbox, _count(left, set(Role) - {Role.INBOX}), strays, facts)
-    junked = [copy for copy in newcomers if copy.role == Role.SPAM]
-    new, old = ([copy for copy in junked if facts.horizon.is_new(copy) == wanted] for wanted in (True, False))
-    # Drafts and Trash lose messages all day, so they are no evidence of a drag.
-    dragged = (old if len(old) <= _count(left, WANTED) else []) + (new if from_inbox else [])
+    dragged = _dragged([copy for copy in newcomers if copy.role == Role.SPAM], _count(left, WANTED), facts)
 
     brought = {copy: replace(copy, brought=True) for copy in returned + dragged}
     done = {message.id: replace(message.intent, stage=Stage.DONE) for message in went if message.intent}
@@ -81,6 +78,14 @@ def _is_back_in_the_inbox(message: Message) -> bool:
     if not was or was.role != Role.INBOX or was.adrift_since is None:
         return False
     return [copy.role for copy in message.copies if copy.role != Role.ALL_MAIL] == [Role.INBOX]
+
+
+def _dragged(junked: list[Copy], departures: int, facts: Facts) -> list[Copy]:
+    """Those that came to Spam from among good mail. Old ones will teach, so each needs a departure."""
+    if not departures:
+        return []
+    new = [copy for copy in junked if facts.horizon.is_new(copy)]
+    return junked if len(junked) - len(new) <= departures else new
 
 
 def _returned(arrivals: list[Copy], departures: int, strays: int, facts: Facts) -> list[Copy]:
