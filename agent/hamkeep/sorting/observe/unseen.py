@@ -12,6 +12,8 @@ from hamkeep.terms import Role
 
 # A message that comes to the inbox from one of these was brought there, however new it is.
 _HIDING = (Role.SPAM, Role.UNSURE, Role.UNCLEAR, Role.IGNORED)
+# From these too, but they lose mail in so many ways that the dates must agree.
+_HOLDING = (*_HIDING, Role.KEPT, Role.ALL_MAIL, Role.TRASH)
 # For the sake of one that may have been brought, this many deliveries may be left unsorted.
 _MOST_HELD_BACK = 10
 _DELIVERY_SECONDS = 2  # between a delivery's two dates
@@ -32,7 +34,7 @@ def account_for_departures(
     went = [message for folder in left for message in _moved_through(folder, messages, binned)]
     strays = from_hiding - binned - len(went) - sum(map(_is_back_in_the_inbox, messages))
     in_inbox = [copy for copy in newcomers if copy.role == Role.INBOX]
-    returned = _returned(in_inbox, _count(left, set(Role) - {Role.INBOX}), strays, facts)
+    returned = _returned(in_inbox, _count(left, _HOLDING), strays, facts)
     dragged = _dragged([copy for copy in newcomers if copy.role == Role.SPAM], _count(left, WANTED), facts)
 
     brought = {copy: replace(copy, brought=True) for copy in returned + dragged}
