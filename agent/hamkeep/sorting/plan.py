@@ -125,8 +125,12 @@ def _seen_before(message: Message, was: Placement, copy: Copy, facts: Facts) -> 
     untaught = Step(message, Placement(copy.role, facts.now, Placer.USER, settled=True))
     if copy.role == was.role:
         return _stay(message, replace(was, adrift_since=None), copy, facts)
-    # The user has corrected its folder's role.
-    if message.displaced and copy.origin == Origin.FIRST_RUN and was.by != Placer.USER:
+    # The user has corrected its folder's role. What they placed may teach anew, but must not be sorted.
+    if (
+        message.displaced
+        and copy.origin == Origin.FIRST_RUN
+        and (was.by != Placer.USER or copy.role == Role.SPAM)
+    ):
         return _first_sight(message, copy, facts)
     # "Junk" renamed to "Old junk" holds no more ham than it did, and a backup rescues nothing.
     if _renamed(message, copy) or copy.origin == Origin.RESTORED:
