@@ -130,3 +130,38 @@ def test_a_backlog_is_not_downloaded_again_and_again_while_it_cannot_be_judged(s
         user.drag(good[0], "Junk")
         with expecting(agent, learns(good[0], "spam") + moves(waiting, "Junk")):
             sorter.run_pass(backlog=True)
+
+
+@pytest.mark.parametrize("server", ["dovecot", "cyrus"], indirect=True)
+def test_a_drag_that_the_open_inbox_never_told_of_is_final(scripted, trained, user):
+    trained.configure(filter={**trained.settings["filter"], "allow": ["ann@offers.example"]})
+    with trained.sorter() as sorter:
+        sorter.run_pass()
+        user.deliver(ham())
+        user.drag(user.deliver(spam(sender="ann@offers.example")), "Junk")
+        with expecting(trained):
+            sorter.run_pass()
+
+
+def test_allowed_mail_that_is_dragged_unseen_from_a_kept_folder_stays(scripted, trained, user):
+    trained.configure(filter={**trained.settings["filter"], "allow": ["ann@offers.example"]})
+    user.drag(user.deliver(spam(sender="ann@offers.example"), "Archive"), "Junk")
+    with expecting(trained):
+        trained.run()
+
+
+def test_what_was_dragged_to_a_folder_that_proves_to_hold_spam_teaches_spam(scripted, trained, user):
+    user.create("Stuff")
+    user.drag(trained.old_ham[0], "Stuff")
+    trained.run()
+    trained.configure(folders={"also_spam": ["Stuff"]})
+    trained.run()
+    assert trained.lessons()[key_of(trained.old_ham[0])].label == "spam"
+
+
+def test_a_discarded_draft_holds_no_delayed_mail_back(scripted, trained, user):
+    user.deliver(ham())
+    trained.run()
+    user.delete(user.deliver(ham(), "Drafts"))
+    with expecting(trained, moves(user.deliver(spam(), age=600), "Junk")):
+        trained.run()
