@@ -76,7 +76,7 @@ def test_a_drag_to_a_folder_that_proves_to_hold_spam_was_no_rescue(scripted, tra
     assert trained.lessons()[key_of(message)].label == "ham"
     trained.configure(folders={"also_spam": ["Stuff"]})
     trained.run()
-    assert key_of(message) not in trained.lessons()
+    assert trained.lessons()[key_of(message)].label == "spam"
 
 
 @pytest.mark.parametrize("refused", ["STATUS", "EXAMINE", "FETCH"])

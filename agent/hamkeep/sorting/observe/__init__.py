@@ -17,7 +17,7 @@ from hamkeep.terms import Progress, Role
 
 
 def observe(tools: Tools, health: Health, progress: Progress, *, backlog: bool = False) -> Snapshot:
-    """Raises if an inbox, or a folder that verdicts go to, cannot be seen. Any other keeps its last picture."""
+    """Raises if an inbox or a target of verdicts cannot be seen. Any other folder keeps its last picture."""
     state, now = tools.state, tools.clock()
     layout, folders, statuses = survey(tools)
     identifier = Identifier(tools, layout, now, progress)

@@ -34,7 +34,7 @@ def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
         )
 
     statuses = {}
-    for name, role in roles.items():
+    for name in roles:
         if isinstance(status := told[name], Refused):
             pass_over(tools, layout, name, status)
         elif not status.exact and (old := known.get(name)) and old.uidvalidity == status.uidvalidity:
