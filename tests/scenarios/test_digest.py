@@ -262,6 +262,18 @@ def test_a_mailbox_that_is_really_full(scripted, servers, agent_for, flavour):
     assert "1 spam" in agent.cli("digest").stdout
 
 
+def test_a_move_that_keeps_being_refused_does_not_stop_it(trained, user):
+    trained.configure(digest="1d")
+    user.deliver(spam(subject="stuck jackpot"))
+    user.deliver(spam(subject="moved jackpot"))
+    trained.proxy.on(
+        "MOVE", answer("NO Not this one"), times=99, when=lambda move: move.arguments.startswith("13 ")
+    )
+    assert "Not this one" in trained.cli("run", "--once", expect=1).stderr
+    assert told(user) == [["moved jackpot"]]
+    assert "Not this one" in trained.status()["last_error"]
+
+
 def test_a_server_that_hangs_up_on_each_one_is_not_tried_at_every_pass(home_agent):
     home_agent.proxy.on("APPEND", drop, times=99)
     with pytest.raises(ConnectionLost):

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import socket
+import time
 from decimal import Decimal
 from email import message_from_bytes, policy
 from urllib.parse import urlsplit
@@ -12,12 +13,13 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
+from prometheus_client.parser import text_string_to_metric_families
 
 from hamkeep.service.shards import Shard
 from tests.support import mail
 from tests.support.agent import HAMKEEP, running, wait_for, write_config
 from tests.support.page import SCREENS, attributes, free_port, texts
-from tests.support.proxy import Drop
+from tests.support.proxy import Drop, answer
 
 # So wide that whatever is not plainly good or spam waits in Unsure.
 CUTOFFS = {"ham_cutoff": 0.02, "spam_cutoff": 0.999}
@@ -261,3 +263,32 @@ def test_services_of_single_accounts_share_the_page(agent, agent_for, server):
         wait_for(lambda: agent.proxy.sent("IDLE"))
         with agent.service("--account", "work"):
             wait_for(lambda: other.proxy.sent("IDLE"), seconds=20)
+
+
+def test_the_metrics_count_what_happens(trained, user, http):
+    configure(trained, port := free_port())
+
+    def figures():
+        text = http.get(f"http://127.0.0.1:{port}/metrics").text
+        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+        return {
+            (sample.name.removeprefix("hamkeep_"), *sample.labels.values()): sample.value
+            for sample in samples
+        }
+
+    began = time.time()
+    with trained.service():
+        wait_for(lambda: is_open(port))
+        first, _ = (user.deliver(mail.doubtful()) for _ in range(2))
+        wait_for(lambda: figures()["unsure_waiting",] == 2)
+        user.drag(first, "INBOX")
+        wait_for(lambda: figures()["unsure_waiting",] == 1)
+        well = figures()
+        trained.proxy.on("LIST", answer("NO [UNAVAILABLE] Try later"), times=99)
+        user.deliver(mail.ham())
+        wait_for(lambda: figures()["accounts_failing",] == 1)
+        assert figures()["errors_total",] >= 1
+    assert (well["verdicts_total", "unsure"], well["verdicts_total", "spam"]) == (2, 0)
+    assert (well["corrections_total", "ham"], well["errors_total",], well["accounts_failing",]) == (1, 0, 0)
+    assert well["delivery_to_verdict_seconds_count",] == 2
+    assert began < well["last_pass_timestamp_seconds",] < time.time()

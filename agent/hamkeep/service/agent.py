@@ -34,7 +34,7 @@ class Mode:
     dry_run: bool = False
     backlog: bool = False
     progress: Progress = no_progress
-    chores: Sequence[Callable[[Sorter], None]] = ()  # after each good pass
+    chores: Sequence[Callable[[Sorter], None]] = ()  # after each pass that gets to its end
 
 
 class Host(Protocol):
@@ -46,7 +46,9 @@ class Host(Protocol):
 
     def unwatch(self, connection: Connection) -> None: ...
 
-    def count(self, report: Report, *, failed: bool) -> None: ...
+    def count(self, report: Report) -> None: ...
+
+    def count_error(self) -> None: ...
 
 
 class Agent:
@@ -114,31 +116,36 @@ class Agent:
             self._host.poll_after(self, delay + 0.05)
 
     def _pass(self, account: Account, announce: Announce) -> None:
-        mode, failed = self._mode, False
         try:
             self.claim(account)
-            sorter = self._sorter = self._sorter or Sorter(account, dry_run=mode.dry_run)
-            if self._host:
-                self._host.unwatch(sorter.connection)
-            try:
-                sorter.run_pass(backlog=self._backlog, progress=mode.progress, announce=announce)
-                self._backlog = self._backlog and not sorter.learner.ready
-                for chore in mode.chores:
-                    chore(sorter)
-            except Exception:
-                failed = True
-                raise
-            finally:
-                self.waiting = sorter.report.waiting if sorter.report.waiting is not None else self.waiting
-                if self._host:
-                    self._host.count(sorter.report, failed=failed)
-                sorter.rest()
+            self._sorter = self._sorter or Sorter(account, dry_run=self._mode.dry_run)
+            self._sort_and_do_chores(self._sorter, announce)
         except Exception as error:
             self._failed(error)
         else:
             if self.error:
                 self._log.info("%s: working again", self.name)
             self.error, self._failures, self.passed_at = None, 0, time.time()
+
+    def _sort_and_do_chores(self, sorter: Sorter, announce: Announce) -> None:
+        if self._host:
+            self._host.unwatch(sorter.connection)
+        try:
+            try:
+                sorter.run_pass(backlog=self._backlog, progress=self._mode.progress, announce=announce)
+            except Refused:
+                if not sorter.report.ended:  # one move that is refused for weeks must not stop the digest
+                    raise
+            self._backlog = self._backlog and not sorter.learner.ready
+            for chore in self._mode.chores:
+                chore(sorter)
+            if sorter.report.problems:
+                raise sorter.report.problems[0]
+        finally:
+            self.waiting = self.waiting if sorter.report.waiting is None else sorter.report.waiting
+            if self._host:
+                self._host.count(sorter.report)
+            sorter.rest()
 
     def _listen(self, host: Host, sorter: Sorter) -> None:
         idled_on, self._idled_on = self._idled_on, None
@@ -148,13 +155,15 @@ class Agent:
         if news is not None:
             self._idled_on = sorter.connection.logins
             host.watch(self, sorter.connection)
-        if (news or sorter.report.unfinished) and not self.error:
+        if (news or sorter.report.unfinished) and sorter.report.ended:
             host.poll_after(self, _SHORTEST_PAUSE)
         elif (self._idled_on or self._broken_idles) and sorter.account.poll_interval > _IDLE_RENEWAL_SECONDS:
             host.poll_after(self, _IDLE_RENEWAL_SECONDS)
 
     def _failed(self, error: Exception) -> None:
         text = describe_error(error)
+        if self._host:
+            self._host.count_error()
         if not self.error or gist(text) != gist(describe_error(self.error)):
             self._log.error("%s: %s", self.name, text)
         self.error = (

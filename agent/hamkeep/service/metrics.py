@@ -61,9 +61,8 @@ class Metrics:
             lambda: min((one.passed_at or started for one in agents()), default=started),
         )
 
-    def count(self, report: Report, *, failed: bool) -> None:
+    def count(self, report: Report) -> None:
         self._passes.inc()
-        self._errors.inc(failed)
         for delay in report.delays:
             self._delays.observe(max(0, delay))
         for entry in report.entries:
@@ -71,6 +70,9 @@ class Metrics:
                 self._verdicts[entry.verdict].inc()
             elif entry.verdict and (entry.event == Event.MARKED or entry.reason == Source.USER):
                 self._corrections[entry.verdict].inc()
+
+    def count_error(self) -> None:
+        self._errors.inc()
 
     def text(self) -> bytes:
         return generate_latest(self._registry)

@@ -128,8 +128,11 @@ class Service:
     def unwatch(self, connection: Connection) -> None:
         self._listener.unwatch(connection)
 
-    def count(self, report: Report, *, failed: bool) -> None:
-        self.metrics.count(report, failed=failed)
+    def count(self, report: Report) -> None:
+        self.metrics.count(report)
+
+    def count_error(self) -> None:
+        self.metrics.count_error()
 
     def _schedule(self, accounts: Sequence[Account]) -> None:
         """The first pass as soon as there is a worker, and the polls spread evenly over the interval."""

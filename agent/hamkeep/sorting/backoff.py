@@ -5,10 +5,12 @@ import os
 import random
 import time
 
-from hamkeep.errors import HamkeepError
+from hamkeep.errors import HamkeepError, describe_error
+from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.errors import LoginRefused, MailboxUnavailable, Throttled
 from hamkeep.store.records import Health
+from hamkeep.store.state import State
 
 _SALT_BYTES = 16
 
@@ -22,7 +24,7 @@ def retry_delay(failures: int, first: float = 1.0, longest: float = 300.0) -> fl
     return min(longest, first * 2.0 ** min(failures - 1, 30)) * random.uniform(0.75, 1.0)
 
 
-def block_for(error: Exception, failures: int) -> float | None:
+def _block_for(error: Exception, failures: int) -> float | None:
     """Seconds for which even a new process must keep away, since trying again would make things worse."""
     if isinstance(error, LoginRefused):
         return retry_delay(failures, first=600, longest=6 * 3600)
@@ -33,6 +35,16 @@ def block_for(error: Exception, failures: int) -> float | None:
             min(error.seconds, 24 * 3600) if error.seconds else retry_delay(failures, first=60, longest=3600)
         )
     return None
+
+
+def record_failure(state: State, connection: Connection, error: Exception, now: float) -> None:
+    failures = state.health.read().failures + 1
+    with state.database.transaction():
+        state.health.update(error=describe_error(error), error_at=now)
+        if block := _block_for(error, failures):
+            refused = connection.refused_credential if isinstance(error, LoginRefused) else None
+            mark = refused and fingerprint(refused)
+            state.health.update(failures=failures, blocked_until=now + block, refused_credential=mark)
 
 
 def fingerprint(credential: Credential, salt: bytes | None = None) -> bytes:

@@ -15,4 +15,5 @@ class Report:
     problems: list[Refused] = field(default_factory=list)  # they did not stop the pass, but make it a failure
     unfinished: bool = False  # it changed the mailbox, and has yet to see how
     tried: set[tuple[object, ...]] = field(default_factory=set)  # each write once a pass, so that it ends
+    ended: bool = False  # it saw every folder, and did all that was not refused
     waiting: int | None = None  # in Unsure, at the end

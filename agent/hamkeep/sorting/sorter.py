@@ -1,26 +1,23 @@
 """One account's agent: a pass at a time, each recorded as a success or a failure."""
 
-import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import Self
 
 from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.config.settings import DAY
-from hamkeep.errors import describe_error
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential, obtain_credential
-from hamkeep.imap.errors import LoginRefused, Refused
+from hamkeep.imap.errors import Refused
 from hamkeep.imap.listing import is_the_inbox
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.learning.learner import Learner
 from hamkeep.learning.needs import lacking
 from hamkeep.sorting import backoff
 from hamkeep.sorting.apply import apply
+from hamkeep.sorting.dry_run import copy_of_state
 from hamkeep.sorting.first_run import FirstRun
 from hamkeep.sorting.journal import Journal
 from hamkeep.sorting.locks import sole_writer
@@ -29,7 +26,7 @@ from hamkeep.sorting.plan import plan
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.tools import Announce, Effort, Tools
-from hamkeep.store.database import StoreFailed, has_database, open_database
+from hamkeep.store.database import StoreFailed
 from hamkeep.store.records import Folder, Health
 from hamkeep.store.state import State
 from hamkeep.terms import Progress, Role, no_progress
@@ -67,7 +64,7 @@ class Sorter:
         self._said_outlook: str | None = None
         with ExitStack() as resources:
             self._directory = (
-                resources.enter_context(_copy_of_state(account)) if dry_run else account.directory
+                resources.enter_context(copy_of_state(account)) if dry_run else account.directory
             )
             self.state = state = resources.enter_context(State(self._directory))
             state.database.verify()
@@ -112,21 +109,19 @@ class Sorter:
         progress: Progress = no_progress,
         announce: Announce = _go_ahead,
     ) -> Report:
-        """Without `judging` it only follows the user's word, and leaves new mail for the next pass."""
+        """Without `judging` it only follows the user's word, and leaves new mail for the next pass.
+
+        A refusal that concerns only some messages is raised at the end.
+        """
         self.report, self._announce = Report(), announce
         with self.visit() as health:
             newest = health.newest_received or 0.0
-            for snapshot in self._rounds(health, progress, judging=judging, backlog=backlog and judging):
+            for snapshot in self._rounds(health, progress, judging=judging, backlog=backlog):
                 newest = max(newest, snapshot.newest_received)
-            folders = (self.state.folders.all() if self.report.tried else snapshot.facts.folders).values()
-            self._inbox = next(folder for folder in folders if is_the_inbox(folder.name))
-            self.report.waiting = sum(
-                folder.messages or 0 for folder in folders if folder.role == Role.UNSURE
-            )
-            # Mail that could not be seen or judged must still be new when it can.
-            complete = judging and not snapshot.facts.unidentified and not self.report.problems
-            self._finish({"observed_at": snapshot.facts.now, "newest_received": newest} if complete else {})
+            self._finish(snapshot, newest, judged=judging)
         self._maintain(progress)
+        if self.report.problems:
+            raise self.report.problems[0]
         return self.report
 
     def run_round(
@@ -170,22 +165,20 @@ class Sorter:
     def _rounds(
         self, health: Health, progress: Progress, *, judging: bool, backlog: bool
     ) -> Iterator[Snapshot]:
-        """Until nothing is left to do. The first run, if one is due, comes between two of them."""
-        may_begin = judging
+        """Until nothing is left to do. The first run, if one is due, comes before any sorting."""
+        first_run_tried = sweep = False
         for _ in range(_MOST_ROUNDS):
-            sorting = judging and (health.first_run_done or not may_begin)
-            # Until it can judge, one look at the backlog will do: each downloads all of it.
-            ready = backlog and sorting and self.learner.ready
-            sweep = ready or (backlog and sorting and not self._swept)
-            snapshot = self.run_round(health, progress, judging=sorting, backlog=sweep)
-            self._swept, backlog = self._swept or sweep, backlog and not ready
-            yield snapshot
+            sorting = judging and (health.first_run_done or first_run_tried)
+            yield (snapshot := self.run_round(health, progress, judging=sorting, backlog=sweep))
+            sweep = False
             # A folder's new role, or mail that could not be read before, calls for a first run again.
-            if may_begin and (
-                not sorting or (snapshot.messages and not self.state.health.read().first_run_done)
-            ):
-                health, may_begin = self._first_run(snapshot, progress), False
-            elif not self.report.unfinished and not (backlog and self.learner.ready):
+            health = self.state.health.read() if snapshot.messages else health
+            if judging and not health.first_run_done and not first_run_tried:
+                health, first_run_tried = self._first_run(snapshot, progress), True
+            # Each sweep downloads the whole backlog, so one will do until it can be judged.
+            elif backlog and (self.learner.ready or not self._swept):
+                backlog, sweep, self._swept = False, True, True
+            elif not self.report.unfinished:
                 return
 
     def _wait_for_moves_in_flight(self) -> None:
@@ -214,13 +207,24 @@ class Sorter:
         self.report.problems += first_run.problems
         return record.read()
 
-    def _finish(self, seen: dict[str, float]) -> None:
+    def _finish(self, snapshot: Snapshot, newest: float, *, judged: bool) -> None:
+        report, record = self.report, self.state.health
+        folders = (self.state.folders.all() if report.tried else snapshot.facts.folders).values()
+        self._inbox = next(folder for folder in folders if is_the_inbox(folder.name))
+        report.waiting = sum(folder.messages or 0 for folder in folders if folder.role == Role.UNSURE)
+        # Mail that could not be seen or judged must still be new when it can.
+        whole = judged and not snapshot.facts.unidentified and not report.problems
+        seen = {"observed_at": snapshot.facts.now, "newest_received": newest} if whole else {}
         # A pause begins only now, or a lasting soft throttle would let no pass end.
-        if failure := self.connection.take_pause() or next(iter(self.report.problems), None):
-            self.state.health.update(**seen)
-            raise failure
-        well = {"error": None, "failures": 0, "blocked_until": None, "refused_credential": None}
-        self.state.health.update(**seen, **well, synced_at=self._clock())
+        if pause := self.connection.take_pause():
+            record.update(**seen)
+            raise pause
+        if report.problems:
+            backoff.record_failure(self.state, self.connection, report.problems[0], self._clock())
+        else:
+            well = {"error": None, "failures": 0, "blocked_until": None, "refused_credential": None}
+            record.update(**seen, **well, synced_at=self._clock())
+        report.ended = True
 
     def _maintain(self, progress: Progress) -> None:
         with self._recording_failure():
@@ -242,28 +246,5 @@ class Sorter:
             if not isinstance(error, Refused):
                 self.connection.discard()
             with suppress(StoreFailed):
-                self._record_failure(error)
+                backoff.record_failure(self.state, self.connection, error, self._clock())
             raise
-
-    def _record_failure(self, error: Exception) -> None:
-        now, record = self._clock(), self.state.health
-        failures = record.read().failures + 1
-        with self.state.database.transaction():
-            record.update(error=describe_error(error), error_at=now)
-            if block := backoff.block_for(error, failures):
-                refused = self.connection.refused_credential if isinstance(error, LoginRefused) else None
-                fingerprint = refused and backoff.fingerprint(refused)
-                record.update(failures=failures, blocked_until=now + block, refused_credential=fingerprint)
-
-
-@contextmanager
-def _copy_of_state(account: Account) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="hamkeep-") as name:
-        copy = Path(name)
-        if has_database(account.directory):
-            with open_database(account.directory) as database:
-                database.verify()
-                database.copy_to(copy)
-            with suppress(OSError):  # without the checkpoint the model is rebuilt
-                shutil.copytree(account.models, copy / account.models.name)
-        yield copy
