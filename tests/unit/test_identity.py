@@ -190,6 +190,11 @@ def test_a_trait_that_lessons_have_turned_around_says_so(identity):
     assert {clue.log_odds < 0 for clue in clues if clue.text.endswith("common in good mail")} == {True}
 
 
+@pytest.mark.parametrize(("unaided", "counts"), [(2.0, True), (-3.0, False), (None, True)])
+def test_spammy_words_count_against_a_folder_only_if_the_sender_agrees(unaided, counts):
+    assert policy.looks_like_spam(Judgement(Verdict.SPAM, 6.0, 0.998, unaided=unaided)) == counts
+
+
 def test_good_mail_excuses_a_trait_and_spam_sharpens_it(identity):
     def after(label):
         taught = Identity(Options())

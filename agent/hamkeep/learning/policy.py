@@ -26,10 +26,12 @@ def accepts(source: Source, label: Label, judgement: Judgement | None) -> bool:
 
 
 def looks_like_spam(judgement: Judgement) -> bool:
-    """Enough to count against the folder that holds it. Good mail of a new kind often gets to Unsure."""
-    return judgement.verdict == Verdict.SPAM or (
-        judgement.verdict == Verdict.UNSURE and judgement.log_odds > _DEEP_IN_UNSURE
-    )
+    """Enough to count against the folder that holds it.
+
+    To a model of personal mail alone, a folder of receipts reads as spam. So the sender must agree.
+    """
+    by_all = judgement.verdict != Verdict.HAM and judgement.log_odds > _DEEP_IN_UNSURE
+    return by_all and (judgement.unaided is None or judgement.unaided > 0)
 
 
 def _bears_out(judgement: Judgement, label: Label) -> bool:

@@ -27,7 +27,7 @@ from hamkeep.terms import Progress, Source, Verdict
 _MOST_LESSONS = 2000
 _MOST_BYTES = 250_000_000
 _MOST_UNREAD = 500
-_FEWEST_TO_CHECK, _SAMPLE = 5, 15  # messages of one folder
+_FEWEST_TO_CHECK, _SAMPLE = 5, 21  # messages of one folder
 
 Found = list[tuple[bytes, Copy]]  # each message's key, and the copy to read
 
