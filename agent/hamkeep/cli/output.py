@@ -12,6 +12,7 @@ from hamkeep.errors import UsageError
 from hamkeep.printable import printable
 
 T = TypeVar("T")
+_NOWHERE = logging.NullHandler()
 
 
 def say(line: str = "") -> None:
@@ -81,7 +82,7 @@ def start_logging(
     logger = logging.getLogger("hamkeep")
     logger.handlers = [handler]
     logger.setLevel(level)
-    logging.getLogger().addHandler(logging.NullHandler())
+    logging.getLogger().addHandler(_NOWHERE)
 
 
 def insist(question: str) -> None:

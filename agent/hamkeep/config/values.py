@@ -21,6 +21,7 @@ _UNITS = {
     for spelling in spellings.split()
 }
 _AMOUNT = r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*"
+_CENTURY = 36_525 * _UNITS["d"]  # far longer ones overflow dates and timeouts
 
 
 def parse_duration(value: object) -> float:
@@ -30,6 +31,12 @@ def parse_duration(value: object) -> float:
     if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in _UNITS for _, unit in amounts):
         raise ValueError(f'{value!r} is not a duration; write a number and a unit, as in "90s", "5m" or "7d"')
     return sum(float(number) * _UNITS[unit] for number, unit in amounts)
+
+
+def _within_a_century(seconds: float) -> float:
+    if seconds > _CENTURY:
+        raise ValueError("this is longer than 100 years; shorten it")
+    return seconds
 
 
 def is_loopback(host: str) -> bool:
@@ -69,6 +76,8 @@ def _public_url(text: str) -> str:
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
     # A service's working directory is not the one that its user had in mind.
     folder: Path = info.context["folder"] if info.context else Path.cwd()
     try:
@@ -118,7 +127,7 @@ OrFalse = BeforeValidator(_none_if_false)
 OrOff = BeforeValidator(_none_if_off)
 OneOrMore = BeforeValidator(_listed)
 AnyCase = BeforeValidator(_lowered)
-Duration = Annotated[float, BeforeValidator(parse_duration)]
+Duration = Annotated[float, BeforeValidator(parse_duration), AfterValidator(_within_a_century)]
 Interval = Annotated[Duration, Field(gt=0)]
 FilePath = Annotated[Path, AfterValidator(_beside_config)]
 Host = Annotated[str, AfterValidator(_host)]

@@ -72,19 +72,23 @@ class Service:
         self._listener.listen(_TICK_SECONDS)
         for request in self._presence.requests() if self._presence else ():
             if request == RELOAD:
-                self.reload()
+                self.reload(may_be_empty=True)  # `remove` may have taken the last account
             elif agent := self._agents.get(request):
                 self.pool.submit(agent, urgent=True)
 
-    def reload(self) -> None:
+    def reload(self, *, may_be_empty: bool = False) -> None:
         """Only the accounts that have changed are disturbed."""
         before = self.config
         try:
             config = load_config(before.path)
+            if not may_be_empty:
+                config.select(None)  # as at the start; the file may be half written
+            if config.state_dir != before.state_dir:
+                _check_writable(config)
             accounts = {account.name: account for account in self._choose(config)}
             self.config = config
             self._follow(self)
-        except (HamkeepError, OSError) as error:
+        except Exception as error:
             self.config = before
             logger.error(
                 "the configuration was not reloaded, and the old one goes on: %s", describe_error(error)
@@ -174,6 +178,15 @@ class Service:
                 refusals.append(f"{account.name}: {refusal}")
         if refusals and len(refusals) == len(accounts):
             raise HamkeepError(*refusals[:_MOST_NAMED])
+
+
+def _check_writable(config: Config) -> None:
+    try:
+        Presence(config.state_dir).withdraw()
+    except OSError as error:
+        raise HamkeepError(
+            f"{config.path}: state_dir: this service cannot write to {config.state_dir} ({error.strerror})"
+        ) from None
 
 
 def _some(names: Sequence[str]) -> str:
