@@ -58,6 +58,7 @@ class Agent:
         self.error: Exception | None = None  # of the last pass
         self.passed_at: float | None = None  # the last good one
         self.waiting = 0  # in Unsure
+        self._added_at = time.time()
         self._mode = mode
         self._host = host
         self._backlog = mode.backlog
@@ -71,6 +72,11 @@ class Agent:
         self._log = logging.LoggerAdapter(logger, {"account": account.name})
         self._busy = threading.Lock()
 
+    @property
+    def well_at(self) -> float:
+        """The last good pass, or else when it was added."""
+        return max(self.passed_at or 0.0, self._added_at)
+
     def claim(self, account: Account) -> None:
         """Refuse if another process has this account. A dry run disturbs nobody."""
         if self._claimed is None and not self._mode.dry_run:
@@ -79,6 +85,8 @@ class Agent:
 
     def change(self, account: Account | None) -> None:
         """From any thread. A pass under way ends before its next command, and the next follows the change."""
+        if self.account is None:
+            self._added_at = time.time()
         self.account, self._not_before = account, 0.0
         if sorter := self._sorter:
             sorter.connection.interrupted = True

@@ -1,5 +1,6 @@
 """Figures for Prometheus. They are totals over the accounts, whose names are often addresses."""
 
+import time
 from collections.abc import Callable, Sequence
 
 from prometheus_client import (
@@ -21,9 +22,7 @@ _DELAYS = (1, 2, 5, 10, 30, 60, 300, 3600)
 
 
 class Metrics:
-    def __init__(
-        self, agents: Callable[[], Sequence[Agent]], queued: Callable[[], int], started: float
-    ) -> None:
+    def __init__(self, agents: Callable[[], Sequence[Agent]], queued: Callable[[], int]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = registry = CollectorRegistry()
 
@@ -37,7 +36,7 @@ class Metrics:
         self._errors = counter("errors", "Passes that failed")
         verdicts = counter("verdicts", "Messages sorted", "verdict")
         self._verdicts = {verdict: verdicts.labels(verdict) for verdict in Verdict}
-        corrections = counter("corrections", "Lessons that users gave by a drag or a mark", "label")
+        corrections = counter("corrections", "Lessons that users gave by a drag or on the page", "label")
         self._corrections = {Verdict(label): corrections.labels(label) for label in Label}
         self._delays = Histogram(
             "hamkeep_delivery_to_verdict_seconds",
@@ -57,8 +56,8 @@ class Metrics:
         )
         gauge(
             "last_pass_timestamp_seconds",
-            "The last good pass of the account that has gone longest without one, or else the start",
-            lambda: min((one.passed_at or started for one in agents()), default=started),
+            "The last good pass of the account that has gone longest without one, or else when it was added",
+            lambda: min((one.well_at for one in agents()), default=time.time()),
         )
 
     def count(self, report: Report) -> None:

@@ -35,8 +35,7 @@ class Service:
         """`follow` is called at the start and after each reload, for what else depends on the settings."""
         self.config = config
         self.pool = Pool(config.workers)
-        self.metrics = Metrics(lambda: self.agents, lambda: self.pool.queued, time.time())
-        self._started = time.time()
+        self.metrics = Metrics(lambda: self.agents, lambda: self.pool.queued)
         self._choose = choose
         self._mode = mode
         self._follow = follow
@@ -56,7 +55,7 @@ class Service:
     @property
     def healthy(self) -> bool:
         oldest = time.time() - self.config.stale_after
-        return not any(agent.error or (agent.passed_at or self._started) < oldest for agent in self.agents)
+        return not any(agent.error or agent.well_at < oldest for agent in self.agents)
 
     def start(self) -> None:
         accounts = self._choose(self.config)
