@@ -81,6 +81,24 @@ def test_news_during_a_pass_brings_exactly_one_more():
     assert job.done == 2
 
 
+def test_a_restart_during_a_pass_does_not_wait_behind_heavy_work():
+    pool, heavy, removed, proceed = Pool(2), Job(Effort.BULK), Job(held=False), threading.Event()
+    pool.submit(heavy)
+    wait_for(lambda: heavy.at_work)
+
+    def turn_out_heavy(announce):
+        del removed.work
+        proceed.wait(30)
+        announce(Effort.BULK)
+
+    removed.work = turn_out_heavy
+    pool.submit(removed)
+    pool.restart(removed)
+    proceed.set()
+    wait_for(lambda: removed.done, seconds=5)
+    finish(pool, [heavy])
+
+
 def shard_of(name, shards):
     (number,) = (number for number in range(1, shards + 1) if Shard(number, shards).holds(name))
     return number

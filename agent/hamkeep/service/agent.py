@@ -65,6 +65,7 @@ class Agent:
         self._claimed: Account | None = None
         self._claim = ExitStack()
         self._sorter: Sorter | None = None
+        self._tried: Account | None = None  # the settings that the failures count against
         self._failures = 0
         self._not_before = 0.0
         self._idled_on: int | None = None  # which of the connection's logins
@@ -87,7 +88,7 @@ class Agent:
         """From any thread. A pass under way ends before its next command, and the next follows the change."""
         if self.account is None:
             self._added_at = time.time()
-        self.account, self._not_before = account, 0.0
+        self.account = account
         if sorter := self._sorter:
             sorter.connection.interrupted = True
 
@@ -98,6 +99,8 @@ class Agent:
     def work(self, announce: Announce) -> None:
         with self._busy:
             account = self.account
+            if account is not self._tried:
+                self._tried, self._failures, self._not_before = account, 0, 0.0
             if self._sorter and (self._sorter.account != account or self._sorter.connection.interrupted):
                 self._close_sorter()
             if self._claimed and (account is None or account.directory != self._claimed.directory):
@@ -183,8 +186,11 @@ class Agent:
             self._close_sorter()
 
     def _close_sorter(self) -> None:
-        if sorter := self._sorter:
-            if self._host:
-                self._host.unwatch(sorter.connection)
-            sorter.close()
-        self._sorter = self._idled_on = None
+        sorter, self._sorter, self._idled_on = self._sorter, None, None
+        if sorter:
+            try:
+                if self._host:
+                    self._host.unwatch(sorter.connection)
+                sorter.close()
+            except Exception as error:
+                self._log.error("%s: %s", self.name, describe_error(error))

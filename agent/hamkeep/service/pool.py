@@ -79,9 +79,13 @@ class Pool:
     def _start_what_fits(self) -> None:
         for effort, queue in [(Effort.ORDINARY, self._urgent), *self._queues.items()]:
             while queue and self._has_place(effort):
-                del queue[job := next(iter(queue))]
+                job = next(iter(queue))
+                try:
+                    threading.Thread(target=self._run, args=(job,), daemon=True).start()
+                except RuntimeError:  # the system's limit on threads; it stays queued
+                    break
+                del queue[job]
                 self._running[job] = _Turn(effort)
-                threading.Thread(target=self._run, args=(job,), daemon=True).start()
         if self.queued or not self._running:
             self._changed.notify_all()
 
@@ -108,10 +112,10 @@ class Pool:
         finally:
             with self._changed:
                 turn = self._running.pop(job)
-                if needed:
-                    self._queues[needed][job] = None
-                elif turn.again:
+                if turn.again:  # first, since after a restart it may need no other place
                     self._urgent[job] = None
+                elif needed:
+                    self._queues[needed][job] = None
                 self._start_what_fits()
 
     def _announce(self, job: Job, effort: Effort) -> None:
