@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from tests.support.agent import wait_for, write_config
+from tests.support.in_process import hamkeep
 from tests.support.mail import spam
 from tests.support.proxy import stall
 
@@ -89,6 +90,17 @@ def test_remove_takes_an_account_from_a_running_service(family):
         gets_sorted(home)
         assert not leaving.proxy.sessions
         assert not home.account_folder.with_name("leaving").exists()
+
+
+def test_remove_outwaits_a_silent_server(family, monkeypatch):
+    monkeypatch.setattr("hamkeep.setup.removal._PATIENCE_SECONDS", 2)
+    home, leaving = family(2)
+    leaving.proxy.on("LIST", stall, times=99)
+    leaving.settings["timeout"] = "5s"
+    configure(home, {"home": home, "leaving": leaving})
+    with home.service():
+        wait_for(lambda: leaving.proxy.sent("LIST"))
+        hamkeep("--config", home.config_file, "remove", "--account", "leaving", "--yes")
 
 
 def test_shards_share_out_the_accounts_and_no_account_is_worked_twice(family):

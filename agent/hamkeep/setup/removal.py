@@ -5,7 +5,7 @@ from hamkeep.config import Account
 from hamkeep.service.presence import RELOAD, ask_service, take_over
 from hamkeep.setup.config_file import rewriting, without_account
 
-_PATIENCE_SECONDS = 30  # for a running service to let the account go
+_PATIENCE_SECONDS = 30  # for a running service to let the account go, once its server has answered
 
 
 def remove_account(account: Account) -> None:
@@ -13,7 +13,8 @@ def remove_account(account: Account) -> None:
     state_dir = account.directory.parent
     try:
         with rewriting(account.config_file, without_account(account.config_file, account.name)):
-            forget_account(account, _PATIENCE_SECONDS if ask_service(state_dir, RELOAD) else 0)
+            asked = ask_service(state_dir, RELOAD)
+            forget_account(account, account.timeout + _PATIENCE_SECONDS if asked else 0)
     except BaseException:
         ask_service(state_dir, RELOAD)
         raise
