@@ -391,3 +391,8 @@ def test_unread_mail_teaches_only_where_its_sender_bears_that_out(
         == accepted
     )
     assert not policy.accepts(source, label, None)
+
+
+def test_a_clue_is_a_whole_sentence_though_from_has_no_address():
+    clues = Identity(Options()).clues(document(mail(FRIEND, From="Marta")), 20)
+    assert "is signed by gmail.com, but comes from an unknown address" in " ".join(map(str, clues))

@@ -121,7 +121,9 @@ def _capped(pushes: dict[str, float], group: Container[str], most: float) -> dic
 
 
 def _sentence(trait: str, document: Document, found: Mapping[str, str]) -> str:
-    return TRAITS[trait].sentence.format(detail=found[trait], **document.origin.author._asdict())
+    author = document.origin.author._asdict()
+    author |= {part: "an unknown address" for part in ("address", "domain") if not author[part]}
+    return TRAITS[trait].sentence.format(detail=found[trait], **author)
 
 
 def _caveat(trait: str, push: float) -> str:

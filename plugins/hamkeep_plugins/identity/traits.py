@@ -61,7 +61,7 @@ TRAITS = {
     # Signatures, replies and recipients
     "check_failed": Trait(2.0, "failed your provider's check that {domain} sent it"),
     "unsigned": Trait(1.0, "is not signed"),
-    "signed_by_other": Trait(0.5, "is signed by {detail}, not by {domain}"),
+    "signed_by_other": Trait(0.5, "is signed by {detail}, but comes from {domain}"),
     "replies_to_free_mail": Trait(2.0, "comes from {address}, but replies go to the free address {detail}"),
     "replies_elsewhere": Trait(1.0, "comes from {address}, but replies go to {detail}"),
     "bounces_to_throwaway": Trait(1.0, "was sent through {detail}, which looks like a throwaway domain"),
