@@ -1,6 +1,7 @@
 """One service for several accounts: reloading, shards, and the log."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -79,6 +80,20 @@ def test_a_broken_file_leaves_the_old_configuration_running_and_says_why(family,
         home.config_file.write_text(good)
         assert "0 added, 0 changed, 0 removed" in service.reload()
     assert len(home.proxy.sent("LOGIN")) == 1
+
+
+def test_a_reload_while_it_starts_does_not_end_it(family, hang_ups):
+    (home,) = family(1)
+    file = home.config_file
+    whole = file.rename(file.with_name("whole.toml"))
+    os.mkfifo(file)
+    with home.service() as service:
+        with file.open("w") as being_read:
+            service.process.send_signal(signal.SIGHUP)
+            being_read.write(whole.read_text())
+            whole.replace(file)
+        wait_for(lambda: "reloaded" in service.log(), seconds=20)
+        assert service.stop() == 0
 
 
 def test_remove_takes_an_account_from_a_running_service(family):

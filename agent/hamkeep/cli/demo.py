@@ -88,7 +88,7 @@ def _serve_page() -> int:
     from hamkeep.demo.showcase import showcase
     from hamkeep.service import runner
     from hamkeep.service.agent import Mode
-    from hamkeep.service.signals import unwinding_on_stop
+    from hamkeep.service.signals import Signals, unwinding_on_stop
     from hamkeep.web.server import PageServer
 
     page = PageServer()
@@ -102,7 +102,7 @@ def _serve_page() -> int:
         sys.stdout.flush()
 
     with unwinding_on_stop(), showcase(progress) as config:
-        return runner.run(config, lambda current: current.select(None), Mode(), follow)
+        return runner.run(config, lambda current: current.select(None), Mode(), follow, Signals(reloads=True))
 
 
 def _heading(text: str) -> None:

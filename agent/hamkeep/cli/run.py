@@ -10,6 +10,7 @@ import typer
 from hamkeep.cli.options import AccountOption, ConfigOption
 from hamkeep.cli.output import progress, start_logging
 from hamkeep.errors import UsageError
+from hamkeep.service.signals import Signals
 from hamkeep.terms import no_progress
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ def run(
     account: AccountOption = None,
 ) -> None:
     """Sort new mail and learn from your moves, until stopped. SIGHUP reloads the configuration."""
+    signals = Signals(reloads=not once and not dry_run)  # first, since loading the rest takes a second
+
     from hamkeep.app.digest.sending import send_if_due
     from hamkeep.app.sign_in import entry_links
     from hamkeep.config import load_config
@@ -82,4 +85,4 @@ def run(
     digest = partial(send_if_due, links_for=lambda each: entry_links(loaded, each))
     # A terminal has room for one bar at a time.
     mode = Mode(once, dry_run, backlog, progress if len(selected) == 1 else no_progress, [digest])
-    raise typer.Exit(runner.run(loaded, choose, mode, follow))
+    raise typer.Exit(runner.run(loaded, choose, mode, follow, signals))

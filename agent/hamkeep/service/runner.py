@@ -27,9 +27,10 @@ _STOP_SECONDS = 1.0
 _SWITCH_SECONDS = 0.0005
 
 
-def run(config: Config, choose: "Choose", mode: Mode, follow: Callable[["Service"], None]) -> int:
+def run(
+    config: Config, choose: "Choose", mode: Mode, follow: Callable[["Service"], None], signals: Signals
+) -> int:
     """Returns the exit status."""
-    signals = Signals(reloads=not mode.once and not mode.dry_run)
     _allow_many_files()
     with _own_temporary_folder() if mode.dry_run else nullcontext():
         if mode.once:
