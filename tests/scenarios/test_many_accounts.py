@@ -9,6 +9,7 @@ import pytest
 from tests.support.agent import wait_for, write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import spam
+from tests.support.page import free_port
 from tests.support.proxy import stall
 
 NEVER = "1h"
@@ -165,3 +166,12 @@ def test_the_log_can_be_json_and_follows_its_level(family):
         "info",
         ["account", "level", "message", "time"],
     )
+
+
+def test_every_line_about_an_account_names_it_and_an_unreachable_server_gets_a_remedy(trained):
+    (trained.account_folder / "models/checkpoint").write_bytes(b"damaged")
+    said = trained.cli("run", "--once").stderr
+    assert said.startswith("home: The model in")
+    trained.configure(port=free_port())
+    trained.cli("run", "--once", expect=1)
+    assert "check host, port and security" in trained.status()["last_error"]

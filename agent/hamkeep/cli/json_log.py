@@ -4,10 +4,12 @@ import json
 import logging
 from datetime import UTC, datetime
 
+from hamkeep.log_context import account_at_work
+
 
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        account = getattr(record, "account", None)
+        account = account_at_work.get()
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),

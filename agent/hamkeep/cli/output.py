@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from hamkeep.cli.json_log import JsonLines
 from hamkeep.errors import UsageError
+from hamkeep.log_context import account_at_work
 from hamkeep.printable import printable
 
 T = TypeVar("T")
@@ -67,6 +68,8 @@ class _Lines(logging.Handler):
         self._as_result = as_result
 
     def emit(self, record: logging.LogRecord) -> None:
+        if (account := account_at_work.get()) and not record.getMessage().startswith(f"{account}: "):
+            record.msg, record.args = f"{account}: {record.getMessage()}", None
         stream = sys.stdout if self._as_result and record.levelno < logging.WARNING else sys.stderr
         with suppress(OSError):  # a full disk or closed pipe under the log must not stop the sorting
             print(printable(self.format(record)), file=stream, flush=True)

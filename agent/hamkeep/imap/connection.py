@@ -315,12 +315,13 @@ class Connection:
             )
         if isinstance(error, ssl.SSLError) and error.reason == "WRONG_VERSION_NUMBER":
             return CertificateRejected(f'{where} does not start with TLS; try security = "starttls"')
+        remedy = "; check host, port and security, and your network" * (doing == "connecting")
         if isinstance(error, TimeoutError):
-            return ConnectionLost(f"{where} went silent while {doing}")
+            return ConnectionLost(f"{where} went silent while {doing}{remedy}")
         if "unexpected" in str(error):  # imaplib quotes what it could not read, which may be mail
             return self._garbled(doing)
         reason = _said(error)
-        failure = ConnectionLost(f"the connection to {where} failed while {doing}: {reason}")
+        failure = ConnectionLost(f"the connection to {where} failed while {doing}: {reason}{remedy}")
         return self._turned_away(reason) or failure
 
     def _turned_away(self, reason: str, own_words: str | None = None) -> HamkeepError | None:

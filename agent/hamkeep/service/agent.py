@@ -1,7 +1,6 @@
 """One account in a running process. Whatever goes wrong here stays here."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -12,6 +11,7 @@ from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, describe_error, gist
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused
+from hamkeep.log_context import account_at_work
 from hamkeep.sorting.backoff import retry_delay
 from hamkeep.sorting.locks import sole_agent
 from hamkeep.sorting.report import Report
@@ -70,8 +70,6 @@ class Agent:
         self._not_before = 0.0
         self._idled_on: int | None = None  # which of the connection's logins
         self._broken_idles = 0
-        self._log = logging.LoggerAdapter(logger, {"account": account.name})
-        self._busy = threading.Lock()
 
     @property
     def well_at(self) -> float:
@@ -97,17 +95,18 @@ class Agent:
         return time.monotonic() - since if since else 0.0
 
     def work(self, announce: Announce) -> None:
-        with self._busy:
-            account = self.account
-            if account is not self._tried:
-                self._tried, self._failures, self._not_before = account, 0, 0.0
-            if self._sorter and (self._sorter.account != account or self._sorter.connection.interrupted):
-                self._close_sorter()
-            if self._claimed and (account is None or account.directory != self._claimed.directory):
-                self._claim.close()
-                self._claimed = None
-            if account and time.monotonic() >= self._not_before:
-                self._take_turn(account, announce)
+        """The pool calls this from one thread at a time."""
+        account_at_work.set(self.name)
+        account = self.account
+        if account is not self._tried:
+            self._tried, self._failures, self._not_before = account, 0, 0.0
+        if self._sorter and (self._sorter.account != account or self._sorter.connection.interrupted):
+            self._close_sorter()
+        if self._claimed and (account is None or account.directory != self._claimed.directory):
+            self._claim.close()
+            self._claimed = None
+        if account and time.monotonic() >= self._not_before:
+            self._take_turn(account, announce)
 
     def _take_turn(self, account: Account, announce: Announce) -> None:
         try:
@@ -135,7 +134,7 @@ class Agent:
             self._failed(error)
         else:
             if self.error:
-                self._log.info("%s: working again", self.name)
+                logger.info("%s: working again", self.name)
             self.error, self._failures, self.passed_at = None, 0, time.time()
 
     def _sort_and_do_chores(self, sorter: Sorter, announce: Announce) -> None:
@@ -176,10 +175,9 @@ class Agent:
         if self._host:
             self._host.count_error()
         if not self.error or gist(text) != gist(describe_error(self.error)):
-            self._log.error("%s: %s", self.name, text)
-        self.error = (
-            error.with_traceback(None) if isinstance(error, HamkeepError) else error
-        )  # frames hold mail
+            logger.error("%s: %s", self.name, text)
+        # Its frames would keep the pass's mail in memory.
+        self.error = error.with_traceback(None) if isinstance(error, HamkeepError) else error
         # After a refused move the server is well, and other mail should not have to wait.
         self._failures = 0 if isinstance(error, Refused) else self._failures + 1
         if isinstance(error, StoreFailed):
@@ -193,4 +191,4 @@ class Agent:
                     self._host.unwatch(sorter.connection)
                 sorter.close()
             except Exception as error:
-                self._log.error("%s: %s", self.name, describe_error(error))
+                logger.error("%s: %s", self.name, describe_error(error))

@@ -136,10 +136,8 @@ class Diagnosis:
         )
         try:
             connection.connect(credential)
-        except CertificateRejected as error:
+        except (CertificateRejected, ConnectionLost) as error:
             yield self._failure("connection", error)
-        except ConnectionLost as error:
-            yield self._failure("connection", error, "; check host, port and security, and your network")
         except Throttled as error:
             yield self._failure("login", error, "; try again later")
         except LoginRefused as error:

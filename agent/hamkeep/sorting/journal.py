@@ -59,7 +59,6 @@ def _basis(entry: Entry) -> str:
 class Journal:
     def __init__(self, account_name: str, history: History, *, dry_run: bool) -> None:
         self._name = account_name
-        self._log = logging.LoggerAdapter(logger, {"account": account_name})
         self._history = history
         self._dry_run = dry_run
         self._said: set[str] = set()
@@ -78,12 +77,12 @@ class Journal:
         number = "" if self._dry_run else f"entry {entry.id}: "
         what = describe(entry, dry_run=self._dry_run)
         if entry.event == Event.UNREADABLE:
-            self._log.warning("%s: %s%s", self._name, number, printable(what))
+            logger.warning("%s: %s%s", self._name, number, printable(what))
         else:
             self.say(f"{number}{what} | {printable(entry.sender, 60)} | {printable(entry.subject, 80)}")
 
     def say(self, text: str) -> None:
-        self._log.info("%s: %s", self._name, printable(text))
+        logger.info("%s: %s", self._name, printable(text))
 
     def warn_once(self, text: str) -> None:
         """For what would otherwise be repeated on every poll."""
@@ -92,4 +91,4 @@ class Journal:
     def say_once(self, text: str, level: int = logging.INFO) -> None:
         if gist(text) not in self._said:
             self._said.add(gist(text))
-            self._log.log(level, "%s: %s", self._name, printable(text))
+            logger.log(level, "%s: %s", self._name, printable(text))
