@@ -11,7 +11,7 @@ from hamkeep.api import History, Label, Options
 from hamkeep.config.settings import FilterSettings
 from hamkeep.learning import policy
 from hamkeep.learning.judgement import Judgement
-from hamkeep.learning.needs import Stage, lacking, stage_of
+from hamkeep.learning.needs import Stage, lacking, readiness
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Arrival, Extract, read_message
 from hamkeep.terms import Source, Verdict
@@ -366,7 +366,7 @@ def test_a_lesson_keeps_what_was_known_when_it_arrived():
 )
 def test_the_stages(ham, spam, classifiers, stage):
     settings = FilterSettings(classifiers=classifiers) if classifiers else FilterSettings()
-    assert stage_of({HAM: ham, SPAM: spam}, settings) == stage
+    assert readiness({HAM: ham, SPAM: spam}, settings).stage == stage
     assert bool(lacking({HAM: ham, SPAM: spam}, settings)) == (stage == Stage.LEARNING)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hamkeep.store.database import FILE_NAME
+from hamkeep.store.database import FILE_NAME, open_database
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam
@@ -37,6 +37,28 @@ def test_a_database(sample, ask, tmp_path):
     events = [entry["event"] for entry in json.loads(ask("log", "--json"))["entries"]]
     assert events == ["sorted", "sorted", "retracted", "learned"]
     assert json.loads(ask("explain", "casino bonus", "--json"))["classifiers"][0]["clues"]
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("database-*.sql")), ids=lambda path: path.stem)
+def test_a_migration_keeps_every_row(sample, tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
+        database.executescript(sample.read_text())
+        queries = [
+            f"SELECT * FROM {table}" for table in ("lessons", "extracts", "history", "contacts", "messages")
+        ]
+        # Sent mail alone is read again.
+        queries.append("SELECT copies.* FROM copies JOIN folders ON id = folder_id WHERE role != 'sent'")
+        before = [database.execute(query).fetchall() for query in queries]
+        open_database(tmp_path).close()
+        for query, rows in zip(queries, before, strict=True):
+            kept = database.execute(query).fetchall()
+            assert len(kept) == len(rows) > 0
+            # A value that was missing may have been filled in.
+            assert all(
+                old in (None, new)
+                for pair in zip(rows, kept, strict=True)
+                for old, new in zip(*pair, strict=False)
+            )
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("export-*.gz")), ids=lambda path: path.stem)

@@ -161,9 +161,8 @@ def _fetched(fields: dict[bytes, Any], limit: int) -> Fetched | None:
     size = fields.get(b"RFC822.SIZE") or 0
     if raw is None or (size and not raw):
         return None
-    received_at = (
-        _moment(fields.get(b"INTERNALDATE")) or 0.0
-    )  # without a date it is not new, and is left alone
+    # Without a date it is not new, and is left alone.
+    received_at = _moment(fields.get(b"INTERNALDATE")) or 0.0
     return Fetched(raw[:limit], _flags(fields), received_at, _moment(fields.get(b"SAVEDATE")), size)
 
 

@@ -43,10 +43,6 @@ def readiness(learned: Mapping[Label, int], settings: FilterSettings) -> Readine
     return Readiness(Stage.LEARNING, needs, f"learning: nothing is moved until it has {needs}")
 
 
-def stage_of(learned: Mapping[Label, int], settings: FilterSettings) -> Stage:
-    return readiness(learned, settings).stage
-
-
 def lacking(learned: Mapping[Label, int], settings: FilterSettings) -> str | None:
     return readiness(learned, settings).lacking
 

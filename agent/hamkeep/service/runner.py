@@ -47,9 +47,8 @@ def run(
             pool.restart(agent)
         closed = pool.wait(_STOP_SECONDS)
     if signals.stopped_by and signals.stopped_by not in (signal.SIGINT, signal.SIGTERM):
-        status = (
-            128 + signals.stopped_by
-        )  # nobody asked it to stop, so a service manager should start it again
+        # Nobody asked it to stop, so a service manager should start it again.
+        status = 128 + signals.stopped_by
     if not closed:
         # A silent server or a long rebuild would hold up the exit. Every step is safe to cut short.
         with suppress(OSError):  # the terminal may have gone

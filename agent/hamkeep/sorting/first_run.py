@@ -54,9 +54,7 @@ class FirstRun:
         if self._to_retry or self.problems:
             return False
         spammy = self._folders_that_score_as_spam(unsure)
-        self._learn(
-            Learn(Label.HAM, Source.FOUND), [pair for pair in unsure if pair[1].folder not in spammy], at
-        )
+        self._learn(Learn(Label.HAM, Source.FOUND), _outside(unsure, spammy), at)
         if self._to_retry or self.problems:
             return False
         # Newsletters that are kept but never opened. All are judged by the model of the other lessons.
@@ -64,7 +62,7 @@ class FirstRun:
         unread = _newest(
             state, Label.HAM, lambda copy: not copy.flags.seen and copy.received_at < settled, _MOST_UNREAD
         )
-        unread = [pair for pair in unread if pair[1].folder not in spammy]
+        unread = _outside(unread, spammy)
         if unread and self._tools.learner.ready:
             self._learn(Learn(Label.HAM, Source.UNREAD), unread, at)
         return not self.problems
@@ -137,9 +135,11 @@ def _by_confidence(good: Found, presumed: Collection[str]) -> tuple[Found, Found
     unsure.sort(key=lambda name: fmean(copy.flags.handled for _, copy in folders[name]))
     while unsure and len(good) - sum(len(folders[name]) for name in unsure) < MINIMUM_LESSONS:
         unsure.pop()
-    return [pair for pair in good if pair[1].folder not in unsure], [
-        pair for pair in good if pair[1].folder in unsure
-    ]
+    return _outside(good, unsure), [pair for name in unsure for pair in folders[name]]
+
+
+def _outside(found: Found, folders: Collection[str]) -> Found:
+    return [(key, copy) for key, copy in found if copy.folder not in folders]
 
 
 def _by_folder(found: Found) -> dict[str, Found]:

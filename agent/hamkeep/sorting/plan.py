@@ -112,10 +112,7 @@ def _in_two_places(message: Message, was: Placement | None, rivals: list[Copy], 
     if facts.now < since + DAY:
         return Step(message, replace(was, adrift_since=since), review_at=facts.now)
     # After a day the newer copy decides where it is.
-    arrived = [copy for copy in rivals if not _listed_again(copy)] or rivals
-    newest = max(
-        arrived, key=lambda copy: (0 if _listed_again(copy) else copy.found_at, copy.role == was.role)
-    )
+    newest = max(rivals, key=lambda copy: (_arrived_at(copy), copy.role == was.role))
     step = _seen_before(message, replace(was, adrift_since=since), newest, facts)
     return replace(step, placement=step.placement and replace(step.placement, adrift_since=since))
 
@@ -291,6 +288,10 @@ def _may_be_redelivered(message: Message, was: Placement, copy: Copy, adrift: fl
     if was.adrift_since is None or same_date:
         return False
     return adrift > _UPLOAD_SECONDS or (was.role == Role.SPAM and facts.spam_emptied)
+
+
+def _arrived_at(copy: Copy) -> float:
+    return 0 if _listed_again(copy) else copy.found_at
 
 
 def _listed_again(copy: Copy) -> bool:

@@ -9,9 +9,7 @@ from hamkeep.store.records import Entry
 @dataclass
 class Report:
     entries: list[Entry] = field(default_factory=list)
-    delays: list[float] = field(
-        default_factory=list
-    )  # seconds from each new message's delivery to its verdict
+    delays: list[float] = field(default_factory=list)  # seconds from each delivery to its verdict
     problems: list[Refused] = field(default_factory=list)  # they did not stop the pass, but make it a failure
     unfinished: bool = False  # it changed the mailbox, and has yet to see how
     tried: set[tuple[object, ...]] = field(default_factory=set)  # each write once a pass, so that it ends

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hamkeep.batching import batches
 from hamkeep.sorting.apply.decisions import decide
-from hamkeep.sorting.apply.moves import Mover
+from hamkeep.sorting.apply.moves import IN_FLIGHT, Mover
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.steps import Close, Dismiss, Learn, Mark, Retract, Screen, Sort, Step
@@ -12,8 +12,6 @@ from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.store.records import Event
 from hamkeep.store.state import State
 from hamkeep.terms import Progress
-
-_BATCH = 50  # messages in memory, and so moves in flight
 
 
 def apply(
@@ -33,7 +31,7 @@ def apply(
     def in_batches(chosen: list[Step], doing: str) -> None:
         if len(chosen) > BULK:
             tools.announce(Effort.BULK)
-        chunks = list(batches(chosen, _BATCH))
+        chunks = list(batches(chosen, IN_FLIGHT))
         for chunk in progress(chunks, doing) if len(chunks) > 1 else chunks:
             decide(tools, snapshot, chunk, mover, report)
 

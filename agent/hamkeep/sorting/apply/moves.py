@@ -16,6 +16,7 @@ from hamkeep.sorting.tools import Tools
 from hamkeep.store.records import Copy, Entry, Event, Intent, Message, Stage
 from hamkeep.terms import Role
 
+IN_FLIGHT = 50  # moves, and so messages in memory
 # Retries go smallest first, so over quota one batch is enough to find that the rest will fail too.
 _RETRIES_AT_ONCE = 10
 
@@ -63,38 +64,22 @@ class Mover:
     def carry_on(self, steps: Sequence[Step]) -> None:
         """Take earlier moves further. Removals first, while the sight of the other copy is fresh."""
         changes: dict[tuple[str, Remove | SetSeen], list[Step]] = defaultdict(list)
+        unsent: list[tuple[Copy, Step]] = []
         for step in steps:
-            action, copy = step.action, step.copy
-            if (
-                isinstance(action, Remove | SetSeen)
-                and copy
-                and self._first_try(action, copy.folder, copy.uid)
-            ):
-                changes[copy.folder, action].append(step)
+            match step.action, step.copy:
+                case Remove() | SetSeen() as change, Copy(folder, uid) if self._first_try(
+                    change, folder, uid
+                ):
+                    changes[folder, change].append(step)
+                case Send(), Copy(folder, uid) as copy if self._first_try(Send, folder, uid):
+                    unsent.append((copy, step))
         for (folder, change), inside in changes.items():
             self._change(folder, change, inside)
-
-        for some in batches((step for step in steps if isinstance(step.action, TakeBack)), 50):
-            with self._tools.state.database.transaction():
-                moves = [
-                    self._take_back(step)
-                    for step in some
-                    if self._tools.state.messages.drop_wish(step.message)
-                ]
-            self.send(moves)
-
-        unsent = [
-            (copy.size, step)
-            for step in steps
-            if isinstance(step.action, Send)
-            and (copy := step.copy)
-            and (Send, copy.folder, copy.uid) not in self._tried
-        ]
-        for pairs in batches(sorted(unsent, key=lambda pair: pair[0]), _RETRIES_AT_ONCE):
+        self._take_back_all([step for step in steps if isinstance(step.action, TakeBack)])
+        for pairs in batches(sorted(unsent, key=lambda pair: pair[0].size), _RETRIES_AT_ONCE):
             with self._tools.state.database.transaction():
                 moves = [self._again(step) for _, step in pairs]
             if not self.send(moves):
-                self._tried.update((Send, step.copy.folder, step.copy.uid) for _, step in unsent if step.copy)
                 break
 
     def send(self, moves: Sequence[Move]) -> bool:
@@ -103,7 +88,8 @@ class Mover:
         for move in moves:
             self._tried.add((Send, move.copy.folder, move.copy.uid))
             by_source[move.copy.folder].append(move)
-        return any([self._send_from(source, inside) for source, inside in by_source.items()])  # noqa: C419
+        taken = [self._send_from(source, inside) for source, inside in by_source.items()]
+        return any(taken)
 
     def _send_from(self, source: str, moves: list[Move]) -> bool:
         tools = self._tools
@@ -116,9 +102,8 @@ class Mover:
             places = [self._snapshot.place_of(move.copy) for move in moves if move.copy.uid in refused]
             remaining = tools.mailbox.still_there(places)
             self._report.problems += [refused[place.uid] for place in remaining]
-            self._report.unfinished |= len(remaining) < len(
-                refused
-            )  # the user was quicker, which is no failure
+            # For the others the user was quicker, which is no failure.
+            self._report.unfinished |= len(remaining) < len(refused)
         for move in moves:
             if move.entry and move.copy.uid not in refused:
                 tools.journal.announce(move.entry)
@@ -172,6 +157,13 @@ class Mover:
             for message in (step.message for step in steps):
                 assert message.intent
                 tools.state.messages.save_intent(message.id, replace(message.intent, seen=None))
+
+    def _take_back_all(self, steps: list[Step]) -> None:
+        state = self._tools.state
+        for some in batches(steps, IN_FLIGHT):
+            with state.database.transaction():
+                moves = [self._take_back(step) for step in some if state.messages.drop_wish(step.message)]
+            self.send(moves)
 
     def _take_back(self, step: Step) -> Move:
         entry, layout = step.message.wish, self._snapshot.layout

@@ -104,8 +104,11 @@ class Identifier:
 
     def _hold(self, contents: Contents, limit: int) -> Contents:
         for place, content in contents.items():
-            whole = isinstance(content, Fetched) and (limit == READ_LIMIT or len(content.raw) < limit)
-            if isinstance(content, Fetched) and whole and self._room > 0:
+            if (
+                isinstance(content, Fetched)
+                and self._room > 0
+                and (limit == READ_LIMIT or len(content.raw) < limit)
+            ):
                 self.contents[place] = content
                 self._room -= len(content.raw)
         return contents
@@ -129,12 +132,8 @@ class Identifier:
             note_unreadable(self._tools, folder, uid)
         for uid, content in fetched.items():
             found = folder.origin if uid < folder.origin_uidnext else None
-            self._add(
-                folder,
-                uid,
-                content,
-                Origin.RESTORED if why == _Why.ARRIVED and uid <= folder.highest_uid else found,
-            )
+            restored = why == _Why.ARRIVED and uid <= folder.highest_uid
+            self._add(folder, uid, content, Origin.RESTORED if restored else found)
             if folder.role == Role.SENT:
                 remember_sent(state.contacts, content.raw, content.received_at)
         if (
