@@ -5,7 +5,7 @@ import subprocess
 import time
 from statistics import median
 
-from tests.benchmarks.service_rig import Figure, reading, through_proxy, timed
+from tests.benchmarks.service_rig import Figure, reading, through_proxy, timed, wait_until_quiet
 from tests.support.agent import wait_for, write_config
 from tests.support.proxy import stall
 from tests.support.user import User
@@ -28,7 +28,8 @@ def many_accounts(rig):
     write_config(template.config_file, accounts)
 
     with template.service() as service:
-        _wait_until_started(template, users)
+        first_runs = timed(lambda: wait_for(lambda: service.log().count("first run") == len(users), 900, 0.5))
+        wait_until_quiet(service)
         # Stopped meanwhile, it finds mail in all of them at the same instant.
         with service.paused():
             for name in users:
@@ -44,8 +45,9 @@ def many_accounts(rig):
         )
         service.reload()
         beside = _latency(rig, users, trials=5, rest=0.5)
-        overlapped = service.log().count("first run") < len(flooded)
+        overlapped = service.log().count("first run") < len(users) + len(flooded)
         stopping = timed(service.stop)
+    yield Figure("100 first runs at once", f"{first_runs:.0f} s")
     yield Figure(
         "100 accounts, all busy at once",
         f"{peak.peak_megabytes:.0f} MB at the peak; 1,000 messages in {burst:.0f} s",
@@ -66,9 +68,15 @@ def many_accounts(rig):
 
 def thousand_accounts(rig):
     template, users = _accounts(rig, 1000)
+    for name in users:  # a thousand first runs would take a quarter of an hour
+        shutil.copytree(template.account_folder, template.account_folder.with_name(name))
     with template.service() as service:
         time.sleep(3)
+        rig.seconds_to_spam(template.user)  # the first message loads libraries
+        spent = reading(service).processor_seconds
         single = _latency(rig, [template.user.name] * _TRIALS)
+        time.sleep(0.5)
+        a_message = (reading(service).processor_seconds - spent) / _TRIALS
     write_config(template.config_file, _settings(template, users))
     with template.service() as service:
         starting = timed(lambda: _wait_until_started(template, users))
@@ -89,6 +97,7 @@ def thousand_accounts(rig):
         "under 1 GB",
         end.megabytes < 1000,
     )
+    yield Figure("One message, with its pass", f"{a_message * 1000:.0f} ms of processor")
     yield Figure("Idle: processor", f"{share:.1f}% of a core", "under 15%", share < 15)
     yield Figure(
         "Delivery to Spam",
@@ -102,7 +111,7 @@ def thousand_accounts(rig):
 
 
 def _accounts(rig, number):
-    """Copies of one mailbox and of its state after the first run, as making each would take long."""
+    """Copies of one mailbox, which has had its first run."""
     template = rig.account(lessons=_LESSONS)
     template.cli("run", "--once")
     names = [f"member{n}" for n in range(number)]
@@ -114,7 +123,6 @@ def _accounts(rig, number):
         # Messages never change, but Dovecot's own files must not be shared.
         copy = ["cp", "--archive", "--parents", "--remove-destination", *indexes, mail / name]
         subprocess.run(copy, cwd=original, check=True)
-        shutil.copytree(template.account_folder, template.account_folder.with_name(name))
     return template, names
 
 

@@ -1,7 +1,9 @@
 """The process: running its accounts once, or until a signal comes."""
 
+import ctypes
 import logging
 import os
+import platform
 import shutil
 import signal
 import sys
@@ -25,6 +27,7 @@ logger = logging.getLogger(__name__)
 _STOP_SECONDS = 1.0
 # A pass lets go of the interpreter at every query, and would wait 5 ms each time for a rebuild to yield.
 _SWITCH_SECONDS = 0.0005
+_M_MMAP_THRESHOLD = -3  # mallopt(3)
 
 
 def run(
@@ -32,6 +35,7 @@ def run(
 ) -> int:
     """Returns the exit status."""
     _allow_many_files()
+    _let_freed_tables_go()
     with _own_temporary_folder() if mode.dry_run else nullcontext():
         if mode.once:
             agents, pool = [Agent(account, mode) for account in choose(config)], Pool(config.workers)
@@ -95,6 +99,12 @@ def _allow_many_files() -> None:
             resource.setrlimit(
                 resource.RLIMIT_NOFILE, (10_240 if most == resource.RLIM_INFINITY else most, most)
             )
+
+
+def _let_freed_tables_go() -> None:
+    """Left to adapt, glibc keeps a rebuild's tables in its threads' heaps: 300 MB after 100 first runs."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 256 * 1024)
 
 
 @contextmanager
