@@ -3,12 +3,14 @@
 import importlib
 import os
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hamkeep.learning import fingerprint as fingerprint_module
 from hamkeep.learning.fingerprint import fingerprint, save_notes
-from hamkeep.learning.registry import Recipe
+from hamkeep.learning.registry import Recipe, recipes
 
 FILES = {
     "plug/__init__.py": "",
@@ -89,3 +91,15 @@ def test_code_that_is_noted_is_not_parsed_again(site, tmp_path, monkeypatch):
 def test_damaged_notes_are_passed_over(site, tmp_path, notes):
     (tmp_path / "code.json").write_bytes(notes)
     assert in_a_new_process(tmp_path) == in_a_new_process()
+
+
+def test_accounts_that_start_together_parse_the_code_in_one_thread(monkeypatch):
+    parsers, parse = set(), fingerprint_module._parse
+    monkeypatch.setattr(fingerprint_module, "_noted", {})
+    monkeypatch.setattr(
+        fingerprint_module, "_parse", lambda *given: parsers.add(threading.get_ident()) or parse(*given)
+    )
+    fingerprint_module._code_behind.cache_clear()
+    with ThreadPoolExecutor(4) as threads:
+        results = set(threads.map(fingerprint, [recipes(["fisher"], {})] * 4))
+    assert len(parsers) == len(results) == 1

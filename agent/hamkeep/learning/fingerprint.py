@@ -9,6 +9,7 @@ import ast
 import hashlib
 import json
 import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -32,6 +33,7 @@ Notes = dict[str, tuple[str, list[str]]]
 
 _noted: Notes = {}  # by earlier processes
 _found: Notes = {}  # of the files that this one has looked at
+_one_at_a_time = threading.Lock()  # `ast.parse` can fail when two threads are in it, on Python 3.11
 
 
 def fingerprint(chosen: Mapping[str, Recipe], directory: Path | None = None) -> str:
@@ -42,7 +44,9 @@ def fingerprint(chosen: Mapping[str, Recipe], directory: Path | None = None) -> 
         (name, kind.__qualname__, kind.version, options.model_dump_json())
         for name, (kind, options) in chosen.items()
     ]
-    return _digest((sys.version_info[:2], sys.byteorder, recipes, _code_behind(frozenset(modules))))
+    with _one_at_a_time:
+        code = _code_behind(frozenset(modules))
+    return _digest((sys.version_info[:2], sys.byteorder, recipes, code))
 
 
 def save_notes(directory: Path) -> None:

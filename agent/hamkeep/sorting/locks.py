@@ -33,14 +33,20 @@ def sole_agent(directory: Path, patience: float = 0) -> Iterator[None]:
         lock.release()
 
 
+def pass_lock(directory: Path) -> FileLock:
+    """Worth keeping: making one is a tenth of an idle poll."""
+    return _lock(directory, "pass.lock")
+
+
 @contextmanager
-def sole_writer(directory: Path) -> Iterator[None]:
+def sole_writer(lock: FileLock) -> Iterator[None]:
     """Held for one pass, so that `undo` can take its turn at the server while the agent runs."""
-    lock = _lock(directory, "pass.lock")
     try:
         held = lock.acquire(timeout=_PATIENCE_SECONDS)
     except Timeout:
-        logger.warning("%s: waiting for another hamkeep process to finish its pass", directory.name)
+        logger.warning(
+            "%s: waiting for another hamkeep process to finish its pass", Path(lock.lock_file).parent.name
+        )
         held = lock.acquire()
     with held:
         yield

@@ -20,7 +20,7 @@ from hamkeep.sorting.apply import apply
 from hamkeep.sorting.dry_run import copy_of_state
 from hamkeep.sorting.first_run import FirstRun
 from hamkeep.sorting.journal import Journal
-from hamkeep.sorting.locks import sole_writer
+from hamkeep.sorting.locks import pass_lock, sole_writer
 from hamkeep.sorting.observe import observe
 from hamkeep.sorting.plan import plan
 from hamkeep.sorting.report import Report
@@ -63,14 +63,13 @@ class Sorter:
         self._pruned_at = 0.0
         self._said_outlook: str | None = None
         with ExitStack() as resources:
-            self._directory = (
-                resources.enter_context(copy_of_state(account)) if dry_run else account.directory
-            )
-            self.state = state = resources.enter_context(State(self._directory))
+            directory = resources.enter_context(copy_of_state(account)) if dry_run else account.directory
+            self.state = state = resources.enter_context(State(directory))
             state.database.verify()
+            self._pass_lock = pass_lock(directory)
             self.connection = Connection(account, credential)
             resources.callback(self.connection.close)
-            models = self._directory / account.models.name
+            models = directory / account.models.name
             self.learner = Learner(
                 account.filter,
                 account.classifiers,
@@ -135,7 +134,7 @@ class Sorter:
     @contextmanager
     def visit(self) -> Iterator[Health]:
         """Sole use of the server, once it has finished whatever an earlier connection asked of it."""
-        with sole_writer(self._directory), self._recording_failure():
+        with sole_writer(self._pass_lock), self._recording_failure():
             health = self.state.health.read()
             self.connection.probe()
             if not self.connection.is_open:

@@ -39,6 +39,7 @@ class SqliteFile:
                 timeout=_LOCK_WAIT,
                 isolation_level=None,  # the driver's own BEGIN comes too late to cover DDL and reads
                 check_same_thread=False,
+                cached_statements=20,  # the usual 128 are half a megabyte for each account
             )
         except sqlite3.Error as error:
             raise self.failure(error) from None
