@@ -96,7 +96,13 @@ class Agent:
 
     def work(self, announce: Announce) -> None:
         """The pool calls this from one thread at a time."""
-        account_at_work.set(self.name)
+        before = account_at_work.set(self.name)
+        try:
+            self._work(announce)
+        finally:
+            account_at_work.reset(before)
+
+    def _work(self, announce: Announce) -> None:
         account = self.account
         if account is not self._tried:
             self._tried, self._failures, self._not_before = account, 0, 0.0
