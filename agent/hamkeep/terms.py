@@ -18,6 +18,9 @@ class Verdict(StrEnum):
     SPAM = "spam"
 
 
+LIST_NAMES = {Verdict.HAM: "allow", Verdict.SPAM: "block"}
+
+
 class Source(StrEnum):
     """Where a lesson's label came from."""
 

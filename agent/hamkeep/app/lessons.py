@@ -16,6 +16,7 @@ from hamkeep.learning.needs import lacking
 from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.extract import Extract
 from hamkeep.printable import printable
+from hamkeep.sorting.journal import TEXT_LIMIT
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event, Lesson
 from hamkeep.store.state import State
@@ -31,7 +32,6 @@ _WHY = {
     Source.PROVIDER: "your provider junked it",
     Source.VERDICT: "left in the spam folder",
 }
-_LONGEST_TEXT = 200  # as in any other entry
 _AGAINST = {Doubt.CORRECTIONS: "your word on its sender", Doubt.LESSONS: "the other lessons"}
 
 
@@ -103,7 +103,7 @@ def _standing(state: State, key: bytes) -> Lesson:
 
 def _who_and_what(state: State, lesson: Lesson) -> tuple[str, str]:
     extract = next(_extracts(state, [lesson]))
-    return printable(extract.sender, _LONGEST_TEXT), printable(extract.subject, _LONGEST_TEXT)
+    return printable(extract.sender, TEXT_LIMIT), printable(extract.subject, TEXT_LIMIT)
 
 
 def _newest(account: Account, only_suspect: bool, most: int | None, progress: Progress) -> list[Listed]:

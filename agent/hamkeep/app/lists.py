@@ -17,9 +17,8 @@ from hamkeep.store.contacts import Contact
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import State
-from hamkeep.terms import Verdict
+from hamkeep.terms import LIST_NAMES, Verdict
 
-LIST_NAMES = {Verdict.HAM: "allow", Verdict.SPAM: "block"}
 _LONGEST_ADDRESS = 320  # RFC 3696, section 3
 
 

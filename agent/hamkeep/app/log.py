@@ -8,11 +8,11 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from hamkeep.api import Label
+from hamkeep.app.access import reading
 from hamkeep.config import Account
 from hamkeep.store.database import has_database
 from hamkeep.store.history import Search
 from hamkeep.store.records import Entry
-from hamkeep.store.state import State
 from hamkeep.terms import Verdict
 
 __all__ = ["Bookmark", "Day", "Logged", "Page", "Search", "count_days", "read_log"]
@@ -61,7 +61,7 @@ def read_log(
         if has_database(account.directory):
             # Another account may have an entry with the very same time and number.
             bound = (before.at, before.id + (account.name < before.account)) if before else None
-            with State(account.directory, read_only=True) as state:
+            with reading(account) as state:
                 entries = state.history.find(search, most and most + 1, bound)
             found += [Logged(account.name, entry) for entry in entries]
     shown = sorted(found, key=lambda logged: logged.bookmark, reverse=True)[:most]
@@ -76,7 +76,7 @@ def count_days(account: Account, days: int, now: float) -> list[Day]:
     verdicts: list[Counter[Verdict]] = [Counter() for _ in range(days)]
     corrected: Counter[tuple[int, Verdict, Label]] = Counter()
     if has_database(account.directory):
-        with State(account.directory, read_only=True) as state:
+        with reading(account) as state:
             verdicts = list(map(state.history.verdicts_between, midnights[:-1], midnights[1:]))
             for each in state.history.corrections():
                 corrected[bisect_right(midnights, each.at) - 1, each.verdict, each.label] += 1

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from hamkeep.api import Label
-from hamkeep.app.lists import LIST_NAMES, adopt_senders
+from hamkeep.app.lists import adopt_senders
 from hamkeep.config import Account
 from hamkeep.config.values import parse_sender
 from hamkeep.errors import HamkeepError, UsageError
@@ -26,7 +26,7 @@ from hamkeep.store.database import has_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import NewLesson
 from hamkeep.store.state import State
-from hamkeep.terms import Progress, Source, Verdict, no_progress
+from hamkeep.terms import LIST_NAMES, Progress, Source, Verdict, no_progress
 
 _FORMAT = "hamkeep lessons"
 _VERSION = 1

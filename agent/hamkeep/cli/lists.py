@@ -7,7 +7,7 @@ import typer
 from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
 from hamkeep.cli.output import note, print_json, print_table, say
 from hamkeep.errors import HamkeepError, UsageError
-from hamkeep.terms import Verdict
+from hamkeep.terms import LIST_NAMES, Verdict
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -59,7 +59,7 @@ def _command(
 
 
 def _show(accounts: list["Account"], verdict: Verdict, as_json: bool) -> None:
-    from hamkeep.app.lists import LIST_NAMES, listed_senders
+    from hamkeep.app.lists import listed_senders
 
     rows = [(each.name, one) for each in accounts for one in listed_senders(each) if one.verdict == verdict]
     if as_json:
@@ -74,7 +74,7 @@ def _show(accounts: list["Account"], verdict: Verdict, as_json: bool) -> None:
 
 
 def _change(accounts: list["Account"], sender: str, verdict: Verdict, remove: bool, as_json: bool) -> None:
-    from hamkeep.app.lists import LIST_NAMES, add_sender, caveat, remove_sender
+    from hamkeep.app.lists import add_sender, caveat, remove_sender
 
     name = LIST_NAMES[verdict]
     done, needless = ("taken off", "was not on") if remove else ("added to", "is already on")

@@ -9,7 +9,7 @@ from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
 from hamkeep.cli.output import note, print_json, print_table
 from hamkeep.cli.times import iso, local, parse_moment
 from hamkeep.printable import printable
-from hamkeep.terms import Verdict
+from hamkeep.terms import LIST_NAMES, Verdict
 
 if TYPE_CHECKING:
     from hamkeep.store.records import Entry
@@ -78,7 +78,6 @@ def print_entries(
 
 
 def entry_json(account_name: str, entry: "Entry") -> dict[str, object]:
-    from hamkeep.app.lists import LIST_NAMES
     from hamkeep.store.records import Event
 
     learned, listed = entry.event in (Event.LEARNED, Event.MARKED), entry.event == Event.LISTED

@@ -9,11 +9,11 @@ from hamkeep.errors import gist
 from hamkeep.printable import printable
 from hamkeep.store.history import History
 from hamkeep.store.records import Entry, Event
-from hamkeep.terms import Source, Verdict
+from hamkeep.terms import LIST_NAMES, Source, Verdict
 
 logger = logging.getLogger(__name__)
 
-_TEXT_LIMIT = 200
+TEXT_LIMIT = 200
 _PREVIEW_LIMIT = 500
 _WHY_LEARNED = {
     Source.USER: "you moved it to {}",
@@ -46,7 +46,7 @@ def describe(entry: Entry, *, dry_run: bool = False) -> str:
                 f", moved to {entry.target}" if entry.target else ""
             )
         case Event.LISTED:
-            name = "allow" if entry.verdict == Verdict.HAM else "block"
+            name = LIST_NAMES[entry.verdict or Verdict.SPAM]
             return f"taken off the {name} list" if entry.reason else f"added to the {name} list"
         case Event.UNREADABLE:
             return f"{entry.reason} in {entry.folder} cannot be fetched, and is left alone"
@@ -67,7 +67,7 @@ class Journal:
         self, entry: Entry, explanation: Mapping[str, Any] | None = None, text: str | None = None
     ) -> Entry:
         entry = replace(
-            entry, sender=printable(entry.sender, _TEXT_LIMIT), subject=printable(entry.subject, _TEXT_LIMIT)
+            entry, sender=printable(entry.sender, TEXT_LIMIT), subject=printable(entry.subject, TEXT_LIMIT)
         )
         return replace(
             entry, id=self._history.add(entry, explanation, text and printable(text, _PREVIEW_LIMIT))
