@@ -34,7 +34,7 @@ class Source(StrEnum):
     VERDICT = "verdict"  # hamkeep's own Spam verdict, uncorrected for the settling period
 
     @property
-    def weak(self) -> bool:
+    def inferred(self) -> bool:
         return self not in (Source.USER, Source.TRAINED)
 
 

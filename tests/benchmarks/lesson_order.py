@@ -16,15 +16,15 @@ import numpy as np
 from hamkeep.config.settings import FilterSettings
 from hamkeep.lab.corpus import from_index
 from hamkeep.lab.holdout import Deck
-from hamkeep.learning.fitting import build_model
-from hamkeep.learning.registry import recipes
 from hamkeep.terms import Source
+from hamkeep.training.fitting import build_model
+from hamkeep.training.registry import recipes
 
 
 def verdicts(deck, found, later, probes):
-    standing = [lesson._replace(source=Source.FOUND, at=-1) for lesson in found] + later
+    active = [lesson._replace(source=Source.FOUND, at=-1) for lesson in found] + later
     settings = FilterSettings()
-    model = build_model(standing, deck.read, recipes(settings.classifiers, {}), settings)
+    model = build_model(active, deck.read, recipes(settings.classifiers, {}), settings)
     return [model.judge(document).verdict for _, document in deck.read(probes)]
 
 
@@ -34,7 +34,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=20)
     arguments = parser.parse_args()
     deck = Deck(from_index(arguments.corpus))
-    lessons = deck.standing(np.arange(len(deck.is_spam)))
+    lessons = deck.active(np.arange(len(deck.is_spam)))
     first = min(len(lessons) // 3, 1500)
     last = first + first // 4
     pairs = Counter()

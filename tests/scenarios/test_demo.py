@@ -7,8 +7,8 @@ from email import message_from_bytes
 import pytest
 
 from hamkeep.demo.generated_mail import TOPICS, MailGenerator
+from hamkeep.demo.playback import set_stage
 from hamkeep.demo.scripts import choose_correction, generated_script
-from hamkeep.demo.stage import set_stage
 from hamkeep.terms import no_progress
 from tests.support.agent import HAMKEEP
 from tests.support.in_process import hamkeep

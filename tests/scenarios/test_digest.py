@@ -11,7 +11,7 @@ from imapclient import SEEN, IMAPClient
 from hamkeep.app.digest.news import MOST_ROWS, Kind
 from hamkeep.app.digest.sending import send_if_due
 from hamkeep.imap.errors import ConnectionLost, Refused
-from tests.scenarios.stories.wishes import entry_for
+from tests.scenarios.stories.requests import entry_for
 from tests.support.agent import key_of, wait_for
 from tests.support.clock import DAY, HOUR
 from tests.support.cuts import CUTS, kill_at_write

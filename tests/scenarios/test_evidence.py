@@ -32,7 +32,7 @@ def test_a_wrong_clock_changes_nothing(scripted, agent, user, days, from_the_sta
         new, junked = user.deliver(spam()), user.deliver(spam(), "Junk")
         user.deliver(ham(), "Junk")
         user.deliver(spam(), age=40 * DAY)
-        with expecting(agent, moves(new, "Junk") + learns(junked, "spam", weak=True)):
+        with expecting(agent, moves(new, "Junk") + learns(junked, "spam", inferred=True)):
             agent.run()
             agent.run()
 

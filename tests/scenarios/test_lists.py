@@ -6,7 +6,7 @@ import json
 import pytest
 
 from hamkeep.app.digest.unlinking import unlinked
-from tests.scenarios.stories.wishes import entry_for
+from tests.scenarios.stories.requests import entry_for
 from tests.support.agent import key_of, wait_for, write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam

@@ -3,7 +3,7 @@
 import pytest
 from imapclient import SEEN
 
-from tests.scenarios.stories.wishes import entry_for
+from tests.scenarios.stories.requests import entry_for
 from tests.support.agent import key_of
 from tests.support.mail import doubtful, ham, spam
 from tests.support.proxy import answer, drop

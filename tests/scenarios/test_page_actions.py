@@ -4,10 +4,10 @@ import pytest
 
 from hamkeep.api import Label
 from hamkeep.imap.errors import Refused
-from hamkeep.learning.checkpoint import read_checkpoint, write_checkpoint
-from hamkeep.learning.doubt import Doubt
 from hamkeep.store.database import Database
 from hamkeep.terms import Source
+from hamkeep.training.checkpoint import read_checkpoint, write_checkpoint
+from hamkeep.training.doubt import Contradiction
 from tests.support import mail
 from tests.support.agent import key_of, write_config
 from tests.support.page import SCREENS, Visitor, attributes, idle_service, texts
@@ -175,7 +175,7 @@ def test_suspect_lessons_are_relabelled_confirmed_or_dropped(visitor, trained, u
     doubted = trained.old_ham[:3]
     keys, lessons = list(map(key_of, doubted)), trained.lessons()
     summary, arrays = read_checkpoint(trained.account.models)
-    suspects = {lessons[key].number: Doubt.LESSONS for key in keys}
+    suspects = {lessons[key].number: Contradiction.LESSONS for key in keys}
     write_checkpoint(trained.account.models, summary._replace(suspects=suspects), arrays)
     with monkeypatch.context() as patched:
         patched.setattr("hamkeep.app.lessons.model_in_memory", None)  # a page must never load a model

@@ -54,8 +54,8 @@ class TestGmail:
         user.relabel(good[1])
         for folder in ("[Gmail]/Sent Mail", "[Gmail]/Drafts"):
             user.deliver(ham(), folder, flags=[SEEN], age=DAY)
-        lessons = [learns(raw, "ham", weak=True) for raw in good] + [
-            learns(r, "spam", weak=True) for r in junk
+        lessons = [learns(raw, "ham", inferred=True) for raw in good] + [
+            learns(r, "spam", inferred=True) for r in junk
         ]
         passes(gmail, sum(lessons, NOTHING))
 

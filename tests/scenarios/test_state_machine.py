@@ -38,7 +38,7 @@ def labels_after(was, now, label):
         return {label}
     if was == "Trash" and now in ("INBOX", "Archive"):  # a rescue, if it had been in Junk or Unsure
         return {"ham"} if label == "spam" else {label, "ham"}
-    if was in (None, "Trash"):  # a weak lesson at most, or a row that the table does not have
+    if was in (None, "Trash"):  # an inferred lesson at most, or a row that the table does not have
         return {label, {"Junk": "spam", "Unsure": None}.get(now, label)}
     if now in ("Junk", "Unsure"):
         return {"spam" if now == "Junk" else None}
@@ -194,10 +194,10 @@ class Mailbox(RuleBasedStateMachine):
         for message in self.messages:
             copies = [stored for stored in live if stored.original == message.raw]
             labels = [label for key, label, _ in log if key == key_of(message.raw)]
-            lessons = [(label, source.weak) for key, label, source in log if key == key_of(message.raw)]
+            lessons = [(label, source.inferred) for key, label, source in log if key == key_of(message.raw)]
             assert all(one != other for one, other in itertools.pairwise(lessons)), "a double lesson"
-            strong = {label for label, weak in lessons if label and not weak}
-            assert strong <= message.acted_on, "a strong lesson without an act of the user"
+            strong = {label for label, inferred in lessons if label and not inferred}
+            assert strong <= message.acted_on, "an explicit lesson without an act of the user"
             if message.doubled:
                 assert message.folder in [stored.folder for stored in copies], "the user's move is final"
                 continue

@@ -112,7 +112,7 @@ class Agent(ExitStack):
     def lessons(self):
         """Those that stand, by the key of their message."""
         with open_database(self.account.directory) as database:
-            return {lesson.key: lesson for lesson in LessonLog(database).standing()}
+            return {lesson.key: lesson for lesson in LessonLog(database).active()}
 
     def lesson_log(self):
         """Every entry as (key, label, source), replaced ones too, so that a double lesson would show."""

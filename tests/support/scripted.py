@@ -4,10 +4,10 @@ No lesson sways it, so a rescued message still scores as spam, and no change to 
 """
 
 from hamkeep.api import Classifier
-from hamkeep.learning import registry
-from hamkeep.learning.judgement import Judgement, to_score
-from hamkeep.learning.model import Model
 from hamkeep.terms import Verdict
+from hamkeep.training import registry
+from hamkeep.training.judgement import Judgement, to_score
+from hamkeep.training.model import Model
 
 _VERDICTS = {-10: Verdict.HAM, 0: Verdict.UNSURE, 10: Verdict.SPAM}
 

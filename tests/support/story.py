@@ -28,7 +28,7 @@ class Move(NamedTuple):
 class Lesson(NamedTuple):
     key: bytes
     label: str | None
-    weak: bool
+    inferred: bool
     certain: bool = True
 
 
@@ -36,17 +36,17 @@ def moves(raw, target, source="INBOX", *, seen=None):
     return (Move(raw, source, target, seen),)
 
 
-def learns(raw, label, *, weak=False):
-    return (Lesson(key_of(raw), label, weak),)
+def learns(raw, label, *, inferred=False):
+    return (Lesson(key_of(raw), label, inferred),)
 
 
 def may_learn(raw, label):
-    """A weak lesson that the learning policy is free to refuse."""
-    return (Lesson(key_of(raw), label, weak=True, certain=False),)
+    """An inferred lesson that the learning policy is free to refuse."""
+    return (Lesson(key_of(raw), label, inferred=True, certain=False),)
 
 
 def retracts(raw):
-    return (Lesson(key_of(raw), None, weak=False),)
+    return (Lesson(key_of(raw), None, inferred=False),)
 
 
 def play(story, agent):
@@ -116,7 +116,7 @@ def expecting(agent, effects=NOTHING, note=""):
 def _check_lessons(agent, log, effects, note):
     now = agent.lesson_log()
     assert now[: len(log)] == log, note
-    learned = Counter(Lesson(key, label, source.weak) for key, label, source in now[len(log) :])
+    learned = Counter(Lesson(key, label, source.inferred) for key, label, source in now[len(log) :])
     lessons = [effect for effect in effects if isinstance(effect, Lesson)]
     learned -= Counter(lesson._replace(certain=True) for lesson in lessons if not lesson.certain)
     assert learned == Counter(lesson for lesson in lessons if lesson.certain), note

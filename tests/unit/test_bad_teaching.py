@@ -8,9 +8,9 @@ import pytest
 
 from hamkeep.api import Label
 from hamkeep.demo.generated_mail import MailGenerator
-from hamkeep.learning.doubt import Doubt
-from hamkeep.learning.suspects import estimate_wrong_labels
 from hamkeep.terms import Source, Verdict
+from hamkeep.training.doubt import Contradiction
+from hamkeep.training.suspects import estimate_wrong_labels
 from tests.support.teaching import Lessons, document
 
 HAM, SPAM = Label.HAM, Label.SPAM
@@ -32,11 +32,11 @@ def verdicts(model, make, count=20):
 
 
 def test_the_order_of_a_load_makes_no_difference_and_that_of_later_lessons_none_to_a_verdict(lessons, mail):
-    lessons.standing = [lesson._replace(at=0) for lesson in lessons.standing]
+    lessons.active = [lesson._replace(at=0) for lesson in lessons.active]
     probes = [document(make()) for make in (mail.ham, mail.spam) for _ in range(20)]
 
     def judged_after_shuffling(first, last):
-        lessons.standing[first:last] = random.Random(0).sample(lessons.standing[first:last], last - first)
+        lessons.active[first:last] = random.Random(0).sample(lessons.active[first:last], last - first)
         return list(map(lessons.model().judge, probes))
 
     assert judged_after_shuffling(0, 0) == judged_after_shuffling(0, 300)
@@ -143,7 +143,7 @@ def test_a_correction_sets_aside_the_senders_weak_lessons_that_are_like_it(lesso
     alike = lessons.give(HAM, Source.KEPT, [mail.message("nursery", headers=SHOP) for _ in range(4)])
     lessons.give(HAM, Source.KEPT, [mail.message("family", headers=SHOP) for _ in range(4)])
     lessons.give(SPAM, Source.USER, [mail.message("nursery", headers=SHOP)])
-    assert lessons.model().suspects == dict.fromkeys(alike, Doubt.CORRECTIONS)
+    assert lessons.model().suspects == dict.fromkeys(alike, Contradiction.CORRECTIONS)
     lessons.give(HAM, Source.USER, [mail.message("nursery", headers=SHOP)])
     assert not lessons.model().suspects
 
@@ -151,7 +151,7 @@ def test_a_correction_sets_aside_the_senders_weak_lessons_that_are_like_it(lesso
 def test_a_rescue_sets_aside_what_the_provider_junked_of_that_sender(lessons, mail):
     junked = lessons.give(SPAM, Source.PROVIDER, [mail.message("lottery", headers=SHOP) for _ in range(3)])
     lessons.give(HAM, Source.USER, [mail.message("receipts", headers=SHOP)])
-    assert lessons.model().suspects == dict.fromkeys(junked, Doubt.CORRECTIONS)
+    assert lessons.model().suspects == dict.fromkeys(junked, Contradiction.CORRECTIONS)
 
 
 @pytest.mark.parametrize(("good", "misfiled", "bad"), [(107, 35, 20), (450, 150, 90), (300, 9, 150)])
@@ -174,8 +174,8 @@ def test_good_mail_in_spam_is_set_aside_unless_the_user_put_it_there(mail):
         lessons.give(SPAM, Source.FOUND, [mail.spam() for _ in range(40)])
         wrong = lessons.give(SPAM, source, [mail.ham() for _ in range(10)])
         model = lessons.model()
-        assert wrong & set(model.suspects) == (wrong if source.weak else set())
-        assert not source.weak or verdicts(model, mail.ham, 50) == {Verdict.HAM: 50}
+        assert wrong & set(model.suspects) == (wrong if source.inferred else set())
+        assert not source.inferred or verdicts(model, mail.ham, 50) == {Verdict.HAM: 50}
 
 
 def test_spam_given_to_train_as_ham_does_not_close_the_spam_folder(mail):

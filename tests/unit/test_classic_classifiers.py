@@ -16,15 +16,15 @@ from scipy.stats import chi2
 from hamkeep.api import Label
 from hamkeep.config import FilterSettings
 from hamkeep.errors import UsageError
-from hamkeep.learning.judgement import to_log_odds, to_score
-from hamkeep.learning.learner import Learner
-from hamkeep.learning.registry import create_classifiers
 from hamkeep.mail.extract import read_message
 from hamkeep.store.database import open_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import NewLesson
 from hamkeep.terms import Source
 from hamkeep.testing import make_document
+from hamkeep.training.judgement import to_log_odds, to_score
+from hamkeep.training.learner import Learner
+from hamkeep.training.registry import create_classifiers
 from hamkeep_plugins.chi_square import log_tails
 from hamkeep_plugins.gaussian import WORDS, measure
 

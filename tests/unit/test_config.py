@@ -16,7 +16,7 @@ from hamkeep.config.settings import (
     WebSettings,
 )
 from hamkeep.errors import UsageError
-from hamkeep.learning import registry
+from hamkeep.training import registry
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
 ACCOUNT = '[accounts.home]\nhost = "imap.example.org"\nusername = "me@example.org"\n'

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from hamkeep.api import Classifier, Clue, Label
-from hamkeep.learning.registry import installed
 from hamkeep.testing import Nonconforming, check_classifier
+from hamkeep.training.registry import installed
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning.cutoffs import choose_cutoffs
-from hamkeep.learning.judgement import to_log_odds, to_score
+from hamkeep.training.cutoffs import choose_cutoffs
+from hamkeep.training.judgement import to_log_odds, to_score
 
 
 def normal(mean, deviation, count, seed=0):

@@ -11,11 +11,11 @@ from hamkeep.app.explain import summarise_entries
 from hamkeep.app.summary import summarise
 from hamkeep.app.sums import sum_from_explanation
 from hamkeep.config import load_config
-from hamkeep.learning.judgement import Explanation, Judgement, Opinion, to_score
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Source, Verdict
 from hamkeep.testing import make_document
+from hamkeep.training.judgement import Explanation, Judgement, Opinion, to_score
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import doubtful, ham, spam
@@ -36,9 +36,9 @@ def explain(config):
     account = load_config(config).select_one(None)
 
     def run(stored=None, event=Event.SORTED, folder="INBOX", **fields):
-        with State(account.directory) as state:
-            number = state.history.add(Entry(1, event, folder, b"key", **fields), stored)
-            entry = state.history.get(number)
+        with AccountState(account.directory) as state:
+            number = state.activity.add(Entry(1, event, folder, b"key", **fields), stored)
+            entry = state.activity.get(number)
         text, found = (hamkeep("explain", number, "-c", config, *more).stdout for more in ([], ["--json"]))
         found = json.loads(found)
         parts = sum(each["contribution"] for each in found["classifiers"])
@@ -128,7 +128,7 @@ def test_a_rule_that_decided_without_a_model(explain):
 
 
 def test_a_file_is_explained_by_its_rule_while_still_learning(config, tmp_path):
-    with State(tmp_path / "state/home"):
+    with AccountState(tmp_path / "state/home"):
         assert "on your block list" in hamkeep("explain", "-", "-c", config, stdin=spam()).stdout
         assert "still learning" in hamkeep("explain", "-", "-c", config, stdin=ham(), expect=1).stderr
 

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hamkeep.learning import fingerprint as fingerprint_module
-from hamkeep.learning.fingerprint import fingerprint, save_notes
-from hamkeep.learning.registry import Recipe, recipes
+from hamkeep.training import fingerprint as fingerprint_module
+from hamkeep.training.fingerprint import fingerprint, save_notes
+from hamkeep.training.registry import Recipe, recipes
 
 FILES = {
     "plug/__init__.py": "",

@@ -9,12 +9,12 @@ import pytest
 
 from hamkeep.api import History, Label, Options
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning import policy
-from hamkeep.learning.judgement import Judgement
-from hamkeep.learning.needs import Stage, lacking, readiness
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Arrival, Extract, read_message
 from hamkeep.terms import Source, Verdict
+from hamkeep.training import policy
+from hamkeep.training.judgement import Judgement
+from hamkeep.training.needs import Stage, lacking, readiness
 from hamkeep_plugins.identity import Identity, start
 from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
 from tests.good_mail import good_mail

@@ -18,10 +18,10 @@ from hamkeep.config import FilterSettings, load_config
 from hamkeep.lab.corpus import from_index, from_paths
 from hamkeep.lab.holdout import Deck
 from hamkeep.lab.memory_log import MemoryLog, key_at
-from hamkeep.learning.learner import Learner
-from hamkeep.learning.registry import check_classifiers
 from hamkeep.store.records import NewLesson
 from hamkeep.terms import Source
+from hamkeep.training.learner import Learner
+from hamkeep.training.registry import check_classifiers
 from tests.support.in_process import hamkeep
 
 ACCOUNT = 'state_dir = "state"\n[accounts."my.home"]\nhost = "imap.example.org"\nusername = "me"\n'

@@ -10,19 +10,19 @@ from hypothesis import strategies as st
 from hamkeep.api import Label
 from hamkeep.config.settings import FilterSettings
 from hamkeep.lab.memory_log import MemoryLog, key_at
-from hamkeep.learning import faults, registry
-from hamkeep.learning import order as order_module
-from hamkeep.learning.checkpoint import read_checkpoint
-from hamkeep.learning.checkpoint_header import FILE_NAME
-from hamkeep.learning.learner import MOST_UNSAVED, Learner
-from hamkeep.learning.model import Model
-from hamkeep.learning.order import fitted_count, shuffled, surplus
-from hamkeep.learning.reading import decode_extracts
 from hamkeep.mail.extract import read_message
 from hamkeep.store.database import open_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Lesson, NewLesson
 from hamkeep.terms import Source, Verdict
+from hamkeep.training import faults, registry
+from hamkeep.training import order as order_module
+from hamkeep.training.checkpoint import read_checkpoint
+from hamkeep.training.checkpoint_header import FILE_NAME
+from hamkeep.training.learner import MOST_UNSAVED, Learner
+from hamkeep.training.model import Model
+from hamkeep.training.order import fitted_count, shuffled, surplus
+from hamkeep.training.reading import decode_extracts
 from tests.support.mail import doubtful, ham, spam
 from tests.support.scripted import Scripted
 
@@ -95,14 +95,14 @@ def checkpoint(account):
 
 def lessons(*loads):
     """Each load is a string of h and s, given at one time, or that and a source."""
-    standing = []
+    active = []
     for at, load in enumerate(loads):
         letters, source = (load, Source.USER) if isinstance(load, str) else load
         for letter in letters:
-            standing.append(
-                Lesson(len(standing), key_at(len(standing)), HAM if letter == "h" else SPAM, source, at)
+            active.append(
+                Lesson(len(active), key_at(len(active)), HAM if letter == "h" else SPAM, source, at)
             )
-    return standing
+    return active
 
 
 def spelt(ordered):
@@ -111,9 +111,9 @@ def spelt(ordered):
 
 @pytest.mark.parametrize(("hams", "spams"), [(3, 3), (40, 12), (2000, 20), (500, 500)])
 def test_shuffling_spreads_the_classes_and_owes_nothing_to_the_order_given(hams, spams):
-    standing = lessons("h" * hams, "s" * spams)
-    assert shuffled(standing) == shuffled(standing[::-1])
-    assert "h" * (hams // spams + 2) not in spelt(shuffled(standing))
+    active = lessons("h" * hams, "s" * spams)
+    assert shuffled(active) == shuffled(active[::-1])
+    assert "h" * (hams // spams + 2) not in spelt(shuffled(active))
 
 
 @pytest.mark.parametrize(
@@ -130,9 +130,9 @@ def test_lessons_are_appended_until_a_class_has_grown(later, fitted):
 
 
 def test_trimming_takes_the_oldest_and_spares_corrections_and_the_rarer_class():
-    standing = lessons(("s" * 50, Source.FOUND), "h" * 5, ("h" * 22_000, Source.KEPT))
-    assert surplus(standing) == standing[55 : 55 + 2055]
-    assert surplus(standing[:20_500]) == []
+    active = lessons(("s" * 50, Source.FOUND), "h" * 5, ("h" * 22_000, Source.KEPT))
+    assert surplus(active) == active[55 : 55 + 2055]
+    assert surplus(active[:20_500]) == []
 
 
 def test_a_trimmed_log_and_its_model_change_together(account, monkeypatch):
@@ -215,7 +215,7 @@ def test_the_model_depends_on_the_standing_lessons_alone(tmp_path_factory, steps
                 case "relabel":
                     account.relabel(account.keys[number % 3], (HAM, SPAM)[number % 2])
                 case "undo":
-                    account.log.undo([account.log.standing()[-1].number])
+                    account.log.undo([account.log.active()[-1].number])
                 case "release":
                     learner.release()
                 case "restart":

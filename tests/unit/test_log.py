@@ -8,7 +8,7 @@ from hamkeep.api import Label
 from hamkeep.app.log import Search, count_days, read_log
 from hamkeep.config import load_config
 from hamkeep.store.records import Entry, Event, NewLesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Source, Verdict
 from tests.support.agent import write_config
 
@@ -24,8 +24,8 @@ def accounts(tmp_path):
 
 
 def add(account, at, event=Event.SORTED, **fields):
-    with State(account.directory) as state:
-        state.history.add(Entry(at, event, "INBOX", **fields))
+    with AccountState(account.directory) as state:
+        state.activity.add(Entry(at, event, "INBOX", **fields))
 
 
 def subjects(accounts, **wanted):
@@ -94,7 +94,7 @@ def test_verdicts_and_corrections_are_counted_on_their_own_days(accounts):
     for key, verdict in zip([b"a", b"b", b"c", b"d"], ["spam", "spam", "unsure", "ham"], strict=True):
         add(home, at(7, 0), key=key, verdict=Verdict(verdict))
     words = [(b"a", "ham", "user"), (b"b", "spam", "user"), (b"c", "ham", "user"), (b"d", "spam", "provider")]
-    with State(home.directory) as state:
+    with AccountState(home.directory) as state:
         state.lessons.append(
             NewLesson(key, Label(label), Source(source), at(9, 1), b"")
             for key, label, source in [*words, (b"early", "spam", "user")]

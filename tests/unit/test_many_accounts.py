@@ -7,7 +7,7 @@ import pytest
 from hamkeep.config import parse_config
 from hamkeep.config.settings import PASSWORD_KEYS
 from hamkeep.errors import UsageError
-from hamkeep.learning.registry import check_classifiers
+from hamkeep.training.registry import check_classifiers
 
 PATH = Path("/etc/hamkeep/config.toml")
 MASTER = 'master_user = "admin"\npassword_file = "secret"'

@@ -14,7 +14,7 @@ from hamkeep.config import load_config
 from hamkeep.mail.extract import read_message
 from hamkeep.store.database import FILE_NAME
 from hamkeep.store.records import Entry, Event, NewLesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Source, Verdict
 from tests.support import mail
 from tests.support.agent import write_config
@@ -29,9 +29,9 @@ ACCOUNTS = {name: {"host": "imap.example.org", "username": f"{name}@example.org"
 
 def add_message(account, subject, sender="Pat <pat@example.net>", key=KEY):
     extract = read_message(mail.ham(subject=subject, sender=sender)).pack()
-    with State(account.directory) as state:
+    with AccountState(account.directory) as state:
         state.lessons.append([NewLesson(key, Label.HAM, Source.FOUND, time.time(), extract)])
-        state.history.add(Entry(time.time(), Event.SORTED, "INBOX", key, sender, subject, Verdict.HAM, 0.1))
+        state.activity.add(Entry(time.time(), Event.SORTED, "INBOX", key, sender, subject, Verdict.HAM, 0.1))
 
 
 def stored(service):

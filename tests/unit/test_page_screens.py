@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hamkeep.app.sums import Cutoffs, Part, Sum
 from hamkeep.store.database import FILE_NAME
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Source, Verdict
 from hamkeep.web.pictures import columns, waterfall
 from tests.support.agent import write_config
@@ -29,7 +29,7 @@ def visitor_of(tmp_path):
 
 
 def state_of(visitor, number):
-    return State(visitor.service.config.accounts[f"a{number:04}"].directory)
+    return AccountState(visitor.service.config.accounts[f"a{number:04}"].directory)
 
 
 def sorted_as(verdict, subject="Hello", age=0):
@@ -51,7 +51,7 @@ def test_activity_is_searched_and_paged_across_accounts(visitor_of):
         for number in range(120):
             verdict = Verdict.HAM if number % 10 else Verdict.SPAM
             (odd if number % 2 else even).history.add(sorted_as(verdict, f"Größe {number}", age=number))
-        even.history.add(sorted_as(Verdict.HAM, "Other", age=DAY))
+        even.activity.add(sorted_as(Verdict.HAM, "Other", age=DAY))
     subjects, paths = [], ["/activity?search=GRÖSSE"]
     while paths:
         response = visitor.get(paths[0])
@@ -67,7 +67,7 @@ def test_every_kind_of_entry_has_a_row_and_a_page(visitor_of):
     with state_of(visitor, 0) as state:
         for event in Event:
             key = None if event in (Event.LISTED, Event.UNREADABLE) else event.encode()
-            state.history.add(Entry(1, event, "INBOX", key, verdict=Verdict.HAM, reason=Source.KEPT))
+            state.activity.add(Entry(1, event, "INBOX", key, verdict=Verdict.HAM, reason=Source.KEPT))
     links = attributes(visitor.get("/activity"), ".log a", "href")
     assert [visitor.get(link).status_code for link in links] == [200] * len(Event)
 
@@ -84,7 +84,7 @@ def test_the_overview_puts_failing_accounts_first_and_counts_by_the_day(visitor_
             (well, "spam", 3),
             (well, "spam", 40),
         ]:
-            state.history.add(sorted_as(Verdict(verdict), age=age * DAY))
+            state.activity.add(sorted_as(Verdict(verdict), age=age * DAY))
     response = visitor.get("/overview")
     assert texts(response, ".accounts b") == ["a0003", "a0002", "a0000", "a0001"]
     assert texts(response, ".accounts .badge") == ["Failing", "Stalled", "Learning", "Starting"]
@@ -108,7 +108,7 @@ def test_a_thousand_accounts_are_on_one_screen_and_can_be_found(visitor_of):
 def test_a_damaged_database_hides_no_other_account(visitor_of):
     visitor = visitor_of(2)
     with state_of(visitor, 0) as sound, state_of(visitor, 1):
-        sound.history.add(sorted_as(Verdict.HAM, "Still here"))
+        sound.activity.add(sorted_as(Verdict.HAM, "Still here"))
     (visitor.service.config.accounts["a0001"].directory / FILE_NAME).write_bytes(b"rubbish" * 1000)
     for path in SCREENS[:3]:
         assert "is damaged" in visitor.get(path).text

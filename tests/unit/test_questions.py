@@ -8,13 +8,13 @@ from contextlib import closing
 import pytest
 
 from hamkeep.api import Label
-from hamkeep.learning import order
 from hamkeep.mail.extract import read_message
 from hamkeep.store import sqlite_file
 from hamkeep.store.database import FILE_NAME, Database, StoreFailed
 from hamkeep.store.records import Entry, Event, NewLesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Source
+from hamkeep.training import order
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam
@@ -29,14 +29,14 @@ def ask(tmp_path):
 @pytest.fixture
 def directory(tmp_path):
     """Lessons that no model has caught up with, one of them replaced long ago."""
-    with State(directory := tmp_path / "state/home") as state:
+    with AccountState(directory := tmp_path / "state/home") as state:
         state.lessons.append([NewLesson(b"ham0", Label.SPAM, Source.USER, 1, read_message(ham()).pack())])
         state.lessons.append(
             NewLesson(f"{label}{number}".encode(), label, Source.USER, 2, read_message(make()).pack())
             for label, make in zip(Label, (ham, spam), strict=True)
             for number in range(14)
         )
-        state.history.add(Entry(2, Event.LEARNED, "INBOX", b"ham1", subject="garden", reason="user"))
+        state.activity.add(Entry(2, Event.LEARNED, "INBOX", b"ham1", subject="garden", reason="user"))
     return directory
 
 
@@ -68,14 +68,14 @@ def test_nothing_is_trimmed_compacted_or_saved(ask, directory, tmp_path, monkeyp
 
 def test_they_do_not_wait_for_a_writer(ask, directory, tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite_file, "_LOCK_WAIT", 0)
-    with State(directory) as writer, writer.database.transaction():
+    with AccountState(directory) as writer, writer.database.transaction():
         writer.health.update(error="not committed")
         ask_everything(ask, tmp_path)
 
 
 def test_what_a_killed_agent_left_is_read_and_left(ask, directory, tmp_path):
-    with State(directory) as state:
-        state.history.add(Entry(3, Event.UNREADABLE, "INBOX", subject="last words"))
+    with AccountState(directory) as state:
+        state.activity.add(Entry(3, Event.UNREADABLE, "INBOX", subject="last words"))
         shutil.copytree(directory, tmp_path / "killed")
     shutil.rmtree(directory)
     (tmp_path / "killed").rename(directory)
@@ -93,9 +93,9 @@ def test_nothing_is_created_for_an_account_that_has_never_run(ask, tmp_path):
 
 
 def test_a_reader_cannot_write_wherever_the_state_lies(tmp_path):
-    with State(directory := tmp_path / "100% what? #1 é") as state:
+    with AccountState(directory := tmp_path / "100% what? #1 é") as state:
         state.health.update(error="kept")
-    with State(directory, read_only=True) as state:
+    with AccountState(directory, read_only=True) as state:
         assert state.health.read().error == "kept"
         with pytest.raises(StoreFailed, match="readonly"):
             state.health.update(error=None)

@@ -41,7 +41,7 @@ def run(log):
     def run(mail, user, found=FOUND):
         outcomes = replay(mail, user, FilterSettings(classifiers=("fisher",)), {}, found=found)
         positions = {key_at(position): position for position in range(len(mail))}
-        return outcomes, {positions[lesson.key]: (lesson.label, lesson.source) for lesson in log.standing()}
+        return outcomes, {positions[lesson.key]: (lesson.label, lesson.source) for lesson in log.active()}
 
     return run
 
@@ -113,9 +113,9 @@ def test_a_situation_teaches_through_the_policy_and_is_measured_on_the_rest(
         for label, make in [(HAM, ham), (SPAM, spam)]
     ]
     outcomes, dragged = play_out(situation, mail, FilterSettings(), {}, seed=1)
-    assert Counter((lesson.label, lesson.source) for lesson in log.standing()) == lessons
+    assert Counter((lesson.label, lesson.source) for lesson in log.active()) == lessons
     assert len(outcomes) + len(dragged) == measured
-    assert {key_at(one.position) for one in outcomes + dragged}.isdisjoint(one.key for one in log.standing())
+    assert {key_at(one.position) for one in outcomes + dragged}.isdisjoint(one.key for one in log.active())
     assert not any(one.verdict not in (one.label, Verdict.UNSURE) for one in outcomes)
     assert bool(dragged) == (situation == "dragged")
     assert Verdict.HAM not in {one.verdict for one in dragged}

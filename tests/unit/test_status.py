@@ -8,7 +8,7 @@ import pytest
 
 from hamkeep.config import load_config
 from hamkeep.service.presence import Presence, Record, services
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 
@@ -42,7 +42,7 @@ def serve(config):
 
 
 def set_health(config, name, **changes):
-    with State(config.accounts[name].directory) as state:
+    with AccountState(config.accounts[name].directory) as state:
         state.health.update(**changes)
 
 

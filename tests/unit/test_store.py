@@ -7,9 +7,9 @@ from alembic.runtime.migration import MigrationContext
 from hamkeep.api import Label
 from hamkeep.store import schema
 from hamkeep.store.migrations import scripts
-from hamkeep.store.records import Copy, Entry, Event, Flags, NewLesson, Origin, Placement, Placer
+from hamkeep.store.records import Copy, Discovery, Entry, Event, Flags, NewLesson, Placement, Placer
 from hamkeep.store.sqlite_file import REVISION
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Role, Source
 
 HAM, SPAM = Label.HAM, Label.SPAM
@@ -17,7 +17,7 @@ HAM, SPAM = Label.HAM, Label.SPAM
 
 @pytest.fixture
 def state(tmp_path):
-    with State(tmp_path / "state" / "home") as state:
+    with AccountState(tmp_path / "state" / "home") as state:
         yield state
 
 
@@ -26,7 +26,7 @@ def teach(state, key, label, source=Source.USER, at=1.0):
 
 
 def labels(state):
-    return [(lesson.key, lesson.label) for lesson in state.lessons.standing()]
+    return [(lesson.key, lesson.label) for lesson in state.lessons.active()]
 
 
 def test_the_migrations_give_the_schema(state):
@@ -66,13 +66,13 @@ def test_nothing_is_learned_twice_and_weak_never_overrules_strong(state):
 def test_undo_restores_a_lesson_to_its_old_place(state):
     teach(state, b"a", HAM)
     teach(state, b"b", SPAM)
-    before, edition = state.lessons.standing(), state.lessons.edition()
+    before, version = state.lessons.active(), state.lessons.version()
     teach(state, b"a", SPAM, at=5)
     state.lessons.retract(b"b", at=6)
     assert labels(state) == [(b"a", SPAM)]
-    assert state.lessons.edition() != edition
+    assert state.lessons.version() != version
     state.lessons.undo(state.lessons.given_since(5))
-    assert state.lessons.standing() == before
+    assert state.lessons.active() == before
 
 
 def test_compacting_keeps_what_stands_and_what_a_recent_undo_needs(state):
@@ -88,7 +88,7 @@ def test_compacting_keeps_what_stands_and_what_a_recent_undo_needs(state):
 
 
 def test_old_messages_are_forgotten_but_their_uids_are_not(state):
-    state.folders.add("INBOX", Role.INBOX, 1, 1, Origin.FIRST_RUN)
+    state.folders.add("INBOX", Role.INBOX, 1, 1, Discovery.FIRST_RUN)
     inbox = state.folders.all()["INBOX"]
     ids = [state.messages.add(b"%d" % at, b"h", b"b", at, now=at) for at in range(1, 7)]
     for message in state.messages.load(ids):
@@ -105,9 +105,9 @@ def test_old_messages_are_forgotten_but_their_uids_are_not(state):
 
 
 def test_the_history_is_bounded(state):
-    ids = [state.history.add(Entry(at, Event.SORTED, "INBOX"), {"at": at}) for at in range(1, 11)]
-    state.history.prune(before=3, keep=2, most=9)
-    assert [entry.at for entry in state.history.between()] == list(range(10, 2, -1))
-    assert [state.history.explanation(number) for number in ids[-3:]] == [None, {"at": 9}, {"at": 10}]
-    state.history.prune(before=0, keep=2, most=4)
-    assert len(list(state.history.between())) == 4
+    ids = [state.activity.add(Entry(at, Event.SORTED, "INBOX"), {"at": at}) for at in range(1, 11)]
+    state.activity.prune(before=3, keep=2, most=9)
+    assert [entry.at for entry in state.activity.between()] == list(range(10, 2, -1))
+    assert [state.activity.explanation(number) for number in ids[-3:]] == [None, {"at": 9}, {"at": 10}]
+    state.activity.prune(before=0, keep=2, most=4)
+    assert len(list(state.activity.between())) == 4

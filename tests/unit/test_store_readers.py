@@ -6,32 +6,32 @@ from dataclasses import astuple, replace
 import pytest
 
 from hamkeep.store.readers import (
+    ActivityReader,
     Correction,
     HealthReader,
-    HistoryReader,
     LessonReader,
     MessageReader,
     open_plainly,
 )
 from hamkeep.store.records import (
     Copy,
+    Discovery,
     Entry,
     Event,
     Flags,
     Health,
     Lesson,
     NewLesson,
-    Origin,
     Placement,
     Placer,
 )
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Label, Role, Source, Verdict
 
 
 @pytest.fixture
 def state(tmp_path):
-    with State(tmp_path) as state:
+    with AccountState(tmp_path) as state:
         yield state
 
 
@@ -63,7 +63,7 @@ def test_only_the_last_word_that_was_not_undone_stands(state, file):
     retracted = teach(state, b"c", Label.HAM)
     state.lessons.retract(b"c", 6.0)
     lessons = LessonReader(file)
-    assert list(map(typed, lessons.standing())) == [
+    assert list(map(typed, lessons.active())) == [
         typed(Lesson(relabelled, b"a", Label.SPAM, Source.USER, 5.0)),
         typed(Lesson(restored, b"b", Label.HAM, Source.USER, 5.0)),
     ]
@@ -74,16 +74,16 @@ def test_only_the_last_word_that_was_not_undone_stands(state, file):
 
 def test_verdicts_and_corrections(state, file):
     for at, key, verdict in ((1.0, b"a", Verdict.SPAM), (2.0, b"b", Verdict.HAM), (3.0, b"c", Verdict.HAM)):
-        state.history.add(Entry(at, Event.SORTED, "INBOX", key, verdict=verdict))
-        state.history.add(Entry(at, Event.LEARNED, "INBOX", key, verdict=Verdict.SPAM))
+        state.activity.add(Entry(at, Event.SORTED, "INBOX", key, verdict=verdict))
+        state.activity.add(Entry(at, Event.LEARNED, "INBOX", key, verdict=Verdict.SPAM))
         teach(state, key, Label.HAM)
-    history = HistoryReader(file)
+    history = ActivityReader(file)
     assert history.verdicts_between(1, 3) == {Verdict.HAM: 1, Verdict.UNSURE: 0, Verdict.SPAM: 1}
     assert list(map(typed, history.corrections())) == [typed(Correction(Verdict.SPAM, Label.HAM, 1.0, 5.0))]
 
 
 def test_mail_that_may_be_good_is_listed_while_it_is_there_and_the_likeliest_first(state, file):
-    state.folders.add("Junk", Role.SPAM, 1, 1, Origin.FIRST_RUN)
+    state.folders.add("Junk", Role.SPAM, 1, 1, Discovery.FIRST_RUN)
     folder = state.folders.all()["Junk"]
     entries = []
     for uid, (score, deleted) in enumerate([(0.3, False), (0.1, False), (0.2, True)], 1):
@@ -91,21 +91,23 @@ def test_mail_that_may_be_good_is_listed_while_it_is_there_and_the_likeliest_fir
         state.messages.add_copy(
             number, folder, Copy("Junk", uid, Role.SPAM, Flags(deleted=deleted), 1.0, 1.0)
         )
-        state.messages.close_intent(number, Placement(Role.SPAM, 1.0, Placer.PROVIDER, may_be_good=True))
+        state.messages.close_pending_move(
+            number, Placement(Role.SPAM, 1.0, Placer.PROVIDER, may_be_good=True)
+        )
         entry = Entry(1.0, Event.MAY_BE_GOOD, "Junk", key, verdict=Verdict.HAM, score=score)
-        state.history.add(replace(entry, event=Event.LEARNED))
-        entries.append(state.history.get(state.history.add(entry)))
-    listed = HistoryReader(file).may_be_good()
+        state.activity.add(replace(entry, event=Event.LEARNED))
+        entries.append(state.activity.get(state.activity.add(entry)))
+    listed = ActivityReader(file).may_be_good()
     assert [typed(astuple(entry)) for entry in listed] == [typed(astuple(entries[at])) for at in (1, 0)]
     assert [MessageReader(file).count_in(role) for role in (Role.SPAM, Role.UNSURE)] == [2, 0]
 
 
 def test_accounts_that_share_the_engine_keep_their_own_files_in_any_thread(tmp_path):
     def write_and_read(number):
-        with State(tmp_path / str(number)) as state:
+        with AccountState(tmp_path / str(number)) as state:
             for _ in range(20):
-                state.history.add(Entry(1.0, Event.SORTED, str(number)))
-            return [entry.folder for entry in state.history.between()]
+                state.activity.add(Entry(1.0, Event.SORTED, str(number)))
+            return [entry.folder for entry in state.activity.between()]
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(write_and_read, range(8))) == [[str(number)] * 20 for number in range(8)]

@@ -7,13 +7,13 @@ import pytest
 from hamkeep.api import Label
 from hamkeep.config import load_config
 from hamkeep.config.settings import DAY
-from hamkeep.learning.judgement import Judgement
 from hamkeep.mail.identity import identify
 from hamkeep.sorting.arrival import receive
 from hamkeep.sorting.trust import overruling, remember_sent
 from hamkeep.store.records import NewLesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Source, Verdict
+from hamkeep.training.judgement import Judgement
 from tests.support.agent import write_config
 from tests.support.delivered import bounce
 from tests.support.mail import ham, spam
@@ -47,7 +47,7 @@ def mailbox(tmp_path):
     lists = {"allow": ["good.example"], "block": ["bad.example"]}
     write_config(tmp_path / "c.toml", {"home": {"host": "localhost", "username": "me", "filter": lists}})
     account = load_config(tmp_path / "c.toml").accounts["home"]
-    with State(account.directory) as state:
+    with AccountState(account.directory) as state:
         yield Mailbox(account, state)
 
 

@@ -11,10 +11,10 @@ import pytest
 from hamkeep.api import Classifier, Clue, Label
 from hamkeep.errors import UsageError
 from hamkeep.lab.metrics import roc_error
-from hamkeep.learning import faults, policy, registry
-from hamkeep.learning.fusion import Voice, fit_fusion
-from hamkeep.learning.judgement import Judgement, to_log_odds, to_score
 from hamkeep.terms import Source, Verdict
+from hamkeep.training import faults, policy, registry
+from hamkeep.training.fusion import ClassifierMetadata, fit_fusion
+from hamkeep.training.judgement import Judgement, to_log_odds, to_score
 from tests.support.mail import doubtful, ham, spam
 from tests.support.teaching import DEFAULT, Lessons, document
 
@@ -49,7 +49,9 @@ def test_the_fusion_finds_the_good_member_whatever_its_scale_and_initial_trust()
 
     is_spam = np.arange(1200) >= 600
     fusion = fit_fusion(
-        np.vstack([members(-1, 0), members(1, 1)]), is_spam, [Voice(trust, True) for trust in (1, 20, 1)]
+        np.vstack([members(-1, 0), members(1, 1)]),
+        is_spam,
+        [ClassifierMetadata(trust, True) for trust in (1, 20, 1)],
     )
     assert fusion.weights[2] == 0
     fresh = np.vstack([members(-1, 2), members(1, 3)])

@@ -3,18 +3,18 @@
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.store.database import has_database
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 
 
-def reading(account: Account) -> State:
+def reading(account: Account) -> AccountState:
     if not has_database(account.directory):
         raise HamkeepError(f"{account.name} has learned nothing yet; start with `hamkeep run`")
-    return State(account.directory, read_only=True)
+    return AccountState(account.directory, read_only=True)
 
 
-def writing(account: Account) -> State:
+def writing(account: Account) -> AccountState:
     """It needs no lock: a pass under way finds the change when it next reads."""
-    return State(account.directory)
+    return AccountState(account.directory)
 
 
 def no_such_entry(entry_id: int) -> UsageError:

@@ -10,18 +10,18 @@ from hamkeep.app.summary import Summary, summarise
 from hamkeep.app.sums import Sum, sum_from_explanation, sum_from_score
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
-from hamkeep.learning.judgement import Explanation
-from hamkeep.learning.learner import model_in_memory
-from hamkeep.learning.needs import lacking
-from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Extract
 from hamkeep.sorting.arrival import receive
 from hamkeep.sorting.journal import describe
 from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Verdict, no_progress
+from hamkeep.training.judgement import Explanation
+from hamkeep.training.learner import model_in_memory
+from hamkeep.training.needs import lacking
+from hamkeep.training.registry import check_classifiers
 
 _JUDGING = (Event.SORTED, Event.MAY_BE_GOOD)
 _MATCHES_READ = 100  # to tell whether they are all about one message
@@ -88,7 +88,7 @@ def explain_message(account: Account, raw: bytes, progress: Progress = no_progre
 def explain_entry(account: Account, entry_id: int, progress: Progress = no_progress) -> Explained:
     """As it was decided at the time. A message that was only learned is judged now instead."""
     with reading(account) as state:
-        entry = state.history.get(entry_id)
+        entry = state.activity.get(entry_id)
         if entry is None:
             raise no_such_entry(entry_id)
         if entry.event == Event.LISTED and entry.verdict:
@@ -115,7 +115,7 @@ def explain_entry(account: Account, entry_id: int, progress: Progress = no_progr
 def recall_entry(account: Account, entry_id: int) -> Recalled:
     """What the history holds, and no more: it loads no model."""
     with reading(account) as state:
-        if (entry := state.history.get(entry_id)) is None:
+        if (entry := state.activity.get(entry_id)) is None:
             raise no_such_entry(entry_id)
         return _recall_message(state, entry)
 
@@ -140,20 +140,20 @@ def _explained(
     return Explained(message.sender, message.subject, verdict, rule, summary, total, at, entries)
 
 
-def _recall_message(state: State, entry: Entry) -> Recalled:
-    newest_first = state.history.about(entry.key) if entry.key else [entry]
+def _recall_message(state: AccountState, entry: Entry) -> Recalled:
+    newest_first = state.activity.about(entry.key) if entry.key else [entry]
     entries = tuple(reversed(newest_first))
     judged = next((each for each in [entry, *newest_first] if each.event in _JUDGING), None)
     if not judged or not judged.id:
         return Recalled(entry, entries)
     explained = _explained(entry, _recall(state, judged), judged, entries)
-    return Recalled(entry, entries, explained, state.history.preview(judged.id))
+    return Recalled(entry, entries, explained, state.activity.preview(judged.id))
 
 
-def _recall(state: State, entry: Entry) -> _Decision:
+def _recall(state: AccountState, entry: Entry) -> _Decision:
     """An entry has no explanation once it is old, or if a rule decided before there was a model."""
     assert entry.id
-    stored = state.history.explanation(entry.id)
+    stored = state.activity.explanation(entry.id)
     if stored is None:
         return _Decision(entry.verdict or Verdict.UNSURE, entry.reason, sum_from_score(entry.score))
     total, judgement = sum_from_explanation(stored), stored["judgement"]
@@ -162,7 +162,7 @@ def _recall(state: State, entry: Entry) -> _Decision:
     return _Decision(Verdict(judgement["verdict"]), entry.reason or judgement.get("rule"), total)
 
 
-def _judge_now(account: Account, state: State, extract: Extract, progress: Progress) -> Explanation:
+def _judge_now(account: Account, state: AccountState, extract: Extract, progress: Progress) -> Explanation:
     check_classifiers(account)
     if needs := lacking(state.lessons.counts(), account.filter):
         raise HamkeepError(f"{account.name} is still learning and judges nothing yet: it needs {needs}")

@@ -9,18 +9,18 @@ from hamkeep.app.access import reading, writing
 from hamkeep.app.mark import mark_message
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
-from hamkeep.learning.checkpoint_header import Damaged, read_summary
-from hamkeep.learning.doubt import Doubt
-from hamkeep.learning.learner import model_in_memory
-from hamkeep.learning.needs import lacking
-from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.extract import Extract
 from hamkeep.printable import printable
 from hamkeep.sorting.journal import TEXT_LIMIT
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event, Lesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Source, no_progress
+from hamkeep.training.checkpoint_header import Damaged, read_summary
+from hamkeep.training.doubt import Contradiction
+from hamkeep.training.learner import model_in_memory
+from hamkeep.training.needs import lacking
+from hamkeep.training.registry import check_classifiers
 
 _WHY = {
     Source.USER: "you moved it",
@@ -32,7 +32,7 @@ _WHY = {
     Source.PROVIDER: "your provider junked it",
     Source.VERDICT: "left in the spam folder",
 }
-_AGAINST = {Doubt.CORRECTIONS: "your word on its sender", Doubt.LESSONS: "the other lessons"}
+_AGAINST = {Contradiction.CORRECTIONS: "your word on its sender", Contradiction.LESSONS: "the other lessons"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Listed:
     sender: str
     subject: str
     folder: str | None  # None if the message has gone, or came from a file
-    doubt: Doubt | None  # if it is set aside
+    doubt: Contradiction | None  # if it is set aside
 
     @property
     def why(self) -> str:
@@ -92,16 +92,16 @@ def drop_lesson(account: Account, key: bytes) -> Entry:
         lesson, now = _standing(state, key), time.time()
         entry = Entry(now, Event.RETRACTED, _folder(state, lesson) or "", key, *_who_and_what(state, lesson))
         entry = replace(entry, reason="dropped", lesson=state.lessons.retract(key, now))
-        return replace(entry, id=state.history.add(entry))
+        return replace(entry, id=state.activity.add(entry))
 
 
-def _standing(state: State, key: bytes) -> Lesson:
-    if not (lesson := state.lessons.standing_for([key]).get(key)):
+def _standing(state: AccountState, key: bytes) -> Lesson:
+    if not (lesson := state.lessons.active_for([key]).get(key)):
         raise HamkeepError("that message is no longer among the lessons")
     return lesson
 
 
-def _who_and_what(state: State, lesson: Lesson) -> tuple[str, str]:
+def _who_and_what(state: AccountState, lesson: Lesson) -> tuple[str, str]:
     extract = next(_extracts(state, [lesson]))
     return printable(extract.sender, TEXT_LIMIT), printable(extract.subject, TEXT_LIMIT)
 
@@ -112,12 +112,12 @@ def _newest(account: Account, only_suspect: bool, most: int | None, progress: Pr
         return []
     with reading(account) as state:
         suspects = _suspects(account, state, progress)
-        chosen = [one for one in state.lessons.standing() if one.number in suspects or not only_suspect]
+        chosen = [one for one in state.lessons.active() if one.number in suspects or not only_suspect]
         return _listed(account, state, chosen[-most:] if most else chosen, suspects)
 
 
 def _listed(
-    account: Account, state: State, lessons: Sequence[Lesson], suspects: Mapping[int, Doubt]
+    account: Account, state: AccountState, lessons: Sequence[Lesson], suspects: Mapping[int, Contradiction]
 ) -> list[Listed]:
     return [
         Listed(
@@ -132,7 +132,7 @@ def _listed(
     ]
 
 
-def _saved_suspects(account: Account, state: State) -> dict[int, Doubt]:
+def _saved_suspects(account: Account, state: AccountState) -> dict[int, Contradiction]:
     try:
         suspects = read_summary(account.models).suspects
     except (OSError, Damaged):
@@ -140,14 +140,14 @@ def _saved_suspects(account: Account, state: State) -> dict[int, Doubt]:
     return {} if suspects and lacking(state.lessons.counts(), account.filter) else suspects
 
 
-def _suspects(account: Account, state: State, progress: Progress) -> dict[int, Doubt]:
+def _suspects(account: Account, state: AccountState, progress: Progress) -> dict[int, Contradiction]:
     if lacking(state.lessons.counts(), account.filter):
         return {}
     model = model_in_memory(account.filter, account.classifiers, state.lessons, account.models, progress)
     return model.suspects
 
 
-def _extracts(state: State, lessons: Sequence[Lesson]) -> Iterator[Extract]:
+def _extracts(state: AccountState, lessons: Sequence[Lesson]) -> Iterator[Extract]:
     for packed in state.lessons.extracts(lesson.key for lesson in lessons):
         try:
             yield Extract.unpack(packed or b"")
@@ -155,6 +155,6 @@ def _extracts(state: State, lessons: Sequence[Lesson]) -> Iterator[Extract]:
             yield Extract((("subject", "(damaged, and left out of the model)"),), ())
 
 
-def _folder(state: State, lesson: Lesson) -> str | None:
+def _folder(state: AccountState, lesson: Lesson) -> str | None:
     message = state.messages.with_key(lesson.key)
     return next((copy.folder for copy in (message.copies if message else ()) if not copy.flags.deleted), None)

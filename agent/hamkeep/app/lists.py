@@ -16,7 +16,7 @@ from hamkeep.sorting.trust import configured_senders
 from hamkeep.store.contacts import Contact
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import LIST_NAMES, Verdict
 
 _LONGEST_ADDRESS = 320  # RFC 3696, section 3
@@ -32,16 +32,16 @@ def listed_senders(account: Account) -> list[ListedSender]:
     configured, added = configured_senders(account), {}
     if has_database(account.directory):
         with reading(account) as state:
-            added = state.lists.standing()
-    standing = sorted((configured | added).items())
-    return [ListedSender(sender, verdict, configured.get(sender) == verdict) for sender, verdict in standing]
+            added = state.lists.active()
+    listed = sorted((configured | added).items())
+    return [ListedSender(sender, verdict, configured.get(sender) == verdict) for sender, verdict in listed]
 
 
 def add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
     """It leaves the other list. Returns None if it was on this one already."""
     sender = read_sender(who)
     with writing(account) as state, state.database.transaction():
-        if (configured_senders(account) | state.lists.standing([sender])).get(sender) == verdict:
+        if (configured_senders(account) | state.lists.active([sender])).get(sender) == verdict:
             return None
         return _record(state, sender, verdict, removed=False)
 
@@ -52,12 +52,12 @@ def remove_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
     if configured_senders(account).get(sender) == verdict:
         raise UsageError(f"{sender} is on {LIST_NAMES[verdict]} in {account.config_file}; remove it there")
     with writing(account) as state, state.database.transaction():
-        if state.lists.standing([sender]).get(sender) != verdict:
+        if state.lists.active([sender]).get(sender) != verdict:
             return None
         return _record(state, sender, verdict, removed=True)
 
 
-def adopt_senders(state: State, senders: Mapping[str, Verdict]) -> int:
+def adopt_senders(state: AccountState, senders: Mapping[str, Verdict]) -> int:
     """From an export. What the user has said of a sender here stands. Returns how many were added."""
     with state.database.transaction():
         fresh = sorted(senders.keys() - state.lists.ever_changed())
@@ -91,8 +91,8 @@ def read_sender(who: str) -> str:
 def caveat(account: Account, sender: str, verdict: Verdict, *, removed: bool) -> str | None:
     """After a change: why it will not do what the user may expect."""
     if removed:
-        standing = {one.sender: one.verdict for one in listed_senders(account)}.get(sender)
-        return f"{sender} is on the {LIST_NAMES[standing]} list" if standing else None
+        listed = {one.sender: one.verdict for one in listed_senders(account)}.get(sender)
+        return f"{sender} is on the {LIST_NAMES[listed]} list" if listed else None
     if "@" not in sender and "." not in sender:
         return f"{sender} is taken as a domain, so it covers only addresses that end in .{sender}"
     with reading(account) as state:
@@ -102,10 +102,10 @@ def caveat(account: Account, sender: str, verdict: Verdict, *, removed: bool) ->
     return None
 
 
-def _record(state: State, sender: str, verdict: Verdict, *, removed: bool) -> Entry:
+def _record(state: AccountState, sender: str, verdict: Verdict, *, removed: bool) -> Entry:
     entry = Entry(
         time.time(), Event.LISTED, "", sender=sender, verdict=verdict, reason="removed" if removed else None
     )
-    number = state.history.add(entry)
+    number = state.activity.add(entry)
     state.lists.change(number, sender, None if removed else verdict)
     return replace(entry, id=number)

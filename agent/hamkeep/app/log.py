@@ -10,8 +10,8 @@ from typing import NamedTuple
 from hamkeep.api import Label
 from hamkeep.app.access import reading
 from hamkeep.config import Account
+from hamkeep.store.activity import Search
 from hamkeep.store.database import has_database
-from hamkeep.store.history import Search
 from hamkeep.store.records import Entry
 from hamkeep.terms import Verdict
 
@@ -62,7 +62,7 @@ def read_log(
             # Another account may have an entry with the very same time and number.
             bound = (before.at, before.id + (account.name < before.account)) if before else None
             with reading(account) as state:
-                entries = state.history.find(search, most and most + 1, bound)
+                entries = state.activity.find(search, most and most + 1, bound)
             found += [Logged(account.name, entry) for entry in entries]
     shown = sorted(found, key=lambda logged: logged.bookmark, reverse=True)[:most]
     return Page(shown, shown[-1].bookmark if len(shown) < len(found) else None)
@@ -77,8 +77,8 @@ def count_days(account: Account, days: int, now: float) -> list[Day]:
     corrected: Counter[tuple[int, Verdict, Label]] = Counter()
     if has_database(account.directory):
         with reading(account) as state:
-            verdicts = list(map(state.history.verdicts_between, midnights[:-1], midnights[1:]))
-            for each in state.history.corrections():
+            verdicts = list(map(state.activity.verdicts_between, midnights[:-1], midnights[1:]))
+            for each in state.activity.corrections():
                 corrected[bisect_right(midnights, each.at) - 1, each.verdict, each.label] += 1
     return [
         Day(

@@ -12,7 +12,7 @@ from hamkeep.errors import HamkeepError
 from hamkeep.imap.errors import Refused
 from hamkeep.sorting.plan import resting_copy
 from hamkeep.store.records import Entry, Event, Message, NewLesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Source, Verdict, no_progress
 
 
@@ -43,11 +43,11 @@ def outcome(account: Account, entry: Entry) -> Marked:
     assert entry.id
     assert entry.key
     with reading(account) as state:
-        message, lessons = state.messages.with_key(entry.key), state.lessons.standing_for([entry.key])
-        now = state.history.get(entry.id) or entry
+        message, lessons = state.messages.with_key(entry.key), state.lessons.active_for([entry.key])
+        now = state.activity.get(entry.id) or entry
     copy = resting_copy(message) if message else None
-    unread = message and message.wish and message.wish.id == entry.id
-    unmoved = message and message.intent and message.intent.entry == entry.id
+    unread = message and message.request and message.request.id == entry.id
+    unmoved = message and message.pending_move and message.pending_move.entry == entry.id
     learned = not unread and any(Verdict(lesson.label) == entry.verdict for lesson in lessons.values())
     return Marked(now, copy.folder if copy else None, learned, bool(unread or unmoved))
 
@@ -60,13 +60,13 @@ def mark(account: Account, entry_id: int, label: Label) -> Entry:
         return mark_message(state, entry.key, entry.sender, entry.subject, label)
 
 
-def mark_message(state: State, key: bytes, sender: str, subject: str, label: Label) -> Entry:
+def mark_message(state: AccountState, key: bytes, sender: str, subject: str, label: Label) -> Entry:
     """One that has left the server can still be relabelled, if it is a lesson."""
     message, now = state.messages.with_key(key), time.time()
     copy = resting_copy(message) if message else None
     entry = Entry(now, Event.MARKED, copy.folder if copy else "", key, sender, subject, Verdict(label))
     # One that is between two folders rests nowhere, but has not gone.
-    present = message and (message.intent or any(not each.flags.deleted for each in message.copies))
+    present = message and (message.pending_move or any(not each.flags.deleted for each in message.copies))
     if not present:
         if (extract := next(state.lessons.extracts([key]))) is None:
             raise HamkeepError(
@@ -74,21 +74,21 @@ def mark_message(state: State, key: bytes, sender: str, subject: str, label: Lab
             )
         numbers = state.lessons.append([NewLesson(key, label, Source.USER, now, extract)])
         entry = replace(entry, lesson=numbers[0] if numbers else None)
-    number = state.history.add(entry)
+    number = state.activity.add(entry)
     if message and present:
-        make_wish(state, message, number)
+        make_request(state, message, number)
     return replace(entry, id=number)
 
 
-def make_wish(state: State, message: Message, entry_id: int) -> None:
+def make_request(state: AccountState, message: Message, entry_id: int) -> None:
     """The latest word wins, so a mark that still waits comes to nothing."""
-    if message.wish and message.wish.id and message.wish.event == Event.MARKED:
-        state.history.amend(message.wish.id, undone=True)
-    state.messages.wish(message.id, entry_id)
+    if message.request and message.request.id and message.request.event == Event.MARKED:
+        state.activity.amend(message.request.id, undone=True)
+    state.messages.request(message.id, entry_id)
 
 
-def _about_a_message(state: State, entry_id: int) -> Entry:
-    entry = state.history.get(entry_id)
+def _about_a_message(state: AccountState, entry_id: int) -> Entry:
+    entry = state.activity.get(entry_id)
     if entry is None:
         raise no_such_entry(entry_id)
     if entry.key is None:

@@ -11,7 +11,7 @@ from hamkeep.service.presence import services
 from hamkeep.sorting.plan import LABEL_OF_ROLE, resting_copy
 from hamkeep.store.database import StoreFailed, has_database
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 
 _LOOK_SECONDS = 0.05
 
@@ -44,7 +44,7 @@ def holdup(account: Account) -> Holdup:
         with reading(account) as state:
             if damage := state.database.known_damage():
                 return Holdup(account.name, why=damage, readable=False)
-            messages, error = state.messages.count_wished(), state.health.read().error
+            messages, error = state.messages.count_requested(), state.health.read().error
     except StoreFailed as failure:
         return Holdup(account.name, why=str(failure), readable=False)
     return Holdup(account.name, messages, error or (_unserved(account) if messages else None))
@@ -53,7 +53,9 @@ def holdup(account: Account) -> Holdup:
 def await_server(account: Account, deadline: float) -> None:
     """Until it has followed, or failed, or `time.monotonic()` has come to `deadline`."""
     with reading(account) as state:
-        while time.monotonic() < deadline and state.messages.count_wished() and not state.health.read().error:
+        while (
+            time.monotonic() < deadline and state.messages.count_requested() and not state.health.read().error
+        ):
             time.sleep(_LOOK_SECONDS)
 
 
@@ -62,7 +64,7 @@ def _unserved(account: Account) -> str | None:
     return None if served else "no running service has this account; start one with `hamkeep run`"
 
 
-def _steady_outcome(account: Account, state: State, entry_id: int) -> Outcome:
+def _steady_outcome(account: Account, state: AccountState, entry_id: int) -> Outcome:
     """A pass can commit between two queries, and half of each state would look like a failure."""
     before, now = None, _outcome(account, state, entry_id)
     while now != before:
@@ -70,14 +72,14 @@ def _steady_outcome(account: Account, state: State, entry_id: int) -> Outcome:
     return now
 
 
-def _outcome(account: Account, state: State, entry_id: int) -> Outcome:
-    if (entry := state.history.get(entry_id)) is None:
+def _outcome(account: Account, state: AccountState, entry_id: int) -> Outcome:
+    if (entry := state.activity.get(entry_id)) is None:
         raise no_such_entry(entry_id)
     if not (message := state.messages.with_key(entry.key) if entry.key else None):
         return Outcome(account.name, entry)
-    copy, wish = resting_copy(message), message.wish
-    withdrawn = wish and wish.undone and not wish.target  # before anything was moved
-    waiting = bool((wish and not withdrawn) or (message.intent and message.intent.wished))
+    copy, request = resting_copy(message), message.request
+    withdrawn = request and request.undone and not request.target  # before anything was moved
+    waiting = bool((request and not withdrawn) or (message.pending_move and message.pending_move.requested))
     elsewhere = copy is not None and str(LABEL_OF_ROLE.get(copy.role)) != entry.verdict
     missed = entry.event == Event.MARKED and (entry.undone or (elsewhere and not waiting))
     return Outcome(account.name, entry, copy.folder if copy else None, waiting, missed)

@@ -8,10 +8,10 @@ from hamkeep.api import Label
 from hamkeep.app.access import reading
 from hamkeep.config import Account
 from hamkeep.errors import describe_error
-from hamkeep.learning.needs import Stage, readiness
 from hamkeep.service.agent import Agent
 from hamkeep.store.database import StoreFailed, has_database
 from hamkeep.terms import Role
+from hamkeep.training.needs import Stage, readiness
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
-from hamkeep.learning.registry import check_classifiers
 from hamkeep.service.presence import ask_service
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.terms import Progress, no_progress
+from hamkeep.training.registry import check_classifiers
 
 
 @contextmanager

@@ -6,15 +6,15 @@ from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.fetching import Fetched
-from hamkeep.learning.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS, readiness
 from hamkeep.sorting.arrival import receive
 from hamkeep.sorting.first_run import FirstRun, teachers
 from hamkeep.sorting.reading import read
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Copy
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Role, Verdict, no_progress
+from hamkeep.training.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS, readiness
 
 _SAMPLE = {Label.HAM: (Role.INBOX, 12), Label.SPAM: (Role.SPAM, 4)}
 
@@ -60,7 +60,7 @@ def preview(
         return Preview(learned, None, samples, outlook)
 
 
-def _sample(state: State, label: Label) -> dict[bytes, Copy]:
+def _sample(state: AccountState, label: Label) -> dict[bytes, Copy]:
     role, size = _SAMPLE[label]
     teaching = dict(teachers(state, label))
     alone = label == Label.HAM and len(teachers(state, Label.SPAM)) < MINIMUM_LESSONS

@@ -36,7 +36,7 @@ def review(accounts: Sequence[Account], most: int, skip: int = 0) -> Review:
     for account in accounts:
         if has_database(account.directory):
             with reading(account) as state:
-                entries, count = state.history.awaiting_answer(skip + most)
+                entries, count = state.activity.awaiting_answer(skip + most)
                 found += [(account, entry) for entry in entries]
                 total, unanswered = total + count, unanswered + state.messages.count_unanswered()
     shown = sorted(found, key=lambda pair: _place(pair[1]))[skip : skip + most]
@@ -60,7 +60,7 @@ def _questions(account: Account, entries: list[Entry]) -> list[Question]:
     with reading(account) as state:
         return [
             Question(
-                account.name, entry, summaries.get(entry.id, _PUT_THERE), state.history.preview(entry.id)
+                account.name, entry, summaries.get(entry.id, _PUT_THERE), state.activity.preview(entry.id)
             )
             for entry in entries
             if entry.id

@@ -8,13 +8,13 @@ from datetime import datetime
 from typing import Literal
 
 from hamkeep.config import Account
-from hamkeep.learning.checkpoint_header import Damaged, read_summary
-from hamkeep.learning.needs import Stage, readiness
 from hamkeep.service.presence import Record, services
-from hamkeep.store.readers import HealthReader, HistoryReader, LessonReader, MessageReader, open_plainly
+from hamkeep.store.readers import ActivityReader, HealthReader, LessonReader, MessageReader, open_plainly
 from hamkeep.store.records import RETENTION, Entry
 from hamkeep.store.sqlite_file import SqliteFile, StoreFailed, has_database
 from hamkeep.terms import Label, Role, Verdict
+from hamkeep.training.checkpoint_header import Damaged, read_summary
+from hamkeep.training.needs import Stage, readiness
 
 _DIED = "the service has died, so no mail is sorted; start it again"
 
@@ -118,7 +118,7 @@ def _essentials(file: SqliteFile, stale_after: float, now: float) -> Status:
 
 
 def _with_details(status: Status, account: Account, file: SqliteFile, now: float) -> Status:
-    history = HistoryReader(file)
+    history = ActivityReader(file)
     midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
     return replace(
         status,
@@ -139,7 +139,7 @@ def _suspects(account: Account) -> Iterable[int]:
         return ()
 
 
-def _mistakes(history: HistoryReader, since: float) -> Mistakes:
+def _mistakes(history: ActivityReader, since: float) -> Mistakes:
     verdicts = history.verdicts_between(since)
     corrected = Counter(
         (each.verdict, each.label) for each in history.corrections() if each.sorted_at >= since

@@ -18,15 +18,15 @@ from hamkeep.app.lists import adopt_senders
 from hamkeep.config import Account
 from hamkeep.config.values import parse_sender
 from hamkeep.errors import HamkeepError, UsageError
-from hamkeep.learning.learner import Learner
-from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.extract import Extract
 from hamkeep.private_file import write_private_file
 from hamkeep.store.database import has_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import NewLesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import LIST_NAMES, Progress, Source, Verdict, no_progress
+from hamkeep.training.learner import Learner
+from hamkeep.training.registry import check_classifiers
 
 _FORMAT = "hamkeep lessons"
 _VERSION = 1
@@ -66,8 +66,8 @@ def export_lessons(account: Account, path: Path, progress: Progress = no_progres
         raise HamkeepError(f"{account.name} has learned nothing yet, so there is nothing to export")
     if path.exists() and path.stat().st_size and not _is_export(path):
         raise UsageError(f"{path} exists and is not an export; choose another name")
-    with State(account.directory, read_only=True) as state:
-        lines, senders = _lines(state.lessons, progress), state.lists.standing()
+    with AccountState(account.directory, read_only=True) as state:
+        lines, senders = _lines(state.lessons, progress), state.lists.active()
     lists = {name: [one for one in senders if senders[one] == kind] for kind, name in LIST_NAMES.items()}
     heading = json.dumps({"format": _FORMAT, "version": _VERSION, "lessons": len(lines), "lists": lists})
     write_private_file(path, gzip.compress("\n".join([heading, *lines, ""]).encode(), 1))
@@ -79,7 +79,7 @@ def import_lessons(account: Account, path: Path, progress: Progress = no_progres
     # The whole file is read first, so that a damaged one is refused before any of it is imported.
     total = sum(1 for _ in progress(read_lessons(path), "Checking"))
     senders = _read_senders(path)
-    with State(account.directory) as state:
+    with AccountState(account.directory) as state:
         added = len(state.lessons.append(progress(read_lessons(path), "Importing", total), keep_newer=True))
         adopted = adopt_senders(state, senders)
         Learner(account.filter, account.classifiers, state.lessons, account.models).catch_up(progress)
@@ -97,8 +97,8 @@ def _read_senders(path: Path) -> dict[str, Verdict]:
 
 
 def _lines(log: LessonLog, progress: Progress) -> list[str]:
-    standing = log.standing()
-    pairs = zip(standing, log.extracts(lesson.key for lesson in standing), strict=True)
+    active = log.active()
+    pairs = zip(active, log.extracts(lesson.key for lesson in active), strict=True)
     return [
         json.dumps(
             {
@@ -109,7 +109,7 @@ def _lines(log: LessonLog, progress: Progress) -> list[str]:
                 "extract": base64.b64encode(extract).decode(),
             }
         )
-        for lesson, extract in progress(pairs, "Exporting", len(standing))
+        for lesson, extract in progress(pairs, "Exporting", len(active))
         if extract
     ]
 

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from hamkeep.app.access import no_such_entry, reading, writing
-from hamkeep.app.mark import make_wish
+from hamkeep.app.mark import make_request
 from hamkeep.config import Account
 from hamkeep.sorting.plan import is_where_left, resting_copy
 from hamkeep.store.records import Entry, Event, Message
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Source
 
 
@@ -31,25 +31,25 @@ class Reversal:
 def is_about_a_list(account: Account, entry_id: int) -> bool:
     """If so, undoing it needs no server."""
     with reading(account) as state:
-        entry = state.history.get(entry_id)
+        entry = state.activity.get(entry_id)
     return entry is not None and entry.event == Event.LISTED
 
 
 def propose_since(account: Account, since: float) -> Reversal:
     """What undoing a period would do, as of the last pass. The first run's lessons stay."""
     with reading(account) as state:
-        entries = list(state.history.between(since))
+        entries = list(state.activity.between(since))
         return _propose(state, entries, set(state.lessons.given_since(since)))
 
 
 def propose_entry(account: Account, entry_id: int) -> Reversal:
     with reading(account) as state:
-        entry = state.history.get(entry_id)
+        entry = state.activity.get(entry_id)
         if entry is None:
             raise no_such_entry(entry_id)
         entries = [entry]
-        if entry.event == Event.SORTED and entry.key:  # a verdict takes its own weak lesson with it
-            entries += [other for other in state.history.about(entry.key) if other.reason == Source.VERDICT]
+        if entry.event == Event.SORTED and entry.key:  # a verdict takes its own inferred lesson with it
+            entries += [other for other in state.activity.about(entry.key) if other.reason == Source.VERDICT]
         return _propose(state, entries, {each.lesson for each in entries if each.lesson and not each.undone})
 
 
@@ -59,19 +59,19 @@ def undo(account: Account, proposal: Reversal) -> None:
         state.lessons.undo(proposal.lessons)
         for latest, earlier in proposal.earlier.items():
             for entry in earlier:
-                state.history.amend(entry.id or 0, undone=True)
+                state.activity.amend(entry.id or 0, undone=True)
             # One move takes it all the way back.
             made_read = any(entry.made_read for entry in (latest, *earlier))
-            state.history.amend(latest.id or 0, folder=earlier[0].folder, made_read=made_read)
+            state.activity.amend(latest.id or 0, folder=earlier[0].folder, made_read=made_read)
         for proposed in (*proposal.unlearning, *proposal.unlisting, *proposal.returning):
             assert proposed.id
-            entry = state.history.get(proposed.id) or proposed  # a mark may have been carried out since
-            state.history.amend(proposed.id, undone=True)
+            entry = state.activity.get(proposed.id) or proposed  # a mark may have been carried out since
+            state.activity.amend(proposed.id, undone=True)
             state.lessons.undo([entry.lesson] if entry.lesson else [])
             state.lists.undo(proposed.id)
             message = state.messages.with_key(entry.key) if entry.key else None
             if message and (proposed in proposal.returning or (entry.target and not proposed.target)):
-                make_wish(state, message, proposed.id)
+                make_request(state, message, proposed.id)
 
 
 def outcome(account: Account, proposal: Reversal) -> Reversal:
@@ -80,10 +80,10 @@ def outcome(account: Account, proposal: Reversal) -> Reversal:
     with reading(account) as state:
         folders = state.folders.all()
         for proposed in proposal.returning:
-            entry = state.history.get(proposed.id or 0) or proposed
+            entry = state.activity.get(proposed.id or 0) or proposed
             message = state.messages.with_key(entry.key or b"")
             copy = resting_copy(message) if message else None
-            if message and (message.wish or message.intent):
+            if message and (message.request or message.pending_move):
                 done.waiting.append(proposed)
             elif entry.undone and copy and (copy.folder == entry.folder or entry.folder not in folders):
                 done.returning.append(proposed)
@@ -92,7 +92,7 @@ def outcome(account: Account, proposal: Reversal) -> Reversal:
     return done
 
 
-def _propose(state: State, newest_first: list[Entry], lessons: set[int]) -> Reversal:
+def _propose(state: AccountState, newest_first: list[Entry], lessons: set[int]) -> Reversal:
     reversal, folders = Reversal(lessons=lessons), state.folders.all()
     placings: dict[bytes, list[Entry]] = defaultdict(list)
     for entry in (entry for entry in reversed(newest_first) if not entry.undone):
@@ -117,8 +117,8 @@ def _propose(state: State, newest_first: list[Entry], lessons: set[int]) -> Reve
 
 def _is_still_ours(message: Message, entry: Entry, folders: Collection[str]) -> bool:
     """Whether this entry's move is still under way, or is the last thing that happened to the message."""
-    if intent := message.intent:
-        return not intent.undoing and entry.id in (intent.entry, message.wish and message.wish.id)
+    if pending := message.pending_move:
+        return not pending.undoing and entry.id in (pending.entry, message.request and message.request.id)
     return is_where_left(message, replace(entry, target=entry.target or entry.folder), folders)
 
 

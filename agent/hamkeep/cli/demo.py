@@ -13,7 +13,7 @@ from hamkeep.errors import UsageError
 from hamkeep.printable import printable
 
 if TYPE_CHECKING:
-    from hamkeep.demo.stage import Arrival
+    from hamkeep.demo.playback import Arrival
     from hamkeep.service.service import Service
 
 _MOST_LISTED = 8
@@ -33,47 +33,47 @@ def demo(
     It needs no account, and touches none of your mail or settings.
     """
     from hamkeep.api import Label
+    from hamkeep.demo.playback import HOME_OF, set_stage
     from hamkeep.demo.scripts import choose_correction, corpus_script, generated_script
-    from hamkeep.demo.stage import HOME_OF, set_stage
 
     if web and corpus:
         raise UsageError("give only one of --corpus and --web")
     if web:
         raise typer.Exit(_serve_page())
     script = corpus_script(corpus) if corpus else generated_script()
-    with set_stage(progress) as stage:
-        say(f"This is the real agent, on a throwaway IMAP server at 127.0.0.1:{stage.port}.")
+    with set_stage(progress) as playback:
+        say(f"This is the real agent, on a throwaway IMAP server at 127.0.0.1:{playback.port}.")
         say(f"The mail is from {corpus}." if corpus else "The mail is generated, and easier than real mail.")
 
         _heading("1. First run: hamkeep learns from the folders as they are.")
-        learned, moved = stage.first_run(script.old)
+        learned, moved = playback.first_run(script.old)
         ham, spam = learned[Label.HAM], learned[Label.SPAM]
         say(f"{_INDENT}It learned {ham} ham (good mail) and {spam} spam, and moved {moved or 'nothing'}.")
         if not spam:
             say(f"{_INDENT}The spam folder is empty, so it starts by asking who sent each message.")
 
         _heading(f"2. {len(script.new)} new messages arrive. A score runs from 0 (ham) to 1 (spam).")
-        arrivals = stage.deliver(script.new)
+        arrivals = playback.deliver(script.new)
         _print_arrivals(arrivals[:_MOST_LISTED])
         if len(arrivals) > _MOST_LISTED:
             _print_totals(arrivals)
         if caught := next(
             (each for each in arrivals if each.letter.label == Label.SPAM and each.is_home), None
         ):
-            _print_reasons(caught.subject, stage.reasons(caught))
+            _print_reasons(caught.subject, playback.reasons(caught))
 
         if correction := choose_correction(arrivals, script.later):
             misplaced, similar = correction
             home = HOME_OF[similar.label]
             _heading(f"3. You drag one from {misplaced.folder} to {home}, in any mail client.")
             say(f'{_INDENT}"{printable(misplaced.subject, 70)}"')
-            lesson = stage.drag_home(misplaced)
+            lesson = playback.drag_home(misplaced)
             say(
                 _INDENT + (f"hamkeep notices, and learns it as {lesson}." if lesson else "It taught nothing.")
             )
 
             _heading(f"4. {'The most similar message left' if corpus else 'A similar message'} arrives.")
-            (arrival,) = stage.deliver([similar])
+            (arrival,) = playback.deliver([similar])
             _print_arrivals([arrival])
             outcome = f"It belongs in {home}: one drag was not enough for this one."
             say(_INDENT + ("This one went the right way by itself." if arrival.is_home else outcome))

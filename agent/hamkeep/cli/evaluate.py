@@ -138,7 +138,7 @@ def _hold_out(file: Path, names: list[str], setup: Setup, seed: int) -> "Finding
     from hamkeep.api import RowClassifier
     from hamkeep.lab.evaluation_findings import of_holdout
     from hamkeep.lab.spambase import hold_out
-    from hamkeep.learning.registry import create_classifiers
+    from hamkeep.training.registry import create_classifiers
 
     classifier = create_classifiers(names, setup.options).get(names[0])
     if len(names) > 1 or not isinstance(classifier, RowClassifier):

@@ -50,7 +50,7 @@ class Setup:
 def read_setup(config: Path | None, account: str | None, *, own_lessons: bool) -> Setup:
     """The named or only account's settings; else the file's; and without a file, the defaults."""
     from hamkeep.config import FilterSettings, config_path, load_config
-    from hamkeep.learning.registry import recipes
+    from hamkeep.training.registry import recipes
 
     if not (config or account or config_path().exists()):
         if own_lessons:
@@ -73,7 +73,7 @@ def read_setup(config: Path | None, account: str | None, *, own_lessons: bool) -
 
 def require_classifiers(names: list[str], setup: Setup) -> None:
     """The agent goes on without a broken plugin. A measurement would then be of something else."""
-    from hamkeep.learning.registry import broken, installed, recipes
+    from hamkeep.training.registry import broken, installed, recipes
 
     for name in names:
         if name not in installed() and name in broken():

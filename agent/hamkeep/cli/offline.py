@@ -32,8 +32,8 @@ def train(
 ) -> None:
     """Learn from mail in files."""
     from hamkeep.api import Label
-    from hamkeep.learning.offline import train_on
     from hamkeep.mail.sources import read_only_mail
+    from hamkeep.training.offline import train_on
 
     ham, spam = ham or [], spam or []
     if not ham and not spam:
@@ -62,8 +62,8 @@ def classify(
     as_json: JsonOption = False,
 ) -> None:
     """Print a verdict and a score for each message in files."""
-    from hamkeep.learning.offline import Judge
     from hamkeep.mail.sources import read_path
+    from hamkeep.training.offline import Judge
 
     chosen = _choose(config, account, paths)
     judge = Judge(chosen, progress)
@@ -83,7 +83,7 @@ def plugins(config: ConfigOption = None, account: AccountOption = None, as_json:
     """List the classifiers that are installed."""
     from pydantic_core import to_jsonable_python
 
-    from hamkeep.learning import registry
+    from hamkeep.training import registry
 
     enabled = _enabled_classifiers(config, account)
     installed = registry.installed().items()
@@ -125,8 +125,8 @@ def _enabled_classifiers(config: Path | None, account: str | None) -> set[str]:
 def _choose(config: Path | None, account: str | None, paths: Sequence[str]) -> "Account":
     """The account, once all that could be refused has been checked."""
     from hamkeep.config.loading import load_config
-    from hamkeep.learning.registry import check_classifiers
     from hamkeep.mail.sources import STANDARD_INPUT, require_path
+    from hamkeep.training.registry import check_classifiers
 
     chosen = load_config(config).select_one(account)
     check_classifiers(chosen)
@@ -152,7 +152,7 @@ def _in_words(counts: dict["Label", int]) -> str:
 
 
 def _note_what_is_lacking(account: "Account", learned: dict["Label", int]) -> None:
-    from hamkeep.learning.needs import lacking
+    from hamkeep.training.needs import lacking
 
     if needed := lacking(learned, account.filter):
         note(f"{account.name} is still learning, and is unsure of all mail until it has {needed}")

@@ -41,10 +41,10 @@ def run(
     from hamkeep.app.digest.sending import send_if_due
     from hamkeep.app.sign_in import entry_links
     from hamkeep.config import load_config
-    from hamkeep.learning.registry import check_classifiers
     from hamkeep.service import runner
     from hamkeep.service.agent import Mode
     from hamkeep.service.shards import Shard
+    from hamkeep.training.registry import check_classifiers
 
     if shard and account:
         raise UsageError("give only one of --account and --shard")

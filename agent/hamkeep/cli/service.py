@@ -46,8 +46,8 @@ def install(
     start: Annotated[bool, typer.Option(help="Start it now, and at every login or boot.")] = True,
 ) -> None:
     """Install the service and start it. Run this again after moving hamkeep."""
-    from hamkeep.learning.registry import check_classifiers
     from hamkeep.setup.service_files import SYSTEM_USER
+    from hamkeep.training.registry import check_classifiers
 
     settings = _settings(config, system=system)
     service = _service(account and settings.select_one(account).name, shard, manager, system=system)

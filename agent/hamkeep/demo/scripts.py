@@ -8,13 +8,13 @@ from typing import NamedTuple
 from hamkeep.api import Label
 from hamkeep.demo.generated_mail import TOPICS, MailGenerator
 from hamkeep.demo.mail_client import UNSURE
-from hamkeep.demo.stage import Arrival, Letter
+from hamkeep.demo.playback import Arrival, Letter
 from hamkeep.errors import UsageError
-from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import read_message
 from hamkeep.mail.identity import identify
 from hamkeep.mail.sources import index_entries
+from hamkeep.training.needs import MINIMUM_LESSONS
 
 _OLD = 150
 _NEW_TOPICS = ("work", "pharmacy", "family", "phishing", "receipts", "lottery", "outreach")

@@ -12,10 +12,10 @@ from hamkeep.lab.corpus import Corpus, Scored
 from hamkeep.lab.evaluation import line_ups, measured_score
 from hamkeep.lab.holdout import Deck, Positions
 from hamkeep.lab.metrics import Confusion, Estimate, Scores, cutoff_losing
-from hamkeep.learning.fitting import build_model
-from hamkeep.learning.judgement import to_log_odds
-from hamkeep.learning.registry import recipes
 from hamkeep.terms import Progress, no_progress
+from hamkeep.training.fitting import build_model
+from hamkeep.training.judgement import to_log_odds
+from hamkeep.training.registry import recipes
 
 _DEAL = (0, 1, 2, 0, 3, 1, 0, 2, 3)  # a third to train on, and three runs
 # Louis's filters printed a score between 0 and 1, so ham that scored 1.000000 was beyond any cutoff.
@@ -53,7 +53,7 @@ def compare(
     corpus.require(len(_DEAL), "a comparison")
     deck = Deck(corpus, progress)
     training, *runs = deck.deal(_DEAL)
-    lessons = [lesson._replace(at=0) for lesson in deck.standing(training)]  # all in one command
+    lessons = [lesson._replace(at=0) for lesson in deck.active(training)]  # all in one command
     tested = np.concatenate(runs)
     series = {}
     for title, (name, line_up, own_options) in progress(_entries(settings, options).items(), "Comparing"):

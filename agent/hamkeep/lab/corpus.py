@@ -12,12 +12,12 @@ from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.errors import UsageError
 from hamkeep.lab.metrics import Scores, Truths
-from hamkeep.learning.order import interleaved
 from hamkeep.mail.extract import Extract, read_message
 from hamkeep.mail.sources import Mail, read_index, read_path, require_path
 from hamkeep.store.database import has_database, open_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Progress, no_progress
+from hamkeep.training.order import interleaved
 
 
 class Example(NamedTuple):
@@ -84,14 +84,14 @@ def from_paths(ham: Sequence[Path], spam: Sequence[Path], progress: Progress = n
 
 
 def from_account(account: Account, progress: Progress = no_progress) -> Corpus:
-    """The standing lessons, without any that the agent also leaves out for being damaged."""
+    """The active lessons, without any that the agent also leaves out for being damaged."""
     name = f"the lessons of {account.name}"
     if not has_database(account.directory):
         return Corpus(name, [])
     examples = []
     with open_database(account.directory) as database:
         log = LessonLog(database)
-        lessons = interleaved(log.standing(), lambda lesson: lesson.label)
+        lessons = interleaved(log.active(), lambda lesson: lesson.label)
         stored = zip(lessons, log.extracts(lesson.key for lesson in lessons), strict=True)
         for lesson, packed in progress(stored, "Reading", len(lessons)):
             try:

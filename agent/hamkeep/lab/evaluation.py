@@ -14,12 +14,12 @@ from hamkeep.lab.mailbox import Outcome
 from hamkeep.lab.metrics import Estimate, Tally, at_false_positives, roc_error
 from hamkeep.lab.replay import FOUND_AT_FIRST, User, replay
 from hamkeep.lab.situations import play_out
-from hamkeep.learning.fitting import build_model
-from hamkeep.learning.judgement import Judgement
-from hamkeep.learning.needs import MINIMUM_LESSONS
-from hamkeep.learning.order import fittings
-from hamkeep.learning.registry import recipes
 from hamkeep.terms import Progress, no_progress
+from hamkeep.training.fitting import build_model
+from hamkeep.training.judgement import Judgement
+from hamkeep.training.needs import MINIMUM_LESSONS
+from hamkeep.training.order import fittings
+from hamkeep.training.registry import recipes
 
 FUSION = "fusion"
 ONLINE = "online"
@@ -73,7 +73,7 @@ def _online(
     deck: Deck, settings: FilterSettings, options: ClassifierOptions, progress: Progress
 ) -> Iterator[Outcome]:
     """The model is at each step the one that the agent would have after these lessons."""
-    lessons = deck.standing(np.arange(len(deck.is_spam)))
+    lessons = deck.active(np.arange(len(deck.is_spam)))
     build = partial(
         build_model, read=deck.read, recipes=recipes(settings.classifiers, options), settings=settings
     )

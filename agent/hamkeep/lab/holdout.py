@@ -9,10 +9,10 @@ from hamkeep.api import Document, Label
 from hamkeep.lab.corpus import Corpus
 from hamkeep.lab.memory_log import key_at
 from hamkeep.lab.metrics import Truths
-from hamkeep.learning.reading import Case
 from hamkeep.mail.document import build_documents
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, Source, no_progress
+from hamkeep.training.reading import Case
 
 Positions = NDArray[np.intp]
 
@@ -34,7 +34,7 @@ class Deck:
     def lessons(self, hand: Positions) -> list[tuple[Document, Label]]:
         return [self._lessons[position] for position in hand.tolist()]
 
-    def standing(self, hand: Positions) -> list[Lesson]:
+    def active(self, hand: Positions) -> list[Lesson]:
         """As lessons that the user gave one by one. Each is numbered by its position."""
         return [Lesson(at, key_at(at), self._lessons[at][1], Source.USER, at) for at in hand.tolist()]
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from hamkeep.api import Document, Label
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
 from hamkeep.lab.memory_log import MemoryLog, key_at
-from hamkeep.learning import policy
-from hamkeep.learning.judgement import Judgement
-from hamkeep.learning.learner import Learner
-from hamkeep.learning.panel import Scores
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Extract
 from hamkeep.sorting.plan import step_for
 from hamkeep.sorting.snapshot import Facts, Horizon
-from hamkeep.sorting.steps import Learn, Screen, Step
+from hamkeep.sorting.steps import Learn, ReviewJunked, Step
 from hamkeep.store.records import Copy, Flags, Message, NewLesson, Placement, Placer
 from hamkeep.terms import Role, Source, Verdict
+from hamkeep.training import policy
+from hamkeep.training.ensemble import Scores
+from hamkeep.training.judgement import Judgement
+from hamkeep.training.learner import Learner
 
 Mail = Sequence[tuple[Label, Extract]]
 _PROVIDERS_SPAM = Learn(Label.SPAM, Source.PROVIDER)
@@ -111,10 +111,12 @@ class Mailbox:
                 del self._watched[position]
             elif watched.review_at <= self.now:
                 action = self._plan(position).action
-                if isinstance(action, Learn | Screen):
-                    offered.append((position, _PROVIDERS_SPAM if isinstance(action, Screen) else action))
-        self._learn([offer for offer in offered if not offer[1].source.weak])
-        self._learn([offer for offer in offered if offer[1].source.weak and self._accepts(*offer)])
+                if isinstance(action, Learn | ReviewJunked):
+                    offered.append(
+                        (position, _PROVIDERS_SPAM if isinstance(action, ReviewJunked) else action)
+                    )
+        self._learn([offer for offer in offered if not offer[1].source.inferred])
+        self._learn([offer for offer in offered if offer[1].source.inferred and self._accepts(*offer)])
 
     def _plan(self, position: int) -> Step:
         watched = self._watched[position]

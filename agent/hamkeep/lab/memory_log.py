@@ -20,10 +20,10 @@ class MemoryLog:
         self._extracts: dict[bytes, bytes] = {}
         self._entries = 0
 
-    def standing(self) -> list[Lesson]:
+    def active(self) -> list[Lesson]:
         return list(self._standing.values())
 
-    def edition(self) -> tuple[int, ...]:
+    def version(self) -> tuple[int, ...]:
         return self._entries, len(self._standing)
 
     def extracts(self, keys: Iterable[bytes]) -> Iterator[bytes | None]:

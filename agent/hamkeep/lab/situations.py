@@ -13,8 +13,8 @@ from hamkeep.batching import batches
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
 from hamkeep.errors import UsageError
 from hamkeep.lab.mailbox import Mail, Mailbox, Outcome
-from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.terms import Role
+from hamkeep.training.needs import MINIMUM_LESSONS
 
 _MOST_FOUND = {Label.HAM: 1000, Label.SPAM: 500}
 _MOST_MEASURED = 2000  # of each class

@@ -1,6 +1,6 @@
 """A bounded pool of workers, in which no account holds up another.
 
-Ordinary passes, bulk work and rebuilds each have places of their own. A pass that turns out to need a place
+Ordinary passes, bulk work and rebuilds each have slots of their own. A pass that turns out to need a slot
 which is taken stops, and starts again when one is free: while it waits it has no thread and holds no mail.
 """
 
@@ -12,10 +12,10 @@ from typing import Protocol
 
 from hamkeep.sorting.tools import Announce, Effort
 
-# A pass that waits for its server uses no processor, so a few more may be under way than there are places.
+# A pass that waits for its server uses no processor, so a few more may be under way than there are slots.
 _WAITING_SECONDS = 0.03
-_UNDER_WAY_A_PLACE = 4
-# One that has waited this long may hang for minutes, and gives up its place.
+_UNDER_WAY_A_SLOT = 4
+# One that has waited this long may hang for minutes, and gives up its slot.
 _STALLED_SECONDS = {Effort.ORDINARY: 0.5, Effort.BULK: 2.0, Effort.REBUILD: 2.0}
 _OVERTIME_SECONDS = 2.0  # so does an ordinary pass that is slow for any other reason
 
@@ -61,7 +61,7 @@ class Pool:
                 self._start_what_fits()
 
     def restart(self, job: Job) -> None:
-        """As an urgent job, even if it is waiting for a place for other work."""
+        """As an urgent job, even if it is waiting for a slot for other work."""
         with self._changed:
             for queue in self._queues.values():
                 queue.pop(job, None)
@@ -78,7 +78,7 @@ class Pool:
 
     def _start_what_fits(self) -> None:
         for effort, queue in [(Effort.ORDINARY, self._urgent), *self._queues.items()]:
-            while queue and self._has_place(effort):
+            while queue and self._has_slot(effort):
                 job = next(iter(queue))
                 try:
                     threading.Thread(target=self._run, args=(job,), daemon=True).start()
@@ -89,7 +89,7 @@ class Pool:
         if self.queued or not self._running:
             self._changed.notify_all()
 
-    def _has_place(self, effort: Effort) -> bool:
+    def _has_slot(self, effort: Effort) -> bool:
         now = time.monotonic()
         waits = [
             waited
@@ -101,7 +101,7 @@ class Pool:
         if effort != Effort.ORDINARY:
             return len(waits) < max(1, self.workers // 2)
         working = sum(waited < _WAITING_SECONDS for waited in waits)
-        return working < self.workers and len(waits) < _UNDER_WAY_A_PLACE * self.workers
+        return working < self.workers and len(waits) < _UNDER_WAY_A_SLOT * self.workers
 
     def _run(self, job: Job) -> None:
         needed = None
@@ -112,7 +112,7 @@ class Pool:
         finally:
             with self._changed:
                 turn = self._running.pop(job)
-                if turn.again:  # first, since after a restart it may need no other place
+                if turn.again:  # first, since after a restart it may need no other slot
                     self._urgent[job] = None
                 elif needed:
                     self._queues[needed][job] = None
@@ -121,7 +121,7 @@ class Pool:
     def _announce(self, job: Job, effort: Effort) -> None:
         with self._changed:
             if (turn := self._running[job]).effort == Effort.ORDINARY:
-                if self._queues[effort] or not self._has_place(effort):
+                if self._queues[effort] or not self._has_slot(effort):
                     raise _Postponed(effort)
                 turn.effort = effort
                 self._start_what_fits()

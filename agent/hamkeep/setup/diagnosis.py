@@ -23,13 +23,13 @@ from hamkeep.imap.providers import provider_for_host
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.vault import login_command
 from hamkeep.imap.visits import Numbering
-from hamkeep.learning import registry
-from hamkeep.learning.needs import outlook
 from hamkeep.setup.logins import clear_back_off, vault_of
 from hamkeep.store.database import FILE_NAME, has_database, open_database
 from hamkeep.store.folders import Folders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Role
+from hamkeep.training import registry
+from hamkeep.training.needs import outlook
 
 _LEAST_FREE_BYTES = 200_000_000
 

@@ -2,6 +2,6 @@
 
 observe -> snapshot -> plan -> steps -> apply -> report
 
-Beside the table, `intents` follows up hamkeep's own moves, `snapshot.Horizon` says which mail is new, and
-`observe.unseen` says which of it a person has already moved.
+Beside the table, `pending_moves` follows up hamkeep's own moves, `snapshot.Horizon` says which mail is new,
+and `observe.unseen` says which of it a person has already moved.
 """

@@ -10,7 +10,7 @@ from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.errors import LoginRefused, MailboxUnavailable, Throttled
 from hamkeep.store.records import Health
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 
 _SALT_BYTES = 16
 
@@ -37,7 +37,7 @@ def _block_for(error: Exception, failures: int) -> float | None:
     return None
 
 
-def record_failure(state: State, connection: Connection, error: Exception, now: float) -> None:
+def record_failure(state: AccountState, connection: Connection, error: Exception, now: float) -> None:
     failures = state.health.read().failures + 1
     with state.database.transaction():
         state.health.update(error=describe_error(error), error_at=now)

@@ -9,12 +9,12 @@ from itertools import takewhile
 from weakref import WeakKeyDictionary
 
 from hamkeep.api import Label
-from hamkeep.learning.judgement import Judgement
 from hamkeep.mail.addresses import last_address
 from hamkeep.mail.authentication import authenticate
 from hamkeep.mail.extract import Extract
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Lesson
+from hamkeep.training.judgement import Judgement
 
 _MOST_READ = 50  # of one sender's lessons
 
@@ -29,11 +29,11 @@ class _StrongLessons:
 
     def about(self, sender: str, log: LessonLog) -> list[Lesson]:
         """Newest first."""
-        if (edition := log.edition()) != self._edition:
-            lessons = [lesson for lesson in reversed(log.standing()) if not lesson.source.weak]
+        if (version := log.version()) != self._edition:
+            lessons = [lesson for lesson in reversed(log.active()) if not lesson.source.inferred]
             unread = [lesson for lesson in lessons if lesson.key not in self._senders]
             self._senders |= {one.key: last_address(extract.sender) for one, extract in _read(log, unread)}
-            self._lessons, self._edition = lessons, edition
+            self._lessons, self._edition = lessons, version
         return [lesson for lesson in self._lessons if self._senders.get(lesson.key) == sender]
 
 

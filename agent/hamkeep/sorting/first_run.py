@@ -9,8 +9,6 @@ from hamkeep.api import Label
 from hamkeep.batching import batches
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched, batch_size
-from hamkeep.learning import policy
-from hamkeep.learning.needs import MINIMUM_LESSONS
 from hamkeep.mail.extract import READ_LIMIT, Extract
 from hamkeep.sorting.arrival import receive
 from hamkeep.sorting.plan import LABEL_OF_ROLE, accepts
@@ -20,8 +18,10 @@ from hamkeep.sorting.steps import Learn
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Copy, NewLesson
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Source, Verdict
+from hamkeep.training import policy
+from hamkeep.training.needs import MINIMUM_LESSONS
 
 # For each class. With the glances that identify them, this stays far inside Gmail's 2,500 MB a day.
 _MOST_LESSONS = 2000
@@ -102,9 +102,7 @@ class FirstRun:
     def _read(self, found: Found, doing: str) -> Iterator[Sequence[tuple[bytes, Copy, bytes, Extract]]]:
         tools = self._tools
         learned = {
-            key
-            for some in batches(found)
-            for key in tools.state.lessons.standing_for([key for key, _ in some])
+            key for some in batches(found) for key in tools.state.lessons.active_for([key for key, _ in some])
         }
         wanted = [(key, copy) for key, copy in found if key not in learned and key not in self._sparing]
         if len(wanted) > BULK:
@@ -120,7 +118,7 @@ class FirstRun:
             ]
 
 
-def teachers(state: State, label: Label) -> Found:
+def teachers(state: AccountState, label: Label) -> Found:
     """The newest messages that can teach this label, newest first."""
     return _newest(state, label, lambda copy: label == Label.SPAM or copy.flags.seen, _MOST_LESSONS)
 
@@ -149,7 +147,7 @@ def _by_folder(found: Found) -> dict[str, Found]:
     return folders
 
 
-def _newest(state: State, label: Label, telling: Callable[[Copy], bool], most: int) -> Found:
+def _newest(state: AccountState, label: Label, telling: Callable[[Copy], bool], most: int) -> Found:
     roles = [role for role, taught in LABEL_OF_ROLE.items() if taught == label]
     copies = {
         message.key: copy

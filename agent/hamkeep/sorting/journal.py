@@ -7,7 +7,7 @@ from typing import Any
 
 from hamkeep.errors import gist
 from hamkeep.printable import printable
-from hamkeep.store.history import History
+from hamkeep.store.activity import ActivityLog
 from hamkeep.store.records import Entry, Event
 from hamkeep.terms import LIST_NAMES, Source, Verdict
 
@@ -57,9 +57,9 @@ def _basis(entry: Entry) -> str:
 
 
 class Journal:
-    def __init__(self, account_name: str, history: History, *, dry_run: bool) -> None:
+    def __init__(self, account_name: str, activity: ActivityLog, *, dry_run: bool) -> None:
         self._name = account_name
-        self._history = history
+        self._activity = activity
         self._dry_run = dry_run
         self._said: set[str] = set()
 
@@ -70,7 +70,7 @@ class Journal:
             entry, sender=printable(entry.sender, TEXT_LIMIT), subject=printable(entry.subject, TEXT_LIMIT)
         )
         return replace(
-            entry, id=self._history.add(entry, explanation, text and printable(text, _PREVIEW_LIMIT))
+            entry, id=self._activity.add(entry, explanation, text and printable(text, _PREVIEW_LIMIT))
         )
 
     def announce(self, entry: Entry) -> None:

@@ -8,26 +8,26 @@ from dataclasses import replace
 
 from hamkeep.api import Label
 from hamkeep.config.settings import DAY
-from hamkeep.learning import policy
-from hamkeep.learning.judgement import Judgement
-from hamkeep.sorting.intents import follow_up
+from hamkeep.sorting.pending_moves import follow_up
 from hamkeep.sorting.snapshot import Facts, Snapshot
 from hamkeep.sorting.steps import (
+    ApplyVerdict,
     Close,
     Dismiss,
-    Doubt,
-    File,
     Learn,
+    ListAsMayBeGood,
     Mark,
     Retract,
-    Screen,
+    ReviewJunked,
     Sort,
     Step,
     TakeBack,
 )
 from hamkeep.sorting.trust import Rule
-from hamkeep.store.records import Copy, Displacement, Entry, Event, Message, Origin, Placement, Placer
+from hamkeep.store.records import Copy, Discovery, Displacement, Entry, Event, Message, Placement, Placer
 from hamkeep.terms import Role, Source, Verdict
+from hamkeep.training import policy
+from hamkeep.training.judgement import Judgement
 
 DOUBTED = (Role.SPAM, Role.UNSURE)
 WANTED = (Role.INBOX, Role.KEPT, Role.ALL_MAIL)
@@ -47,14 +47,14 @@ def plan(snapshot: Snapshot) -> list[Step]:
 
 def _steps(message: Message, facts: Facts) -> Iterator[Step]:
     """What hamkeep has begun comes first, then what the user has asked for, then the table."""
-    if message.intent:
+    if message.pending_move:
         if step := follow_up(message, facts):
             yield step
         if not step or not isinstance(step.action, Close):
             return
-        message = replace(message, intent=None, placement=step.placement)
-    if message.wish:
-        yield (step := _wished(message, message.wish, facts))
+        message = replace(message, pending_move=None, placement=step.placement)
+    if message.request:
+        yield (step := _requested(message, message.request, facts))
         if not isinstance(step.action, Dismiss):
             return
         message = replace(message, placement=step.placement)
@@ -69,7 +69,7 @@ def step_for(message: Message, facts: Facts) -> Step:
     live = [copy for copy in message.copies if not copy.flags.deleted]
     # Gone: no lesson. The placement stays, because mbsync may delete first and upload later.
     if not live:
-        return Step(message, was and replace(was, adrift_since=was.adrift_since or facts.now))
+        return Step(message, was and replace(was, missing_since=was.missing_since or facts.now))
     if not facts.gmail and (rivals := _rivals(was, live)):
         return _in_two_places(message, was, rivals, facts)
     order = _GMAIL_PRECEDENCE if facts.gmail else _PRECEDENCE
@@ -92,13 +92,13 @@ def _first_sight(message: Message, copy: Copy, facts: Facts) -> Step:
         return Step(message, None, review_at=facts.now)
     # Found by the first run, which does its own learning, or after a rename or renumbering.
     if copy.origin and not new:
-        may_get_read = copy.origin == Origin.FIRST_RUN and copy.role in WANTED and not copy.flags.seen
+        may_get_read = copy.origin == Discovery.FIRST_RUN and copy.role in WANTED and not copy.flags.seen
         return _stay(message, replace(here, by=Placer.UNKNOWN, settled=not may_get_read), copy, facts)
     # Old mail that hamkeep never read, and that was seen to leave another folder: the user dragged it.
     if copy.role == Role.SPAM and copy.brought and not new:
         return Step(message, replace(here, settled=True), Learn(Label.SPAM, Source.USER), copy)
     if copy.role == Role.SPAM:
-        return Step(message, replace(here, settled=True), Screen(), copy)
+        return Step(message, replace(here, settled=True), ReviewJunked(), copy)
     # Read already, rescued before hamkeep looked, back from a snooze, imported, or filed by a rule.
     return _stay(message, here, copy, facts)
 
@@ -107,39 +107,39 @@ def _in_two_places(message: Message, was: Placement | None, rivals: list[Copy], 
     # Of copies first seen together, presume that a move starts where most moves do.
     first = min(rivals, key=lambda copy: (copy.found_at, copy.role in DOUBTED, copy.role == Role.SPAM))
     was = was or Placement(first.role, first.found_at, Placer.USER)
-    since = was.adrift_since or facts.now
+    since = was.missing_since or facts.now
     # Probably in mid-move: mutt copies at once, and expunges when it quits.
     if facts.now < since + DAY:
-        return Step(message, replace(was, adrift_since=since), review_at=facts.now)
+        return Step(message, replace(was, missing_since=since), review_at=facts.now)
     # After a day the newer copy decides where it is.
     newest = max(rivals, key=lambda copy: (_arrived_at(copy), copy.role == was.role))
-    step = _seen_before(message, replace(was, adrift_since=since), newest, facts)
-    return replace(step, placement=step.placement and replace(step.placement, adrift_since=since))
+    step = _seen_before(message, replace(was, missing_since=since), newest, facts)
+    return replace(step, placement=step.placement and replace(step.placement, missing_since=since))
 
 
 def _seen_before(message: Message, was: Placement, copy: Copy, facts: Facts) -> Step:
-    adrift = 0 if was.adrift_since is None else facts.now - was.adrift_since
+    missing_for = 0 if was.missing_since is None else facts.now - was.missing_since
     untaught = Step(message, Placement(copy.role, facts.now, Placer.USER, settled=True))
     if copy.role == was.role:
-        return _stay(message, replace(was, adrift_since=None), copy, facts)
+        return _stay(message, replace(was, missing_since=None), copy, facts)
     # The user has corrected its folder's role. What they placed may teach anew, but must not be sorted.
     if (
         message.displaced
-        and copy.origin == Origin.FIRST_RUN
+        and copy.origin == Discovery.FIRST_RUN
         and (was.by != Placer.USER or copy.role == Role.SPAM)
     ):
         return _first_sight(message, copy, facts)
     # "Junk" renamed to "Old junk" holds no more ham than it did, and a backup rescues nothing.
-    if _renamed(message, copy) or copy.origin == Origin.RESTORED:
+    if _renamed(message, copy) or copy.origin == Discovery.RESTORED:
         by = Placer.UNKNOWN if was.by == Placer.UNKNOWN else Placer.USER
         return Step(message, Placement(copy.role, was.since, by, settled=True))
     # Filed, or taken out of the files: no lesson by itself, but it goes on settling.
     if was.role in WANTED and copy.role in WANTED:
         return _stay(message, Placement(copy.role, was.since, Placer.USER, was.settled), copy, facts)
     # This copy was there all along, and deleting the other has uncovered it.
-    if copy.found_at < was.since or (adrift >= DAY and _listed_again(copy)):
+    if copy.found_at < was.since or (missing_for >= DAY and _listed_again(copy)):
         return untaught
-    if copy.role not in _MEANINGLESS and _may_be_redelivered(message, was, copy, adrift, facts):
+    if copy.role not in _MEANINGLESS and _may_be_redelivered(message, was, copy, missing_for, facts):
         return untaught
     return _moved(message, was, copy, facts)
 
@@ -182,7 +182,7 @@ def _stay(message: Message, placement: Placement, copy: Copy, facts: Facts) -> S
     return Step(message, settled, Learn(Label.HAM, Source.UNREAD), copy)
 
 
-def _wished(message: Message, entry: Entry, facts: Facts) -> Step:
+def _requested(message: Message, entry: Entry, facts: Facts) -> Step:
     """The user's word by `mark` or `undo`. A drag that they have made meanwhile counts instead."""
     was, copy = message.placement, resting_copy(message)
     if not was or not copy:
@@ -209,28 +209,32 @@ def conclude(step: Step, rule: Rule | None, judgement: Judgement | None) -> Step
         case Sort() if copy.flags.touched:  # the user has got to it first
             return replace(step, action=None)
         case Sort() if verdict and (judgement or verdict == Verdict.SPAM):
-            return replace(step, action=File(verdict, None if verdict == Verdict.HAM else Role(verdict)))
+            return replace(
+                step, action=ApplyVerdict(verdict, None if verdict == Verdict.HAM else Role(verdict))
+            )
         case Sort():
             return replace(step, action=None, placement=replace(placement, by=Placer.UNKNOWN))
         # The provider has junked an allowed sender.
-        case Screen() if rule and rule.listed and verdict == Verdict.HAM and placement.by == Placer.PROVIDER:
-            return replace(step, action=File(Verdict.HAM, Role.INBOX))
-        case Screen() if accepts(lesson := Learn(Label.SPAM, Source.PROVIDER), copy, rule, judgement):
+        case ReviewJunked() if (
+            rule and rule.listed and verdict == Verdict.HAM and placement.by == Placer.PROVIDER
+        ):
+            return replace(step, action=ApplyVerdict(Verdict.HAM, Role.INBOX))
+        case ReviewJunked() if accepts(lesson := Learn(Label.SPAM, Source.PROVIDER), copy, rule, judgement):
             return replace(step, action=lesson)
-        case Screen() if rule and verdict == Verdict.SPAM:
+        case ReviewJunked() if rule and verdict == Verdict.SPAM:
             return replace(step, action=None)
-        case Screen():
-            return replace(step, action=Doubt(), placement=replace(placement, may_be_good=True))
+        case ReviewJunked():
+            return replace(step, action=ListAsMayBeGood(), placement=replace(placement, may_be_good=True))
         case Learn() if not accepts(action, copy, rule, judgement):
             return replace(step, action=None)
     return step
 
 
 def accepts(lesson: Learn, copy: Copy, rule: Rule | None, judgement: Judgement | None) -> bool:
-    """A weak lesson never goes against a keyword, a rule or the model."""
+    """An inferred lesson never goes against a keyword, a rule or the model."""
     keyword_objects = copy.flags.junk if lesson.label == Label.HAM else copy.flags.not_junk
     rule_objects = rule is not None and rule.verdict != Verdict(lesson.label)
-    if lesson.source.weak and (keyword_objects or rule_objects):
+    if lesson.source.inferred and (keyword_objects or rule_objects):
         return False
     return policy.accepts(lesson.source, lesson.label, judgement)
 
@@ -277,7 +281,9 @@ def _rivals(was: Placement | None, live: list[Copy]) -> list[Copy]:
     return rivals if len(roles) > 1 and not roles <= {*WANTED} else []
 
 
-def _may_be_redelivered(message: Message, was: Placement, copy: Copy, adrift: float, facts: Facts) -> bool:
+def _may_be_redelivered(
+    message: Message, was: Placement, copy: Copy, missing_for: float, facts: Facts
+) -> bool:
     """Whether a second delivery explains this copy as well as a move does. Most moves keep the date."""
     others = [other for other in message.copies if other is not copy and not other.flags.deleted]
     same_date = copy.received_at == message.received_at
@@ -285,9 +291,9 @@ def _may_be_redelivered(message: Message, was: Placement, copy: Copy, adrift: fl
     first_binned = any(other.role == Role.TRASH and other.found_at >= copy.found_at for other in others)
     if first_stayed or first_binned:
         return not same_date or copy.role == Role.INBOX
-    if was.adrift_since is None or same_date:
+    if was.missing_since is None or same_date:
         return False
-    return adrift > _UPLOAD_SECONDS or (was.role == Role.SPAM and facts.spam_emptied)
+    return missing_for > _UPLOAD_SECONDS or (was.role == Role.SPAM and facts.spam_emptied)
 
 
 def _arrived_at(copy: Copy) -> float:
@@ -295,7 +301,7 @@ def _arrived_at(copy: Copy) -> float:
 
 
 def _listed_again(copy: Copy) -> bool:
-    return copy.origin in (Origin.RENUMBERED, Origin.RELISTED, Origin.RESTORED)
+    return copy.origin in (Discovery.RENUMBERED, Discovery.RELISTED, Discovery.RESTORED)
 
 
 def _renamed(message: Message, copy: Copy) -> bool:
@@ -303,4 +309,4 @@ def _renamed(message: Message, copy: Copy) -> bool:
     if message.displaced == Displacement.VANISHED:
         return copy.origin is not None
     # The server may have made a new Junk in place of the renamed one.
-    return message.displaced == Displacement.RENUMBERED and copy.origin == Origin.CREATED
+    return message.displaced == Displacement.RENUMBERED and copy.origin == Discovery.CREATED

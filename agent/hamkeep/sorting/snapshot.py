@@ -8,7 +8,7 @@ from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched
 from hamkeep.imap.roles import Layout
 from hamkeep.imap.visits import Numbering, Place
-from hamkeep.store.records import Copy, Folder, Message, Origin
+from hamkeep.store.records import Copy, Discovery, Folder, Message
 from hamkeep.terms import Role
 
 # Much further, and the machine would find the server's certificate expired.
@@ -25,7 +25,7 @@ class Horizon:
     passed_over_until: float = 0.0  # unknown mail up to this date may be what the first run did not read
 
     def is_new(self, copy: Copy) -> bool:
-        if copy.origin in (Origin.FIRST_RUN, Origin.RELISTED):
+        if copy.origin in (Discovery.FIRST_RUN, Discovery.RELISTED):
             return False
         # A single message can be dated in the future, so the machine's clock may lower the line.
         if copy.received_at <= max(min(self.newest, self.looked_at) - DAY, self.passed_over_until):

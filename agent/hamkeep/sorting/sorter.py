@@ -13,8 +13,6 @@ from hamkeep.imap.credentials import Credential, obtain_credential
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.listing import is_the_inbox
 from hamkeep.imap.mailbox import Mailbox
-from hamkeep.learning.learner import Learner
-from hamkeep.learning.needs import lacking
 from hamkeep.sorting import backoff
 from hamkeep.sorting.apply import apply
 from hamkeep.sorting.dry_run import copy_of_state
@@ -28,8 +26,10 @@ from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.tools import Announce, Effort, Tools
 from hamkeep.store.database import StoreFailed
 from hamkeep.store.records import Folder, Health
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Role, no_progress
+from hamkeep.training.learner import Learner
+from hamkeep.training.needs import lacking
 
 # A server finishes a MOVE after its client has died, and an immediate retry would duplicate the message.
 _GRACE_SECONDS = 3.0
@@ -64,7 +64,7 @@ class Sorter:
         self._said_outlook: str | None = None
         with ExitStack() as resources:
             directory = resources.enter_context(copy_of_state(account)) if dry_run else account.directory
-            self.state = state = resources.enter_context(State(directory))
+            self.state = state = resources.enter_context(AccountState(directory))
             state.database.verify()
             self._pass_lock = pass_lock(directory)
             self.connection = Connection(account, credential)
@@ -78,7 +78,7 @@ class Sorter:
                 clock,
                 before_rebuild=lambda: self._announce(Effort.REBUILD),
             )
-            journal = Journal(account.name, state.history, dry_run=dry_run)
+            journal = Journal(account.name, state.activity, dry_run=dry_run)
             self.tools = Tools(
                 account,
                 state,

@@ -13,13 +13,13 @@ class Sort:
 
 
 @dataclass(frozen=True)
-class Screen:
+class ReviewJunked:
     """New in the spam folder: read it, and ask `conclude`."""
 
 
 @dataclass(frozen=True)
 class Learn:
-    """For a weak lesson, ask `conclude` first."""
+    """For an inferred lesson, ask `conclude` first."""
 
     label: Label
     source: Source
@@ -31,13 +31,13 @@ class Retract:
 
 
 @dataclass(frozen=True)
-class File:
+class ApplyVerdict:
     verdict: Verdict
     move_to: Role | None
 
 
 @dataclass(frozen=True)
-class Doubt:
+class ListAsMayBeGood:
     """List it as "may be good"."""
 
 
@@ -56,7 +56,7 @@ class TakeBack:
 
 @dataclass(frozen=True)
 class Dismiss:
-    """Drop the user's wish: there is nothing to move, or a drag has `overtaken` it."""
+    """Drop the user's request: there is nothing to move, or a drag has `overtaken` it."""
 
     overtaken: bool
 
@@ -78,18 +78,18 @@ class SetSeen:
 
 @dataclass(frozen=True)
 class Close:
-    """Its intent has come to an end."""
+    """Its pending move has come to an end."""
 
     moved: bool
 
 
 Action = (
     Sort
-    | Screen
+    | ReviewJunked
     | Learn
     | Retract
-    | File
-    | Doubt
+    | ApplyVerdict
+    | ListAsMayBeGood
     | Mark
     | TakeBack
     | Dismiss

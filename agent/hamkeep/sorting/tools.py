@@ -6,9 +6,9 @@ from enum import Enum, auto
 
 from hamkeep.config import Account
 from hamkeep.imap.mailbox import Mailbox
-from hamkeep.learning.learner import Learner
 from hamkeep.sorting.journal import Journal
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
+from hamkeep.training.learner import Learner
 
 BULK = 50  # messages to read in one pass
 
@@ -26,7 +26,7 @@ Announce = Callable[[Effort], None]
 @dataclass(frozen=True)
 class Tools:
     account: Account
-    state: State
+    state: AccountState
     mailbox: Mailbox
     learner: Learner
     journal: Journal

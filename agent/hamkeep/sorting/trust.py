@@ -6,7 +6,6 @@ from hamkeep.api import Authentication
 from hamkeep.config import Account
 from hamkeep.config.settings import DAY
 from hamkeep.imap.providers import authserv_ids
-from hamkeep.learning.judgement import Judgement
 from hamkeep.mail.addresses import addresses_in, message_ids_in
 from hamkeep.mail.authentication import authenticate
 from hamkeep.mail.automatic import people_written_to
@@ -15,8 +14,9 @@ from hamkeep.mail.extract import read_message
 from hamkeep.mail.fields import normalise, split_fields
 from hamkeep.sorting.distrust import is_distrusted
 from hamkeep.store.contacts import MOST_LOOKUPS, Contact, Contacts, of_message
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Verdict
+from hamkeep.training.judgement import Judgement
 
 # Servers give up within days, while a Message-ID stays in a list's archive for anyone to quote.
 _LATEST_BOUNCE = 35 * DAY
@@ -41,13 +41,13 @@ def remember_sent(contacts: Contacts, raw: bytes, at: float) -> None:
         contacts.remember(Contact.PARTICIPANT, [of_message(message_id, person) for person in people], at)
 
 
-def overruling(account: Account, state: State, raw: bytes, judgement: Judgement | None) -> Rule | None:
+def overruling(account: Account, state: AccountState, raw: bytes, judgement: Judgement | None) -> Rule | None:
     """There is no judgement while the account is still learning."""
     senders = addresses_in(raw, "from")[:MOST_LOOKUPS]
     sender = senders[0] if senders else ""
     covering = {entry for address in senders for entry in _entries_for(address)}
     listed = {entry: verdict for entry, verdict in configured_senders(account).items() if entry in covering}
-    listed |= state.lists.standing(covering)
+    listed |= state.lists.active(covering)
     # The longest entry is the most specific.
     allowed, blocked = (
         max((entry for entry in listed if listed[entry] == verdict), key=len, default="")

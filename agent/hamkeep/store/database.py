@@ -75,7 +75,7 @@ def open_database(directory: Path) -> Database:
     with database.closed_on_error():
         if (revision := database.revision()) != REVISION:
             _migrate(database, revision)
-        # FULL, because an intent that a power cut took back would make hamkeep's move look like the user's.
+        # FULL: if a power cut took back a pending move, hamkeep's move would look like the user's.
         database.query("PRAGMA synchronous = FULL")
         database.query("PRAGMA foreign_keys = ON")
         database.query("PRAGMA journal_size_limit = 8000000")

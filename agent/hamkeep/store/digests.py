@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import func, insert, select
 
 from hamkeep.store.database import Database
-from hamkeep.store.records import DigestProgress, Entry, Event, Placer, Stage
-from hamkeep.store.schema import copies, digest_progress, history, intents, messages
+from hamkeep.store.records import DigestProgress, Entry, Event, MoveStatus, Placer
+from hamkeep.store.schema import copies, digest_progress, history, messages, pending_moves
 from hamkeep.terms import Role
 
 _READ = select(*(digest_progress.c[field.name] for field in fields(DigestProgress)))
@@ -42,7 +42,9 @@ class Digests:
 
     def news(self, after: int, through: int) -> list[Entry]:
         """Of these entries, the moves and doubts whose messages the user has not dealt with."""
-        under_way = history.c.id.in_(select(intents.c.entry).where(intents.c.stage != Stage.REFUSED))
+        under_way = history.c.id.in_(
+            select(pending_moves.c.entry).where(pending_moves.c.stage != MoveStatus.REFUSED)
+        )
         moved = (history.c.event == Event.SORTED) & history.c.target.is_not(None)
         doubted = (history.c.event == Event.MAY_BE_GOOD) & (messages.c.role == Role.SPAM)
         query = (
@@ -52,7 +54,7 @@ class Digests:
             .where(
                 (moved & ((messages.c.by == Placer.HAMKEEP) | under_way)) | (doubted & messages.c.may_be_good)
             )
-            .where(messages.c.wish.is_(None))
+            .where(messages.c.request.is_(None))
             .where(select(copies).where(copies.c.message_id == messages.c.id, ~copies.c.deleted).exists())
         )
         return [Entry(*row) for row in self._database.rows(query)]

@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, bindparam, delete, insert, select, update
 
 from hamkeep.batching import batches
 from hamkeep.store.database import Database
-from hamkeep.store.records import Displacement, Folder, Origin, Placement, Placer
-from hamkeep.store.schema import copies, doubted_folders, folders, intents, messages, unreadable
+from hamkeep.store.records import Discovery, Displacement, Folder, Placement, Placer
+from hamkeep.store.schema import copies, doubted_folders, folders, messages, pending_moves, unreadable
 from hamkeep.terms import Role
 
 Uids = NDArray[np.int64]
@@ -46,7 +46,7 @@ class Folders:
     def all(self) -> dict[str, Folder]:
         return {row.name: Folder(*row) for row in self._database.rows(_ALL)}
 
-    def add(self, name: str, role: Role, uidvalidity: int, uidnext: int, origin: Origin) -> None:
+    def add(self, name: str, role: Role, uidvalidity: int, uidnext: int, origin: Discovery) -> None:
         row = {"name": name, "role": role, "uidvalidity": uidvalidity, "origin": origin, "highest_uid": 0}
         self._database.execute(
             insert(folders), row | {"origin_uidnext": uidnext, "uids": _pack(np.array([], np.int64))}
@@ -55,13 +55,15 @@ class Folders:
     def drop(self, folder: Folder, why: Displacement) -> None:
         """Its UIDs mean nothing any more."""
         inside = select(copies.c.message_id).where(copies.c.folder_id == folder.id)
-        on_the_way = select(intents.c.message_id).where(intents.c.target == folder.name)
+        on_the_way = select(pending_moves.c.message_id).where(pending_moves.c.target == folder.name)
         affected = messages.c.id.in_(inside) | messages.c.id.in_(on_the_way)
         with self._database.transaction():
             self._database.execute(update(messages).where(affected).values(displaced=why, review_at=0))
-            self._database.execute(update(intents).where(intents.c.source == folder.name).values(uid=None))
             self._database.execute(
-                update(intents).where(intents.c.target == folder.name).values(target_uidnext=0)
+                update(pending_moves).where(pending_moves.c.source == folder.name).values(uid=None)
+            )
+            self._database.execute(
+                update(pending_moves).where(pending_moves.c.target == folder.name).values(target_uidnext=0)
             )
             if folder.role in (Role.SPAM, Role.UNSURE):
                 self._remember_role(folder, copies.c.folder_id == folder.id)

@@ -24,11 +24,11 @@ _FOR_KEYS = (
 )
 
 
-def changes(standing: Lesson | NewLesson | None, label: Label, source: Source) -> bool:
-    """Whether a lesson changes what stands. Nothing is learned twice, and weak never overrules strong."""
-    if standing is None or (standing.source.weak and not source.weak):
+def changes(active: Lesson | NewLesson | None, label: Label, source: Source) -> bool:
+    """Whether a lesson replaces the active one. An inferred lesson never replaces an explicit one."""
+    if active is None or (active.source.inferred and not source.inferred):
         return True
-    return standing.label != label and standing.source.weak == source.weak
+    return active.label != label and active.source.inferred == source.inferred
 
 
 class LessonLog(LessonReader):
@@ -49,7 +49,7 @@ class LessonLog(LessonReader):
         rows = self._database.rows(query.order_by(lessons.c.number.desc()).limit(most))
         return [Lesson(*row) for row in reversed(rows)]
 
-    def standing_for(self, keys: Sequence[bytes]) -> dict[bytes, Lesson]:
+    def active_for(self, keys: Sequence[bytes]) -> dict[bytes, Lesson]:
         last = {row.key: row for row in self._database.rows(_FOR_KEYS, {"keys": keys})}
         return {key: Lesson(*row) for key, row in last.items() if row.label is not None}
 
@@ -66,7 +66,7 @@ class LessonLog(LessonReader):
 
     def retract(self, key: bytes, at: float) -> int | None:
         with self._database.transaction():
-            if not self.standing_for([key]):
+            if not self.active_for([key]):
                 return None
             row = {"key": key, "label": None, "source": Source.USER, "at": at, "undone": False}
             number: int = self._database.scalar(insert(lessons).returning(lessons.c.number), row)
@@ -104,13 +104,13 @@ class LessonLog(LessonReader):
             self._database.execute(delete(extracts).where(extracts.c.key.not_in(select(lessons.c.key))))
 
     def _append(self, batch: list[NewLesson], keep_newer: bool) -> list[int]:
-        standing: dict[bytes, Lesson | NewLesson] = {**self.standing_for([lesson.key for lesson in batch])}
+        active: dict[bytes, Lesson | NewLesson] = {**self.active_for([lesson.key for lesson in batch])}
         fresh = []
         for lesson in batch:
-            old = standing.get(lesson.key)
-            outdated = keep_newer and old and not old.source.weak and old.at > lesson.at
+            old = active.get(lesson.key)
+            outdated = keep_newer and old and not old.source.inferred and old.at > lesson.at
             if changes(old, lesson.label, lesson.source) and not outdated:
-                standing[lesson.key] = lesson
+                active[lesson.key] = lesson
                 fresh.append(lesson)
         if not fresh:
             return []

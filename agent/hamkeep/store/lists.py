@@ -18,7 +18,7 @@ class Lists:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def standing(self, among: Collection[str] | None = None) -> dict[str, Verdict]:
+    def active(self, among: Collection[str] | None = None) -> dict[str, Verdict]:
         rows = (
             self._database.rows(_ALL)
             if among is None

@@ -21,31 +21,41 @@ from sqlalchemy import (
 from hamkeep.store.database import Database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.readers import MAY_BE_GOOD, MessageReader
-from hamkeep.store.records import Copy, Entry, Flags, Folder, Intent, Message, Placement, Placer, Stage
-from hamkeep.store.schema import copies, folders, history, intents, messages
+from hamkeep.store.records import (
+    Copy,
+    Entry,
+    Flags,
+    Folder,
+    Message,
+    MoveStatus,
+    PendingMove,
+    Placement,
+    Placer,
+)
+from hamkeep.store.schema import copies, folders, history, messages, pending_moves
 from hamkeep.terms import Role
 
 _PLACEMENT = [field.name for field in fields(Placement)]
-_INTENT = [field.name for field in fields(Intent)]
+_PENDING_MOVE = [field.name for field in fields(PendingMove)]
 _COPY = ("received_at", "found_at", "size", "origin", "saved_at", "brought")
 _IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
-_HAS_INTENT = messages.c.id.in_(select(intents.c.message_id))
+_HAS_PENDING_MOVE = messages.c.id.in_(select(pending_moves.c.message_id))
 _HAS_COPY = select(copies.c.uid).where(copies.c.message_id == messages.c.id, ~copies.c.deleted).exists()
-_IS_WISHED = messages.c.id.in_(
+_IS_REQUESTED = messages.c.id.in_(
     union(
-        select(intents.c.message_id).where(intents.c.wished),
+        select(pending_moves.c.message_id).where(pending_moves.c.requested),
         # Not a mark that was taken back before anything moved.
         select(messages.c.id)
-        .join(history, history.c.id == messages.c.wish)
-        .where(messages.c.wish > 0, ~history.c.undone | history.c.target.is_not(None))
+        .join(history, history.c.id == messages.c.request)
+        .where(messages.c.request > 0, ~history.c.undone | history.c.target.is_not(None))
         .correlate(None),
     )
 )
-UNANSWERED = ((messages.c.role == Role.UNSURE) | text(MAY_BE_GOOD)) & _HAS_COPY & ~_IS_WISHED
+UNANSWERED = ((messages.c.role == Role.UNSURE) | text(MAY_BE_GOOD)) & _HAS_COPY & ~_IS_REQUESTED
 
 # Built once, because these run for every message or on every poll.
 _LOAD = select(messages).where(messages.c.id.in_(_IDS)).order_by(messages.c.id)
-_LOAD_INTENTS = select(intents).where(intents.c.message_id.in_(_IDS))
+_LOAD_PENDING_MOVES = select(pending_moves).where(pending_moves.c.message_id.in_(_IDS))
 _LOAD_COPIES = (
     select(copies, folders.c.name, folders.c.role)
     .join(folders)
@@ -59,23 +69,23 @@ _NAMESAKES = select(
     messages.c.role,
     messages.c.since,
     _HAS_COPY,
-    _HAS_INTENT,
+    _HAS_PENDING_MOVE,
 ).where(messages.c.header_hash == bindparam("header_hash"))
-_LOAD_WISHES = select(*(history.c[field.name] for field in fields(Entry))).where(history.c.id.in_(_IDS))
+_LOAD_REQUESTS = select(*(history.c[field.name] for field in fields(Entry))).where(history.c.id.in_(_IDS))
 _DUE = union(
     select(messages.c.id).where(messages.c.review_at <= bindparam("now")),
-    select(messages.c.id).where(messages.c.wish > 0),
-    select(intents.c.message_id),
+    select(messages.c.id).where(messages.c.request > 0),
+    select(pending_moves.c.message_id),
 )
-_IN_FLIGHT = select(intents.c.target).where(intents.c.stage == Stage.SENT)
+_IN_FLIGHT = select(pending_moves.c.target).where(pending_moves.c.stage == MoveStatus.SENT)
 _ADD = insert(messages).returning(messages.c.id)
 _ADD_COPY = insert(copies).prefix_with("OR IGNORE")
 _CHANGE = update(messages).where(messages.c.id == bindparam("which"))
 _CHANGE_COPY = update(copies).where(
     copies.c.folder_id == bindparam("in_folder"), copies.c.uid == bindparam("which")
 )
-_SAVE_INTENT = insert(intents).prefix_with("OR REPLACE")
-_DROP_INTENT = delete(intents).where(intents.c.message_id == bindparam("which"))
+_SAVE_PENDING_MOVE = insert(pending_moves).prefix_with("OR REPLACE")
+_DROP_PENDING_MOVE = delete(pending_moves).where(pending_moves.c.message_id == bindparam("which"))
 
 
 class Namesake(NamedTuple):
@@ -142,13 +152,13 @@ class Messages(MessageReader):
             flags = Flags(*_values(row, Flags._fields))
             located[row.message_id].append(Copy(row.name, row.uid, row.role, flags, *_values(row, _COPY)))
         moves = {
-            row.message_id: Intent(*_values(row, _INTENT))
-            for row in self._database.rows(_LOAD_INTENTS, wanted)
+            row.message_id: PendingMove(*_values(row, _PENDING_MOVE))
+            for row in self._database.rows(_LOAD_PENDING_MOVES, wanted)
         }
         rows = self._database.rows(_LOAD, wanted)
-        lessons = LessonLog(self._database).standing_for([row.key for row in rows])
-        wished = {"ids": [row.wish for row in rows if row.wish]}
-        wishes = {row.id: Entry(*row) for row in self._database.rows(_LOAD_WISHES, wished)}
+        lessons = LessonLog(self._database).active_for([row.key for row in rows])
+        requested = {"ids": [row.request for row in rows if row.request]}
+        requests = {row.id: Entry(*row) for row in self._database.rows(_LOAD_REQUESTS, requested)}
         return [
             Message(
                 row.id,
@@ -159,7 +169,7 @@ class Messages(MessageReader):
                 row.displaced,
                 row.received_at,
                 lessons.get(row.key),
-                wishes.get(row.wish),
+                requests.get(row.request),
                 row.is_digest,
             )
             for row in rows
@@ -188,9 +198,9 @@ class Messages(MessageReader):
         count: int = self._database.scalar(select(func.count()).select_from(messages).where(UNANSWERED))
         return count
 
-    def count_wished(self) -> int:
+    def count_requested(self) -> int:
         """Those that have yet to go where the user has asked."""
-        count: int = self._database.scalar(select(func.count()).select_from(messages).where(_IS_WISHED))
+        count: int = self._database.scalar(select(func.count()).select_from(messages).where(_IS_REQUESTED))
         return count
 
     def place(self, message: Message, placement: Placement | None, review_at: float | None) -> None:
@@ -203,38 +213,38 @@ class Messages(MessageReader):
         """On a message that cannot be fetched."""
         with self._database.transaction():
             self.place(message, placement, None)
-            if message.wish:
-                self.drop_wish(message)
+            if message.request:
+                self.drop_request(message)
 
     def review(self, message_id: int, at: float | None) -> None:
         self._database.execute(_CHANGE, {"which": message_id, "review_at": at})
 
-    def save_intent(self, message_id: int, intent: Intent) -> None:
+    def save_pending_move(self, message_id: int, pending: PendingMove) -> None:
         with self._database.transaction():
-            self._database.execute(_SAVE_INTENT, asdict(intent) | {"message_id": message_id})
+            self._database.execute(_SAVE_PENDING_MOVE, asdict(pending) | {"message_id": message_id})
 
-    def wish(self, message_id: int, entry_id: int) -> None:
-        self._database.execute(_CHANGE, {"which": message_id, "wish": entry_id})
+    def request(self, message_id: int, entry_id: int) -> None:
+        self._database.execute(_CHANGE, {"which": message_id, "request": entry_id})
 
-    def drop_wish(self, message: Message) -> bool:
+    def drop_request(self, message: Message) -> bool:
         """Returns whether it still stood as loaded: the user may change their mind during a pass."""
-        assert message.wish
+        assert message.request
         unchanged = select(history.c.id).where(
-            history.c.id == message.wish.id, history.c.undone == message.wish.undone
+            history.c.id == message.request.id, history.c.undone == message.request.undone
         )
-        standing = (messages.c.id == message.id) & messages.c.wish.in_(unchanged)
-        return bool(self._database.execute(update(messages).where(standing).values(wish=None)).rowcount)
+        active = (messages.c.id == message.id) & messages.c.request.in_(unchanged)
+        return bool(self._database.execute(update(messages).where(active).values(request=None)).rowcount)
 
-    def close_intent(self, message_id: int, placement: Placement | None, review_at: float = 0) -> None:
+    def close_pending_move(self, message_id: int, placement: Placement | None, review_at: float = 0) -> None:
         with self._database.transaction():
-            self._database.execute(_DROP_INTENT, {"which": message_id})
+            self._database.execute(_DROP_PENDING_MOVE, {"which": message_id})
             changes = {"review_at": review_at, **(vars(placement) if placement else {})}
             self._database.execute(_CHANGE, {"which": message_id} | changes)
 
     def prune(self, before: float, keep: int) -> None:
         """Forget old messages that have gone, and know by UID alone those beyond the newest `keep`."""
         newest = select(messages.c.id).order_by(messages.c.changed_at.desc()).limit(keep)
-        idle = (messages.c.changed_at < before) & messages.c.review_at.is_(None) & ~_HAS_INTENT
+        idle = (messages.c.changed_at < before) & messages.c.review_at.is_(None) & ~_HAS_PENDING_MOVE
         surplus = messages.c.id.not_in(newest) & (messages.c.role != Role.UNSURE)
         self._database.execute(delete(messages).where(idle, ~_HAS_COPY | surplus))
 

@@ -17,7 +17,7 @@ from hamkeep.store.sqlite_file import REVISION, SqliteFile
 from hamkeep.terms import Label, Role, Source, Verdict
 
 # A message's last entry that was not undone is the one that stands, unless it is a retraction.
-_STANDS = """lessons.label IS NOT NULL AND NOT lessons.undone AND NOT EXISTS (
+_IS_ACTIVE = """lessons.label IS NOT NULL AND NOT lessons.undone AND NOT EXISTS (
     SELECT 1 FROM lessons AS later
     WHERE later.key = lessons.key AND later.number > lessons.number AND NOT later.undone)"""
 _HAS_COPY = "EXISTS (SELECT 1 FROM copies WHERE copies.message_id = messages.id AND NOT copies.deleted)"
@@ -66,10 +66,10 @@ class HealthReader(_Reader):
 
 
 class LessonReader(_Reader):
-    def standing(self) -> list[Lesson]:
+    def active(self) -> list[Lesson]:
         """In the order in which they were given."""
         rows = self._query(
-            f"SELECT number, key, label, source, at FROM lessons WHERE {_STANDS} ORDER BY number"
+            f"SELECT number, key, label, source, at FROM lessons WHERE {_IS_ACTIVE} ORDER BY number"
         )
         return [
             Lesson(number, key, _LABELS[label], _SOURCES[source], at)
@@ -77,7 +77,7 @@ class LessonReader(_Reader):
         ]
 
     def counts(self) -> dict[Label, int]:
-        counted = dict(self._query(f"SELECT label, count(*) FROM lessons WHERE {_STANDS} GROUP BY label"))
+        counted = dict(self._query(f"SELECT label, count(*) FROM lessons WHERE {_IS_ACTIVE} GROUP BY label"))
         return {label: counted.get(label, 0) for label in Label}
 
     def counts_among(self, numbers: Iterable[int]) -> Counter[Label]:
@@ -86,11 +86,11 @@ class LessonReader(_Reader):
             _LABELS[label]
             for batch in batches(numbers)
             for (label,) in self._query(
-                f"SELECT label FROM lessons WHERE number IN ({_marks(batch)}) AND {_STANDS}", batch
+                f"SELECT label FROM lessons WHERE number IN ({_marks(batch)}) AND {_IS_ACTIVE}", batch
             )
         )
 
-    def edition(self) -> tuple[int, ...]:
+    def version(self) -> tuple[int, ...]:
         """A cheap value that differs whenever `standing` might."""
         return tuple(self._query("SELECT count(*), max(number) FROM lessons WHERE NOT undone")[0])
 
@@ -101,7 +101,7 @@ class LessonReader(_Reader):
             yield from map(dict(rows).get, batch)
 
 
-class HistoryReader(_Reader):
+class ActivityReader(_Reader):
     def verdicts_between(self, since: float, before: float = math.inf) -> Counter[Verdict]:
         counts = ", ".join("count(*) FILTER (WHERE verdict = ?)" for _ in Verdict)
         (row,) = self._query(
@@ -114,7 +114,7 @@ class HistoryReader(_Reader):
         rows = self._query(
             f"""SELECT history.verdict, lessons.label, history.at, lessons.at
             FROM lessons CROSS JOIN history ON history.key = lessons.key
-            WHERE lessons.source = ? AND {_STANDS}
+            WHERE lessons.source = ? AND {_IS_ACTIVE}
                 AND history.event = ? AND history.verdict != lessons.label""",
             (Source.USER, Event.SORTED),
         )

@@ -28,7 +28,7 @@ class NewLesson(NamedTuple):
     extract: bytes
 
 
-class Origin(StrEnum):
+class Discovery(StrEnum):
     """How a copy came into view, if not by arriving in a folder that was being watched."""
 
     FIRST_RUN = "first_run"  # or its folder was given a role that teaches another label
@@ -62,7 +62,7 @@ class Placement:
     since: float
     by: Placer
     settled: bool = False  # staying here will teach nothing more
-    adrift_since: float | None = None  # live in two roles that disagree, or in none
+    missing_since: float | None = None  # live in two roles that disagree, or in none
     reversals: int = 0  # quick moves in a row between spam and not spam
     may_be_good: bool = False
     came_from: Role | None = None  # if the user moved it here
@@ -92,12 +92,12 @@ class Copy:
     received_at: float  # INTERNALDATE
     found_at: float
     size: int = 0
-    origin: Origin | None = None
+    origin: Discovery | None = None
     saved_at: float | None = None  # SAVEDATE, where the server tells it
     brought: bool = False  # it turned up as an unidentified message left another folder
 
 
-class Stage(StrEnum):
+class MoveStatus(StrEnum):
     SENT = "sent"  # the server may or may not have acted
     REFUSED = "refused"
     UNCONFIRMED = "unconfirmed"  # it said OK but nothing arrived, as happens when the message has just gone
@@ -105,7 +105,7 @@ class Stage(StrEnum):
 
 
 @dataclass(frozen=True)
-class Intent:
+class PendingMove:
     """A move that hamkeep has decided on and not yet seen completed."""
 
     source: str
@@ -116,9 +116,9 @@ class Intent:
     by_copy: bool
     at: float
     entry: int  # the decision, in the history
-    stage: Stage = Stage.SENT
+    stage: MoveStatus = MoveStatus.SENT
     undoing: bool = False
-    wished: bool = False  # the user asked for it, by `mark` or `undo`
+    requested: bool = False  # the user asked for it, by `mark` or `undo`
     seen: bool | None = None  # whether to mark it read or unread on arrival
 
 
@@ -128,11 +128,11 @@ class Message:
     key: bytes
     copies: tuple[Copy, ...]
     placement: Placement | None = None  # None on first sight
-    intent: Intent | None = None
+    pending_move: PendingMove | None = None
     displaced: Displacement | None = None
     received_at: float | None = None  # of the first copy
     lesson: Lesson | None = None
-    wish: "Entry | None" = None  # a mark to carry out, or if it is undone a move to take back
+    request: "Entry | None" = None  # a mark to carry out, or if it is undone a move to take back
     is_digest: bool = False
 
 
@@ -142,7 +142,7 @@ class Folder:
     name: str
     role: Role
     uidvalidity: int
-    origin: Origin  # of the copies whose UIDs are below `origin_uidnext`
+    origin: Discovery  # of the copies whose UIDs are below `origin_uidnext`
     origin_uidnext: int
     highest_uid: int  # ever seen
     # The server's STATUS when the folder was last observed in full.
@@ -169,6 +169,7 @@ class Health:
     # By the server's clock: the newest mail as of `observed_at`, and as of the first run.
     newest_received: float | None = None
     first_received: float | None = None
+    build_error: str | None = None  # why the next model could not be built
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 
 from hamkeep.api import Label
-from hamkeep.store.records import Displacement, Event, Origin, Placer, Stage
+from hamkeep.store.records import Discovery, Displacement, Event, MoveStatus, Placer
 from hamkeep.terms import Role, Source, Verdict
 
 metadata = MetaData()
@@ -43,6 +43,7 @@ health = Table(
     Column("refused_credential", LargeBinary),
     Column("newest_received", Float),
     Column("first_received", Float),
+    Column("build_error", Text),
 )
 
 # Numbers are never used twice, because checkpoints and the history name lessons by number.
@@ -65,6 +66,25 @@ extracts = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# The sender table: who sent each lesson's message. Joined with the active lessons, it gives a sender's label.
+senders = Table(
+    "senders",
+    metadata,
+    Column("key", ForeignKey("extracts.key", ondelete="CASCADE"), primary_key=True),
+    Column("address", Text, index=True),  # NULL until it has been read from the extract
+    Column("failed_dmarc", Boolean),
+    Column("vouched_for", Boolean),
+)
+
+# A cache of what the classifiers read in each extract.
+features = Table(
+    "features",
+    metadata,
+    Column("key", ForeignKey("extracts.key", ondelete="CASCADE"), primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
 folders = Table(
     "folders",
     metadata,
@@ -72,7 +92,7 @@ folders = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("role", _word(Role), nullable=False),
     Column("uidvalidity", Integer, nullable=False),
-    Column("origin", _word(Origin), nullable=False),
+    Column("origin", _word(Discovery), nullable=False),
     Column("origin_uidnext", Integer, nullable=False),
     Column("highest_uid", Integer, nullable=False),
     Column("uidnext", Integer),
@@ -99,12 +119,12 @@ messages = Table(
     Column("since", Float),
     Column("by", _word(Placer)),
     Column("settled", Boolean),
-    Column("adrift_since", Float),
+    Column("missing_since", Float),
     Column("reversals", Integer),
     Column("may_be_good", Boolean),
     Column("came_from", _word(Role)),
     Column("received_at", Float),
-    Column("wish", Integer, index=True),  # an entry in the history
+    Column("request", Integer, index=True),  # an entry in the history
     Column("is_digest", Boolean, nullable=False, server_default="0"),
 )
 
@@ -117,7 +137,7 @@ copies = Table(
     Column("received_at", Float, nullable=False),
     Column("found_at", Float, nullable=False),
     Column("size", Integer, nullable=False),
-    Column("origin", _word(Origin)),
+    Column("origin", _word(Discovery)),
     Column("seen", Boolean, nullable=False),
     Column("handled", Boolean, nullable=False),
     Column("deleted", Boolean, nullable=False),
@@ -136,8 +156,8 @@ unreadable = Table(
     Column("retry_at", Float),
 )
 
-intents = Table(
-    "intents",
+pending_moves = Table(
+    "pending_moves",
     metadata,
     Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
     Column("source", Text, nullable=False),
@@ -148,9 +168,9 @@ intents = Table(
     Column("by_copy", Boolean, nullable=False),
     Column("at", Float, nullable=False),
     Column("entry", Integer, nullable=False),
-    Column("stage", _word(Stage), nullable=False),
+    Column("stage", _word(MoveStatus), nullable=False),
     Column("undoing", Boolean, nullable=False),
-    Column("wished", Boolean, nullable=False, server_default="0"),
+    Column("requested", Boolean, nullable=False, server_default="0"),
     Column("seen", Boolean),
 )
 

@@ -11,7 +11,7 @@ from hamkeep.errors import HamkeepError
 from hamkeep.private_file import write_private_file
 
 FILE_NAME = "state.sqlite"
-REVISION = "0002"  # of the last migration
+REVISION = "0003"  # of the last migration
 _DAMAGE_NOTE = f"{FILE_NAME}-damage"
 _LOCK_WAIT = 60  # seconds; longer than any one transaction of another hamkeep process
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Self
 
+from hamkeep.store.activity import ActivityLog
 from hamkeep.store.contacts import Contacts
 from hamkeep.store.database import open_database, open_for_reading
 from hamkeep.store.digests import Digests
 from hamkeep.store.folders import Folders
 from hamkeep.store.health import HealthRecord
-from hamkeep.store.history import History
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.lists import Lists
 from hamkeep.store.messages import Messages
@@ -20,14 +20,14 @@ _MOST_ENTRIES = 100_000
 _CONTACTS_KEPT = 150_000
 
 
-class State:
+class AccountState:
     def __init__(self, directory: Path, *, read_only: bool = False) -> None:
         self.database = database = open_for_reading(directory) if read_only else open_database(directory)
         self.contacts = Contacts(database)
         self.digests = Digests(database)
         self.folders = Folders(database)
         self.health = HealthRecord(database)
-        self.history = History(database)
+        self.activity = ActivityLog(database)
         self.lessons = LessonLog(database)
         self.lists = Lists(database)
         self.messages = Messages(database)
@@ -42,5 +42,5 @@ class State:
         """Keep the file bounded over the years. The learner bounds the lessons, as that takes a rebuild."""
         with self.database.transaction():
             self.messages.prune(now - RETENTION, _MESSAGES_KEPT)
-            self.history.prune(now - RETENTION, _ENTRIES_KEPT, _MOST_ENTRIES)
+            self.activity.prune(now - RETENTION, _ENTRIES_KEPT, _MOST_ENTRIES)
             self.contacts.prune(_CONTACTS_KEPT)

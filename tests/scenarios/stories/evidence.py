@@ -101,7 +101,7 @@ def spam_that_comes_back_from_trash_is_rescued(user, agent):
 def old_mail_that_is_imported_into_spam_is_no_drag(user, agent):
     junk = user.deliver(spam(), "Junk", age=300 * DAY)
     user.deliver(ham(), "Junk", age=300 * DAY)
-    yield learns(junk, "spam", weak=True)
+    yield learns(junk, "spam", inferred=True)
 
 
 def no_weak_lesson_goes_against_a_keyword(user, agent):
@@ -112,7 +112,7 @@ def no_weak_lesson_goes_against_a_keyword(user, agent):
     yield moves(automatic, "Junk")
     user.flag(flagged_later, "$Junk", folder="INBOX")
     user.clock.advance(8 * DAY)
-    yield learns(plain, "ham", weak=True)
+    yield learns(plain, "ham", inferred=True)
 
 
 def what_the_provider_junks_is_returned_if_allowed_and_never_learned(user, agent):

@@ -8,8 +8,8 @@ from tests.support.story import NOTHING, learns, moves
 
 
 def found(good, junk):
-    lessons = [learns(raw, "ham", weak=True) for raw in good] + [
-        learns(raw, "spam", weak=True) for raw in junk
+    lessons = [learns(raw, "ham", inferred=True) for raw in good] + [
+        learns(raw, "spam", inferred=True) for raw in junk
     ]
     return sum(lessons, NOTHING)
 

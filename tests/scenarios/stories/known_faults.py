@@ -41,7 +41,7 @@ def mail_without_a_message_id_is_told_apart(user, agent):
     yield NOTHING
     user.delete(first, "Archive")
     second = user.deliver(spam(**alike), "Junk")
-    yield learns(second, "spam", weak=True)
+    yield learns(second, "spam", inferred=True)
 
 
 def spam_delivered_twice_is_moved_twice_and_teaches_nothing(user, agent):

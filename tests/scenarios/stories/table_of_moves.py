@@ -115,7 +115,7 @@ def mail_first_seen_in_spam_is_a_weak_lesson(user, agent):
     user.create("Junk/Old")
     yield NOTHING
     junk, filed = user.deliver(spam(), "Junk"), user.deliver(spam(), "Junk/Old")
-    yield learns(junk, "spam", weak=True) + learns(filed, "spam", weak=True)
+    yield learns(junk, "spam", inferred=True) + learns(filed, "spam", inferred=True)
 
 
 def other_mail_first_seen_in_spam_waits_for_the_user(user, agent):
@@ -140,7 +140,7 @@ def read_mail_that_is_kept_becomes_a_weak_lesson(user, agent):
     user.clock.advance(7 * DAY - HOUR)
     yield NOTHING
     user.clock.advance(2 * HOUR)
-    yield learns(in_inbox, "ham", weak=True) + learns(read_later, "ham", weak=True)
+    yield learns(in_inbox, "ham", inferred=True) + learns(read_later, "ham", inferred=True)
 
 
 def deleting_teaches_nothing_and_earlier_lessons_stand(user, agent):

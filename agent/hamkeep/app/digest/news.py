@@ -10,7 +10,7 @@ from hamkeep.app.explain import summarise_entries
 from hamkeep.app.summary import Summary
 from hamkeep.config import Account
 from hamkeep.store.records import Entry, Event
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Role, Verdict
 
 Link = Callable[[int | None], str]  # to an entry on the page, or with None to the review
@@ -52,7 +52,7 @@ class News:
         return ", ".join(f"{section.total:,} {section.kind}" for section in self.sections)
 
 
-def gather(account: Account, state: State, after: int, through: int) -> News | None:
+def gather(account: Account, state: AccountState, after: int, through: int) -> News | None:
     """From the entries between these numbers. Mail that still waits is no news by itself."""
     by_kind: dict[Kind, list[Entry]] = defaultdict(list)
     for entry in sorted(state.digests.news(after, through), key=_certainty):

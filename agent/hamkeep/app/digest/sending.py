@@ -10,11 +10,11 @@ from hamkeep.app.digest.news import Link, News, gather
 from hamkeep.config import Account
 from hamkeep.config.settings import DAY
 from hamkeep.imap.errors import Refused
-from hamkeep.learning.registry import check_classifiers
 from hamkeep.mail.digests import new_digest_id
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.store.database import has_database
 from hamkeep.store.records import DigestProgress
+from hamkeep.training.registry import check_classifiers
 
 # Asked only when a digest is composed. Its answer is None if the page is off.
 LinksFor = Callable[[Account], Link | None]

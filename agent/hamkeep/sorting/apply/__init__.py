@@ -7,10 +7,10 @@ from hamkeep.sorting.apply.decisions import decide
 from hamkeep.sorting.apply.moves import IN_FLIGHT, Mover
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
-from hamkeep.sorting.steps import Close, Dismiss, Learn, Mark, Retract, Screen, Sort, Step
+from hamkeep.sorting.steps import Close, Dismiss, Learn, Mark, Retract, ReviewJunked, Sort, Step
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.store.records import Event
-from hamkeep.store.state import State
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress
 
 
@@ -43,38 +43,38 @@ def apply(
         mover.create_missing_folders()
         mover.carry_on(steps)
     # The user's own lessons come first, so that the verdicts of the same pass profit from them.
-    in_batches([step for step in steps if _is_the_users_word(step)], "Learning")
+    in_batches([step for step in steps if _is_explicit(step)], "Learning")
     sortings = [step for step in steps if isinstance(step.action, Sort)]
-    weak = [
-        step for step in steps if isinstance(step.action, Screen | Learn) and not _is_the_users_word(step)
+    inferred = [
+        step for step in steps if isinstance(step.action, ReviewJunked | Learn) and not _is_explicit(step)
     ]
-    if judging and (sortings or weak):
+    if judging and (sortings or inferred):
         tools.learner.catch_up(progress)
         in_batches(sortings, "Sorting")
-        in_batches(weak, "Learning")
+        in_batches(inferred, "Learning")
 
 
-def _is_the_users_word(step: Step) -> bool:
+def _is_explicit(step: Step) -> bool:
     action = step.action
-    return isinstance(action, Retract | Mark) or (isinstance(action, Learn) and not action.source.weak)
+    return isinstance(action, Retract | Mark) or (isinstance(action, Learn) and not action.source.inferred)
 
 
-def _note(state: State, step: Step) -> None:
+def _note(state: AccountState, step: Step) -> None:
     message = step.message
     match step.action:
         case Close(moved):
-            assert message.intent
-            state.messages.close_intent(message.id, step.placement)
-            twin_went = step.placement and step.placement.role == message.intent.target_role
+            assert message.pending_move
+            state.messages.close_pending_move(message.id, step.placement)
+            twin_went = step.placement and step.placement.role == message.pending_move.target_role
             if not moved and not twin_went:
-                unmade = {"undone": False} if message.intent.undoing else {"target": None}
-                state.history.amend(message.intent.entry, **unmade)
+                unmade = {"undone": False} if message.pending_move.undoing else {"target": None}
+                state.activity.amend(message.pending_move.entry, **unmade)
         case Dismiss(overtaken):
-            assert message.wish
-            assert message.wish.id
-            if state.messages.drop_wish(message) and overtaken:
+            assert message.request
+            assert message.request.id
+            if state.messages.drop_request(message) and overtaken:
                 # A mark has come to nothing, and a verdict stands after all.
-                state.history.amend(message.wish.id, undone=message.wish.event == Event.MARKED)
+                state.activity.amend(message.request.id, undone=message.request.event == Event.MARKED)
             state.messages.place(message, step.placement, 0)
         case _:
             state.messages.place(message, step.placement, step.review_at)

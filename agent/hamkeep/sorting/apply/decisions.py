@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched
-from hamkeep.learning.judgement import Explanation
 from hamkeep.mail.document import build_document
 from hamkeep.mail.extract import Extract
 from hamkeep.sorting.apply.moves import Mover
@@ -15,11 +14,21 @@ from hamkeep.sorting.plan import conclude
 from hamkeep.sorting.reading import Failure, flags_of, read
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
-from hamkeep.sorting.steps import Doubt, File, Learn, Mark, Retract, Screen, Sort, Step
+from hamkeep.sorting.steps import (
+    ApplyVerdict,
+    Learn,
+    ListAsMayBeGood,
+    Mark,
+    Retract,
+    ReviewJunked,
+    Sort,
+    Step,
+)
 from hamkeep.sorting.tools import Tools
 from hamkeep.sorting.trust import Rule, overruling
 from hamkeep.store.records import Entry, Event, NewLesson
 from hamkeep.terms import Source, Verdict
+from hamkeep.training.judgement import Explanation
 
 
 class _Decision(NamedTuple):
@@ -30,26 +39,26 @@ class _Decision(NamedTuple):
 
 
 def decide(tools: Tools, snapshot: Snapshot, steps: Sequence[Step], mover: Mover, report: Report) -> None:
-    """One commit for the whole batch, with the intents of its moves, which are then sent together."""
+    """One commit for the whole batch, with the pending moves of its moves, which are then sent together."""
     decisions = _conclude(tools, _read(tools, snapshot, steps, report))
     staying, moves = [], []
     with tools.state.database.transaction():
         for decision in decisions:
             step = decision.step
-            if isinstance(step.action, Mark) and not tools.state.messages.drop_wish(step.message):
+            if isinstance(step.action, Mark) and not tools.state.messages.drop_request(step.message):
                 continue
             tools.state.messages.place(step.message, step.placement, step.review_at)
-            role = step.action.move_to if isinstance(step.action, File | Mark) else None
+            role = step.action.move_to if isinstance(step.action, ApplyVerdict | Mark) else None
             entry = _record(tools, decision, role and snapshot.layout.target(role), snapshot.facts.now)
             if entry and role and not tools.dry_run:
-                moves.append(mover.intend(step, entry, role))
+                moves.append(mover.begin(step, entry, role))
             elif entry:
                 staying.append(entry)
     for entry in staying:
         tools.journal.announce(entry)
     mover.send(moves)
     report.entries += staying
-    filed = (one.step.copy for one in decisions if isinstance(one.step.action, File))
+    filed = (one.step.copy for one in decisions if isinstance(one.step.action, ApplyVerdict))
     report.delays += [tools.clock() - copy.received_at for copy in filed if copy and not copy.origin]
 
 
@@ -93,8 +102,8 @@ def _text(extract: Extract) -> str:
 
 
 def _needs_judging(step: Step) -> bool:
-    return isinstance(step.action, Sort | Screen) or (
-        isinstance(step.action, Learn) and step.action.source.weak
+    return isinstance(step.action, Sort | ReviewJunked) or (
+        isinstance(step.action, Learn) and step.action.source.inferred
     )
 
 
@@ -105,14 +114,18 @@ def _record(tools: Tools, decision: _Decision, target: str | None, at: float) ->
     judgement = explanation.judgement if explanation else None
     entry = Entry(tools.clock(), Event.SORTED, step.copy.folder, key, extract.sender, extract.subject)
     entry = replace(entry, score=judgement.score if judgement else None)
-    clues = asdict(explanation) if explanation and isinstance(step.action, File | Doubt) else None
+    clues = (
+        asdict(explanation)
+        if explanation and isinstance(step.action, ApplyVerdict | ListAsMayBeGood)
+        else None
+    )
     match step.action:
-        case File(verdict):
+        case ApplyVerdict(verdict):
             reason = rule.name if rule else judgement.rule if judgement else None
             entry = replace(entry, verdict=verdict, reason=reason, target=target)
             text = _text(extract) if verdict == Verdict.UNSURE else None
             return journal.record(entry, clues, text)
-        case Doubt():
+        case ListAsMayBeGood():
             entry = replace(entry, event=Event.MAY_BE_GOOD, reason=rule.name if rule else None)
             return journal.record(entry, clues, _text(extract))
         case Retract():
@@ -123,11 +136,11 @@ def _record(tools: Tools, decision: _Decision, target: str | None, at: float) ->
                 entry = replace(entry, event=Event.LEARNED, verdict=Verdict(label), reason=source)
                 return journal.record(replace(entry, lesson=number))
         case Mark(label):
-            wish = step.message.wish
-            assert wish
-            assert wish.id
+            request = step.message.request
+            assert request
+            assert request.id
             numbers = lessons.append([NewLesson(key, label, Source.USER, at, extract.pack())])
             number = numbers[0] if numbers else None
-            tools.state.history.amend(wish.id, folder=step.copy.folder, target=target, lesson=number)
-            return replace(wish, folder=step.copy.folder, target=target, lesson=number)
+            tools.state.activity.amend(request.id, folder=step.copy.folder, target=target, lesson=number)
+            return replace(request, folder=step.copy.folder, target=target, lesson=number)
     return None

@@ -1,4 +1,4 @@
-"""Changing the mailbox. A move's intent is committed before its command is sent."""
+"""Changing the mailbox. A move's pending move is committed before its command is sent."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from typing import NamedTuple
 from hamkeep.batching import batches
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.visits import Place
-from hamkeep.sorting.intents import placement_after
+from hamkeep.sorting.pending_moves import placement_after
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot, numbering
 from hamkeep.sorting.steps import Remove, Send, SetSeen, Step, TakeBack
 from hamkeep.sorting.tools import Tools
-from hamkeep.store.records import Copy, Entry, Event, Intent, Message, Stage
+from hamkeep.store.records import Copy, Entry, Event, Message, MoveStatus, PendingMove
 from hamkeep.terms import Role
 
 IN_FLIGHT = 50  # moves, and so messages in memory
@@ -24,7 +24,7 @@ _RETRIES_AT_ONCE = 10
 class Move(NamedTuple):
     message: Message
     copy: Copy
-    intent: Intent
+    pending: PendingMove
     entry: Entry | None  # to announce once it is made
 
 
@@ -48,17 +48,17 @@ class Mover:
                     self._tools.journal.say(f"created the folder {name}")
                     self._report.unfinished = True
 
-    def intend(self, step: Step, entry: Entry, role: Role) -> Move:
+    def begin(self, step: Step, entry: Entry, role: Role) -> Move:
         """Inside the transaction that records the decision."""
         assert entry.target
         assert entry.id
         assert step.copy
         to_be_read = role == Role.SPAM and self._tools.account.mark_spam_read and not step.copy.flags.seen
         if to_be_read:
-            self._tools.state.history.amend(entry.id, made_read=True)
-        intent = self._intent(step, entry, entry.target, role)
+            self._tools.state.activity.amend(entry.id, made_read=True)
+        pending = self._pending_move(step, entry, entry.target, role)
         return self._save(
-            step, replace(intent, wished=entry.event == Event.MARKED, seen=to_be_read or None), entry
+            step, replace(pending, requested=entry.event == Event.MARKED, seen=to_be_read or None), entry
         )
 
     def carry_on(self, steps: Sequence[Step]) -> None:
@@ -93,7 +93,7 @@ class Mover:
 
     def _send_from(self, source: str, moves: list[Move]) -> bool:
         tools = self._tools
-        targets = {move.copy.uid: move.intent.target for move in moves}
+        targets = {move.copy.uid: move.pending.target for move in moves}
         answers = tools.mailbox.move(numbering(self._folders[source]), targets)
         with tools.state.database.transaction():
             self._note_answers(source, [(move, answers[move.copy.uid]) for move in moves])
@@ -113,18 +113,18 @@ class Mover:
     def _note_answers(self, source: str, answers: list[tuple[Move, Place | Refused | None]]) -> None:
         state, facts = self._tools.state, self._snapshot.facts
         completed: dict[str, dict[int, int]] = defaultdict(dict)
-        for (message, copy, intent, _), answer in answers:
+        for (message, copy, pending, _), answer in answers:
             if isinstance(answer, Refused):
                 if not answer.may_have_acted:
-                    state.messages.save_intent(message.id, replace(intent, stage=Stage.REFUSED))
-            elif answer and self._is_complete(message, intent, answer):
-                completed[intent.target][copy.uid] = answer.uid
-                state.messages.close_intent(
-                    message.id, placement_after(intent), intent.at + facts.settling_period
+                    state.messages.save_pending_move(message.id, replace(pending, stage=MoveStatus.REFUSED))
+            elif answer and self._is_complete(message, pending, answer):
+                completed[pending.target][copy.uid] = answer.uid
+                state.messages.close_pending_move(
+                    message.id, placement_after(pending), pending.at + facts.settling_period
                 )
             else:
-                state.messages.save_intent(
-                    message.id, replace(intent, stage=Stage.DONE if answer else Stage.UNCONFIRMED)
+                state.messages.save_pending_move(
+                    message.id, replace(pending, stage=MoveStatus.DONE if answer else MoveStatus.UNCONFIRMED)
                 )
                 self._report.unfinished = True
         for target, uids in completed.items():
@@ -133,13 +133,13 @@ class Mover:
             self._report.unfinished |= max(uids.values()) >= self._uidnext(target) + self._arrived[target]
             state.folders.note_moves(self._folders[source], self._folders[target], uids, self._tools.clock())
 
-    def _is_complete(self, message: Message, intent: Intent, arrived: Place) -> bool:
+    def _is_complete(self, message: Message, pending: PendingMove, arrived: Place) -> bool:
         """Whether the server's word is enough. Before an original is removed, its copy must be seen."""
-        target = self._folders.get(intent.target)
+        target = self._folders.get(pending.target)
         plausible = (
-            target and arrived.folder == numbering(target) and arrived.uid >= intent.target_uidnext > 0
+            target and arrived.folder == numbering(target) and arrived.uid >= pending.target_uidnext > 0
         )
-        return bool(plausible) and not intent.by_copy and intent.seen is None and len(message.copies) == 1
+        return bool(plausible) and not pending.by_copy and pending.seen is None and len(message.copies) == 1
 
     def _change(self, folder: str, action: Remove | SetSeen, steps: list[Step]) -> None:
         tools, source = self._tools, numbering(self._folders[folder])
@@ -155,62 +155,64 @@ class Mover:
             return
         with tools.state.database.transaction():
             for message in (step.message for step in steps):
-                assert message.intent
-                tools.state.messages.save_intent(message.id, replace(message.intent, seen=None))
+                assert message.pending_move
+                tools.state.messages.save_pending_move(message.id, replace(message.pending_move, seen=None))
 
     def _take_back_all(self, steps: list[Step]) -> None:
         state = self._tools.state
         for some in batches(steps, IN_FLIGHT):
             with state.database.transaction():
-                moves = [self._take_back(step) for step in some if state.messages.drop_wish(step.message)]
+                moves = [self._take_back(step) for step in some if state.messages.drop_request(step.message)]
             self.send(moves)
 
     def _take_back(self, step: Step) -> Move:
-        entry, layout = step.message.wish, self._snapshot.layout
+        entry, layout = step.message.request, self._snapshot.layout
         assert entry
         assert step.copy
         usual = layout.spam if step.copy.role == Role.INBOX else layout.target(Role.INBOX)
         home = (
             entry.folder if layout.roles.get(entry.folder) not in (None, Role.VIEW, Role.IGNORED) else usual
         )
-        intent = self._intent(step, entry, home, layout.roles.get(home, Role.SPAM))
+        pending = self._pending_move(step, entry, home, layout.roles.get(home, Role.SPAM))
         return self._save(
-            step, replace(intent, undoing=True, wished=True, seen=False if entry.made_read else None), None
+            step,
+            replace(pending, undoing=True, requested=True, seen=False if entry.made_read else None),
+            None,
         )
 
     def _again(self, step: Step) -> Move:
-        state, earlier = self._tools.state, step.message.intent
+        state, earlier = self._tools.state, step.message.pending_move
         assert earlier
         assert step.copy
         # The folder for this role may have been renamed or made anew since.
         target = earlier.target if earlier.undoing else self._snapshot.layout.target(earlier.target_role)
         if not earlier.undoing:
-            state.history.amend(earlier.entry, target=target)
+            state.activity.amend(earlier.entry, target=target)
         state.messages.place(step.message, step.placement, 0)
-        entry = state.history.get(earlier.entry)
-        intent = replace(
+        entry = state.activity.get(earlier.entry)
+        pending = replace(
             earlier,
             uid=step.copy.uid,
             target=target,
             target_uidnext=self._uidnext(target),
             by_copy=not self._tools.mailbox.can_move,
-            stage=Stage.SENT,
+            stage=MoveStatus.SENT,
             seen=not earlier.undoing if entry and entry.made_read else None,  # once more, for a twin
         )
-        return self._save(step, intent, None if earlier.undoing else entry)
+        return self._save(step, pending, None if earlier.undoing else entry)
 
-    def _intent(self, step: Step, entry: Entry, target: str, role: Role) -> Intent:
+    def _pending_move(self, step: Step, entry: Entry, target: str, role: Role) -> PendingMove:
         assert step.copy
         assert entry.id
         by_copy, now = not self._tools.mailbox.can_move, self._tools.clock()
-        return Intent(
+        return PendingMove(
             step.copy.folder, step.copy.uid, target, role, self._uidnext(target), by_copy, now, entry.id
         )
 
-    def _save(self, step: Step, intent: Intent, entry: Entry | None) -> Move:
+    def _save(self, step: Step, pending: PendingMove, entry: Entry | None) -> Move:
         assert step.copy
-        self._tools.state.messages.save_intent(step.message.id, intent)
-        return Move(step.message, step.copy, intent, entry)
+        self._tools.state.messages.save_pending_move(step.message.id, pending)
+        return Move(step.message, step.copy, pending, entry)
 
     def _uidnext(self, name: str) -> int:
         folder = self._folders.get(name)

@@ -82,4 +82,4 @@ def _with_todays_flags(
 def _is_deleted_from_spam(message: Message) -> bool:
     was = message.placement
     deleted = all(copy.flags.deleted or copy.role == Role.TRASH for copy in message.copies)
-    return was is not None and was.role == Role.SPAM and was.adrift_since is None and deleted
+    return was is not None and was.role == Role.SPAM and was.missing_since is None and deleted

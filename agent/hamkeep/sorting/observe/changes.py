@@ -13,7 +13,7 @@ from hamkeep.sorting.observe.identifier import Identifier
 from hamkeep.sorting.snapshot import numbering
 from hamkeep.sorting.tools import Tools
 from hamkeep.store.folders import Uids
-from hamkeep.store.records import Folder, Origin
+from hamkeep.store.records import Discovery, Folder
 from hamkeep.terms import Role
 
 # How many of a folder's messages are identified when it is first listed. Older ones are known by UID alone.
@@ -135,7 +135,7 @@ def _worth_identifying(
     else:
         found, limit = arrivals[:0] if folder.role == Role.INBOX else arrivals, _MOST_ARRIVALS
     passed_over = found[:-limit]
-    if len(passed_over) and folder.role == Role.INBOX and folder.origin == Origin.FIRST_RUN:
+    if len(passed_over) and folder.role == Role.INBOX and folder.origin == Discovery.FIRST_RUN:
         # The first run learns ham from read mail, which may lie behind thousands of unread messages.
         (read,) = tools.mailbox.uids({numbering(folder): change.status.messages}, "SEEN").values()
         if isinstance(read, Refused):
@@ -144,14 +144,14 @@ def _worth_identifying(
     if len(passed_over):
         with state.database.transaction():
             state.folders.add_uids(folder, passed_over)
-            if folder.origin == Origin.FIRST_RUN:
+            if folder.origin == Discovery.FIRST_RUN:
                 state.health.update(has_unidentified=True)
     uids: list[int] = np.setdiff1d(arrivals, passed_over, assume_unique=True).tolist()
     return uids
 
 
 def _allowance(folder: Folder, folders: Mapping[str, Folder], statuses: Mapping[str, Status]) -> int:
-    if folder.origin != Origin.FIRST_RUN:
+    if folder.origin != Discovery.FIRST_RUN:
         return _MOST_ARRIVALS  # enough to find again what was tracked under the old name or numbers
     if folder.role != Role.KEPT:
         return NEWEST[folder.role]

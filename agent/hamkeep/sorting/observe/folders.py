@@ -7,8 +7,8 @@ from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.statuses import Status
 from hamkeep.sorting.plan import LABEL_OF_ROLE
 from hamkeep.sorting.tools import Tools
-from hamkeep.store.records import Displacement, Folder, Lesson, Origin
-from hamkeep.store.state import State
+from hamkeep.store.records import Discovery, Displacement, Folder, Lesson
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Label, Role, Source
 
 
@@ -52,7 +52,7 @@ def pass_over(tools: Tools, layout: Layout, name: str, refusal: Refused) -> None
         tools.journal.warn_once(str(refusal))
 
 
-def _has_arrivals(state: State, folder: Folder, status: Status | Refused | None) -> bool:
+def _has_arrivals(state: AccountState, folder: Folder, status: Status | Refused | None) -> bool:
     """Other than those that hamkeep has moved there, which it knows already."""
     if not isinstance(status, Status) or status.uidnext == folder.uidnext:
         return False
@@ -70,7 +70,7 @@ def _ignored(roles: dict[str, Role]) -> set[str]:
 
 
 def _reconcile(
-    state: State, known: dict[str, Folder], roles: dict[str, Role], statuses: dict[str, Status]
+    state: AccountState, known: dict[str, Folder], roles: dict[str, Role], statuses: dict[str, Status]
 ) -> dict[str, Folder]:
     vanished = {name: folder for name, folder in known.items() if roles.get(name) != folder.role}
     remaining = {name: folder for name, folder in known.items() if name not in vanished}
@@ -90,7 +90,7 @@ def _reconcile(
             state.folders.drop(folder, Displacement.VANISHED)
         for name, status in unknown.items():
             old = remaining.get(name)
-            origin = Origin.FIRST_RUN if first_run or name in miscast else _origin(state, old, status)
+            origin = Discovery.FIRST_RUN if first_run or name in miscast else _origin(state, old, status)
             if old:
                 state.folders.drop(old, Displacement.RENUMBERED)
             state.folders.add(name, roles[name], status.uidvalidity, status.uidnext, origin)
@@ -102,26 +102,30 @@ def _renumbered(folder: Folder, status: Status) -> bool:
     return folder.uidvalidity != status.uidvalidity or status.uidnext < (folder.uidnext or 0)
 
 
-def _origin(state: State, old: Folder | None, status: Status) -> Origin:
+def _origin(state: AccountState, old: Folder | None, status: Status) -> Discovery:
     if old is None:
-        return Origin.CREATED
+        return Discovery.CREATED
     if old.uidvalidity == status.uidvalidity:
-        return Origin.RESTORED
+        return Discovery.RESTORED
     partly_known = len(state.folders.uids(old)) > len(state.folders.identified(old))
-    return Origin.RELISTED if partly_known else Origin.RENUMBERED
+    return Discovery.RELISTED if partly_known else Discovery.RENUMBERED
 
 
-def _unlearn_if_miscast(state: State, folder: Folder, role: Role | None) -> bool:
+def _unlearn_if_miscast(state: AccountState, folder: Folder, role: Role | None) -> bool:
     """If a folder's role has been corrected, what it taught under the old one was wrong."""
     if role is None or LABEL_OF_ROLE.get(role) == LABEL_OF_ROLE.get(folder.role):
         return False
     for keys in batches(state.messages.keys_in(folder)):
-        standing = state.lessons.standing_for(keys).values()
-        state.lessons.undo([lesson.number for lesson in standing if _was_misread(lesson, role)])
+        active = state.lessons.active_for(keys).values()
+        state.lessons.undo([lesson.number for lesson in active if _was_misread(lesson, role)])
     state.health.update(first_run_done=False)
     return True
 
 
 def _was_misread(lesson: Lesson, role: Role) -> bool:
     """A drag from Unsure to a folder of spam was no rescue."""
-    return lesson.source.weak or (role, lesson.label, lesson.source) == (Role.SPAM, Label.HAM, Source.USER)
+    return lesson.source.inferred or (role, lesson.label, lesson.source) == (
+        Role.SPAM,
+        Label.HAM,
+        Source.USER,
+    )

@@ -21,7 +21,7 @@ from hamkeep.sorting.snapshot import numbering, place_in
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.sorting.trust import remember_sent
 from hamkeep.store.messages import Namesake
-from hamkeep.store.records import Copy, Folder, Origin
+from hamkeep.store.records import Copy, Discovery, Folder
 from hamkeep.terms import Progress, Role
 
 _GLANCE = 16_384  # enough to identify nearly every message; the rest are read again at full length
@@ -133,11 +133,11 @@ class Identifier:
         for uid, content in fetched.items():
             found = folder.origin if uid < folder.origin_uidnext else None
             restored = why == _Why.ARRIVED and uid <= folder.highest_uid
-            self._add(folder, uid, content, Origin.RESTORED if restored else found)
+            self._add(folder, uid, content, Discovery.RESTORED if restored else found)
             if folder.role == Role.SENT:
                 remember_sent(state.contacts, content.raw, content.received_at)
         if (
-            folder.origin == Origin.FIRST_RUN
+            folder.origin == Discovery.FIRST_RUN
             and why != _Why.BACKLOG
             and any(uid < folder.origin_uidnext for uid in fetched)
         ):
@@ -145,7 +145,7 @@ class Identifier:
         state.folders.add_uids(folder, list(contents))
         state.folders.clear_failures(folder, list(fetched))
 
-    def _add(self, folder: Folder, uid: int, content: Fetched, origin: Origin | None) -> None:
+    def _add(self, folder: Folder, uid: int, content: Fetched, origin: Discovery | None) -> None:
         messages, now = self._tools.state.messages, self._now
         identity, received_at = identify(content.raw), first_received(content.raw, content.received_at)
         if known := _recognise(identity, messages.namesakes(identity.header_hash), folder.role):

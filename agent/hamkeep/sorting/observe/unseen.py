@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from hamkeep.sorting.intents import arrival, original
+from hamkeep.sorting.pending_moves import arrival, original
 from hamkeep.sorting.plan import WANTED
 from hamkeep.sorting.snapshot import Facts
-from hamkeep.store.records import Copy, Folder, Message, Stage
-from hamkeep.store.state import State
+from hamkeep.store.records import Copy, Folder, Message, MoveStatus
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Role
 
 # A message that comes to the inbox from one of these was brought there, however new it is.
@@ -20,7 +20,7 @@ _DELIVERY_SECONDS = 2  # between a delivery's two dates
 
 
 def account_for_departures(
-    state: State, messages: list[Message], facts: Facts, before: Mapping[str, Folder]
+    state: AccountState, messages: list[Message], facts: Facts, before: Mapping[str, Folder]
 ) -> tuple[list[Message], bool]:
     """Commit what they show. Also returns whether one may still turn up: folders are seen one by one."""
     left = [folder for folder in facts.folders.values() if folder.unseen_departures]
@@ -38,19 +38,23 @@ def account_for_departures(
     dragged = _dragged([copy for copy in newcomers if copy.role == Role.SPAM], _count(left, WANTED), facts)
 
     brought = {copy: replace(copy, brought=True) for copy in returned + dragged}
-    done = {message.id: replace(message.intent, stage=Stage.DONE) for message in went if message.intent}
+    done = {
+        message.id: replace(message.pending_move, stage=MoveStatus.DONE)
+        for message in went
+        if message.pending_move
+    }
     just_now = any(folder.unseen_departures > before[folder.name].unseen_departures for folder in left)
     unsettled = strays > 0 and not returned and just_now
     with state.database.transaction():
         state.messages.update_copies(facts.folders, brought.values())
-        for message_id, intent in done.items():
-            state.messages.save_intent(message_id, intent)
+        for message_id, pending in done.items():
+            state.messages.save_pending_move(message_id, pending)
         state.folders.clear_unseen_departures(one for one in left if not (unsettled and one.role in _HIDING))
     return [
         replace(
             message,
             copies=tuple(brought.get(copy, copy) for copy in message.copies),
-            intent=done.get(message.id, message.intent),
+            pending_move=done.get(message.id, message.pending_move),
         )
         for message in messages
     ], unsettled
@@ -65,9 +69,9 @@ def _moved_through(folder: Folder, messages: Sequence[Message], binned: int) -> 
     vanished = [
         message
         for message in messages
-        if (intent := message.intent)
-        and intent.target == folder.name
-        and intent.stage in (Stage.SENT, Stage.UNCONFIRMED)
+        if (pending := message.pending_move)
+        and pending.target == folder.name
+        and pending.stage in (MoveStatus.SENT, MoveStatus.UNCONFIRMED)
         and not arrival(message)
         and not ((source := original(message)) and not source.flags.deleted)
     ]
@@ -77,7 +81,7 @@ def _moved_through(folder: Folder, messages: Sequence[Message], binned: int) -> 
 def _is_back_in_the_inbox(message: Message) -> bool:
     """Known from the inbox, it has been nowhere that hamkeep looks: snoozed."""
     was = message.placement
-    if not was or was.role != Role.INBOX or was.adrift_since is None:
+    if not was or was.role != Role.INBOX or was.missing_since is None:
         return False
     return [copy.role for copy in message.copies if copy.role != Role.ALL_MAIL] == [Role.INBOX]
 

@@ -10,11 +10,6 @@ from typing import TYPE_CHECKING
 from hamkeep.api import Label
 from hamkeep.config.settings import Account
 from hamkeep.imap.providers import authserv_ids
-from hamkeep.learning import registry
-from hamkeep.learning.judgement import Judgement
-from hamkeep.learning.learner import Learner
-from hamkeep.learning.model import Model
-from hamkeep.learning.reading import Log
 from hamkeep.mail.document import build_documents
 from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.mail.identity import identify
@@ -24,6 +19,11 @@ from hamkeep.store.readers import LessonReader, open_plainly
 from hamkeep.store.records import NewLesson
 from hamkeep.store.sqlite_file import SqliteFile, has_database
 from hamkeep.terms import Progress, Source, Verdict
+from hamkeep.training import registry
+from hamkeep.training.judgement import Judgement
+from hamkeep.training.learner import Learner
+from hamkeep.training.model import Model
+from hamkeep.training.reading import Log
 
 if TYPE_CHECKING:
     from hamkeep.store.lessons import LessonLog

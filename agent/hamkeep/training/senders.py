@@ -1,4 +1,4 @@
-"""What the lessons say of each sender, and the weak lessons that the user's word overrules."""
+"""What the lessons say of each sender, and the inferred lessons that the user's word overrules."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hamkeep.api import Document, Hashes, Label, State
-from hamkeep.learning.reading import Case
+from hamkeep.training.reading import Case
 
 _ROUTE_BYTES = 128
 _ROW = np.dtype(
@@ -20,7 +20,7 @@ _ROW = np.dtype(
         ("says", "u1"),
         ("route", f"V{_ROUTE_BYTES}"),
         ("strong", "u1"),
-        ("weak", "u1"),
+        ("inferred", "u1"),
     ]
 )
 _HAM, _SPAM = 1, 2  # bits, for sets of labels
@@ -32,14 +32,14 @@ _ALIKE_HEADERS, _ALIKE_WORDS = 0.5, 0.2
 
 
 class _Record(NamedTuple):
-    # Of the latest strong lesson:
+    # Of the latest explicit lesson:
     number: int = -1
     at: float = math.nan
     says: int = 0  # its label; both, and so no word, if one command or pass gave both
     route: bytes = bytes(_ROUTE_BYTES)
     # The labels of all lessons:
     strong: int = 0
-    weak: int = 0
+    inferred: int = 0
 
 
 class Senders:
@@ -54,27 +54,27 @@ class Senders:
         if record is None or _failed_dmarc(document):
             return None
         # If it also sends good mail, what the user called spam may have been a forgery.
-        in_two_minds = record.says == _SPAM and (record.strong | record.weak) & _HAM
+        in_two_minds = record.says == _SPAM and (record.strong | record.inferred) & _HAM
         if in_two_minds and not _same_route(record.route, _route_of(document)):
             return None
-        return Label.HAM if (record.says, record.weak) == (0, _HAM) else _LABELS.get(record.says)
+        return Label.HAM if (record.says, record.inferred) == (0, _HAM) else _LABELS.get(record.says)
 
     def note(self, case: Case) -> bool:
-        """Returns whether this may change which weak lessons are overruled."""
+        """Returns whether this may change which inferred lessons are overruled."""
         lesson, document = case
         sender, bit = _sender_of(document), _BITS[lesson.label]
         if not sender or (bit == _SPAM and _failed_dmarc(document)):
             return False  # a forgery says nothing of the address's owner
         old = self._records.get(sender, _Record())
-        if lesson.source.weak:
-            self._records[sender] = old._replace(weak=old.weak | bit)
+        if lesson.source.inferred:
+            self._records[sender] = old._replace(inferred=old.inferred | bit)
             return _LABELS.get(old.says) not in (None, lesson.label)
         new = old._replace(strong=old.strong | bit, says=old.says | bit * (lesson.at == old.at))
         if lesson.number > old.number:
             says = new.says if lesson.at == old.at else bit
             new = new._replace(number=lesson.number, at=lesson.at, says=says, route=_route_of(document))
         self._records[sender] = new
-        return bool(old.weak) and (old.weak | old.says) != bit
+        return bool(old.inferred) and (old.inferred | old.says) != bit
 
     def word_on(self, document: Document) -> Label | None:
         """The user's latest word on the address, whoever may have used it."""
@@ -88,7 +88,7 @@ class Senders:
 
 
 class Corrections:
-    """The strong lessons, against which weak lessons from the same senders are held."""
+    """The explicit lessons, against which inferred lessons from the same senders are held."""
 
     def __init__(self, strong: Iterable[Case]) -> None:
         self._senders = Senders()
@@ -103,7 +103,7 @@ class Corrections:
     def overrule(self, case: Case) -> bool:
         """One address may send both adverts and receipts, so spam speaks only for mail like it."""
         lesson, document = case
-        if not lesson.source.weak or self._senders.word_on(document) in (None, lesson.label):
+        if not lesson.source.inferred or self._senders.word_on(document) in (None, lesson.label):
             return False
         if lesson.label == Label.SPAM:
             return not _failed_dmarc(document)

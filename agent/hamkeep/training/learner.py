@@ -11,18 +11,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
-from hamkeep.learning import registry
-from hamkeep.learning.cache import Cache, Extent
-from hamkeep.learning.fitting import build_model
-from hamkeep.learning.judgement import Explanation, Judgement
-from hamkeep.learning.model import Model
-from hamkeep.learning.needs import Stage, readiness
-from hamkeep.learning.order import surplus
-from hamkeep.learning.reading import Decode, Log, Reader, decode_extracts
 from hamkeep.mail.document import build_document, build_documents
 from hamkeep.mail.extract import Extract
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, Verdict, no_progress
+from hamkeep.training import registry
+from hamkeep.training.cache import Cache, Extent
+from hamkeep.training.fitting import build_model
+from hamkeep.training.judgement import Explanation, Judgement
+from hamkeep.training.model import Model
+from hamkeep.training.needs import Stage, readiness
+from hamkeep.training.order import surplus
+from hamkeep.training.reading import Decode, Log, Reader, decode_extracts
 
 UNDO_REACH = 90 * DAY
 MOST_UNSAVED = 16  # appending this many again at each start costs less than writing the tables for each
@@ -65,24 +65,24 @@ class Learner:
     @property
     def model(self) -> Model:
         """At least as recent as the last `catch_up`."""
-        return self._in_memory[0] if self._in_memory else self._follow(self._log.standing(), no_progress)
+        return self._in_memory[0] if self._in_memory else self._follow(self._log.active(), no_progress)
 
     def catch_up(self, progress: Progress = no_progress) -> None:
         """Trim a full log, bring the model up to it, and save that if it is worth it."""
-        if self._log.edition() == self._edition:
+        if self._log.version() == self._edition:
             return
         # In this order, a lesson that another process adds in between only causes a second look.
-        edition, standing = self._log.edition(), self._log.standing()
-        if excess := surplus(standing):
+        version, active = self._log.version(), self._log.active()
+        if excess := surplus(active):
             self._log.trim(lesson.key for lesson in excess)
-            edition, standing = self._log.edition(), self._log.standing()
-        stage, _, self.outlook = readiness(Counter(lesson.label for lesson in standing), self._settings)
+            version, active = self._log.version(), self._log.active()
+        stage, _, self.outlook = readiness(Counter(lesson.label for lesson in active), self._settings)
         self._enough = stage != Stage.LEARNING
         if self._enough:
-            self._follow(standing, progress)
+            self._follow(active, progress)
         else:
             self._in_memory = None  # built only if a score is asked for
-        self._edition = edition
+        self._edition = version
 
     def judge(self, extract: Extract) -> Judgement:
         """Until it is `ready`, every verdict is unsure."""
@@ -103,34 +103,34 @@ class Learner:
     def _tempered(self, judgement: Judgement) -> Judgement:
         return judgement if self._enough else replace(judgement, verdict=Verdict.UNSURE)
 
-    def _follow(self, standing: Sequence[Lesson], progress: Progress) -> Model:
+    def _follow(self, active: Sequence[Lesson], progress: Progress) -> Model:
         # The learner lets go of the model meanwhile, so that an interruption leaves nothing half taught.
         start, self._in_memory = self._in_memory, None
-        model = self._extend(start, standing)
-        if not model and self._cache and (start := self._cache.load(standing)):
+        model = self._extend(start, active)
+        if not model and self._cache and (start := self._cache.load(active)):
             self._saved, self._saved_lessons = True, start[1].lessons
-            model = self._extend(start, standing)
+            model = self._extend(start, active)
         if not model:
             del start  # never two sets of tables at once
             self._before_rebuild()
-            model = build_model(standing, self._read, self._recipes, self._settings, progress)
+            model = build_model(active, self._read, self._recipes, self._settings, progress)
             self._saved = False
-        self._in_memory = model, Extent.of(standing)
+        self._in_memory = model, Extent.of(active)
         if (
             self._cache
             and self._enough
-            and (not self._saved or len(standing) >= self._saved_lessons + MOST_UNSAVED)
+            and (not self._saved or len(active) >= self._saved_lessons + MOST_UNSAVED)
         ):
-            self._saved, self._saved_lessons = self._cache.save(*self._in_memory), len(standing)
+            self._saved, self._saved_lessons = self._cache.save(*self._in_memory), len(active)
             self._log.compact(self._clock() - UNDO_REACH)
         return model
 
-    def _extend(self, start: tuple[Model, Extent] | None, standing: Sequence[Lesson]) -> Model | None:
-        if start is None or not start[1].leads_to(standing):
+    def _extend(self, start: tuple[Model, Extent] | None, active: Sequence[Lesson]) -> Model | None:
+        if start is None or not start[1].leads_to(active):
             return None
         model, extent = start
         suspects = len(model.suspects)
-        if not all(map(model.append, self._read(standing[extent.lessons :]))):
+        if not all(map(model.append, self._read(active[extent.lessons :]))):
             return None
         self._saved &= len(model.suspects) == suspects  # `status` reads them from the checkpoint
         return model
@@ -141,11 +141,11 @@ def model_in_memory(
 ) -> Model:
     """The model that a `Learner` would come to, with nothing trimmed, compacted or saved on the way."""
     recipes, read = registry.recipes(settings.classifiers, options), Reader(log, decode_extracts, 1).read
-    standing = log.standing()
-    excess = set(surplus(standing))
-    standing = [lesson for lesson in standing if lesson not in excess]
-    if saved := Cache(cache_dir, recipes, settings).load(standing):
-        if all(map(saved[0].append, read(standing[saved[1].lessons :]))):
+    active = log.active()
+    excess = set(surplus(active))
+    active = [lesson for lesson in active if lesson not in excess]
+    if saved := Cache(cache_dir, recipes, settings).load(active):
+        if all(map(saved[0].append, read(active[saved[1].lessons :]))):
             return saved[0]
         del saved  # never two sets of tables at once
-    return build_model(standing, read, recipes, settings, progress)
+    return build_model(active, read, recipes, settings, progress)

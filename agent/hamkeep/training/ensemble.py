@@ -6,22 +6,24 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from hamkeep.api import Document, Label, Objection, State
-from hamkeep.learning.fusion import Voice
-from hamkeep.learning.judgement import Floats
-from hamkeep.learning.members import Member
-from hamkeep.learning.reading import Case
-from hamkeep.learning.registry import Recipe
+from hamkeep.training.fusion import ClassifierMetadata
+from hamkeep.training.guarded import GuardedClassifier
+from hamkeep.training.judgement import Floats
+from hamkeep.training.reading import Case
+from hamkeep.training.registry import Recipe
 
 #: Each classifier's log-odds, or None where it abstains.
 Scores = Mapping[str, float | None]
 logger = logging.getLogger(__name__)
 
 
-class Panel:
+class Ensemble:
     def __init__(self, recipes: Mapping[str, Recipe]) -> None:
-        self.members = [Member(name, recipe) for name, recipe in recipes.items()]
-        self.voices = [Voice(member.initial_trust, member.needs_spam) for member in self.members]
-        self._owners: list[Member] = []  # of tables: the others read one of theirs
+        self.members = [GuardedClassifier(name, recipe) for name, recipe in recipes.items()]
+        self.metadata = [
+            ClassifierMetadata(member.initial_trust, member.needs_spam) for member in self.members
+        ]
+        self._owners: list[GuardedClassifier] = []  # of tables: the others read one of theirs
         for member in self.members:
             if not any(map(member.share_tables, self._owners)):
                 self._owners.append(member)

@@ -15,7 +15,7 @@ from hamkeep.api import Classifier, Options
 from hamkeep.config.loading import validate
 from hamkeep.config.settings import Account, ClassifierOptions
 from hamkeep.errors import UsageError
-from hamkeep.learning.faults import describe, report
+from hamkeep.training.faults import describe, report
 
 GROUP = "hamkeep"
 logger = logging.getLogger(__name__)

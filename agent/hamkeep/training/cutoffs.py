@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning.judgement import Floats, to_log_odds
-from hamkeep.learning.needs import MINIMUM_HAM_ALONE
 from hamkeep.terms import Verdict
+from hamkeep.training.judgement import Floats, to_log_odds
+from hamkeep.training.needs import MINIMUM_HAM_ALONE
 
 _HAM_IN_UNSURE = 0.02
 _LOWEST_HAM_CUTOFF = -1.6  # a spam left in the inbox counts as much as five good messages in Unsure

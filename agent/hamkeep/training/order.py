@@ -1,4 +1,4 @@
-"""Which lessons a model is fitted to, and in what order. Both depend on the standing lessons alone."""
+"""Which lessons a model is fitted to, and in what order. Both depend on the active lessons alone."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,9 +7,9 @@ from operator import attrgetter
 from typing import TypeVar
 
 from hamkeep.api import Label
-from hamkeep.learning.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
+from hamkeep.training.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 
 T = TypeVar("T")
 
@@ -19,14 +19,14 @@ LOG_SLACK = 1_000  # trimming costs a rebuild, so it waits until there is this m
 _GROWTH = 15  # percent of either class, past which the model is fitted anew
 
 
-def fittings(standing: Iterable[Lesson]) -> Iterator[int]:
+def fittings(active: Iterable[Lesson]) -> Iterator[int]:
     """The numbers of lessons at which growth calls for a new fitting.
 
     The lessons of one pass or command bear one time, and are never split.
     """
     fitted: Counter[Label] = Counter()
     given: Counter[Label] = Counter()
-    for _, together in groupby(standing, attrgetter("at")):
+    for _, together in groupby(active, attrgetter("at")):
         for lesson in together:
             given[lesson.label] += 1
         if any(_has_outgrown(fitted[label], count) for label, count in given.items()):
@@ -39,9 +39,9 @@ def _has_outgrown(fitted: int, given: int) -> bool:
     return new_stage or 100 * given > (100 + _GROWTH) * fitted
 
 
-def fitted_count(standing: Iterable[Lesson]) -> int:
+def fitted_count(active: Iterable[Lesson]) -> int:
     """How many of the lessons the model is fitted to. The rest are appended to it."""
-    return max(fittings(standing), default=0)
+    return max(fittings(active), default=0)
 
 
 def shuffled(lessons: Iterable[Lesson]) -> list[Lesson]:
@@ -58,17 +58,17 @@ def interleaved(items: Sequence[T], label_of: Callable[[T], Label]) -> list[T]:
     return [item for _, item in sorted(places, key=lambda place: place[0])]
 
 
-def surplus(standing: Sequence[Lesson]) -> list[Lesson]:
+def surplus(active: Sequence[Lesson]) -> list[Lesson]:
     """What to trim from a full log: the oldest first, the user's own corrections last.
 
     Each class has a right to half of the log, and may use what the other leaves.
     """
-    if len(standing) <= LOG_LIMIT + LOG_SLACK:
+    if len(active) <= LOG_LIMIT + LOG_SLACK:
         return []
     trimmed = []
     for label in Label:
-        lessons = [lesson for lesson in standing if lesson.label == label]
-        room = max(LOG_LIMIT // 2, LOG_LIMIT - (len(standing) - len(lessons)))
+        lessons = [lesson for lesson in active if lesson.label == label]
+        room = max(LOG_LIMIT // 2, LOG_LIMIT - (len(active) - len(lessons)))
         lessons.sort(key=lambda lesson: lesson.source == Source.USER)
         trimmed += lessons[: max(0, len(lessons) - room)]
     return trimmed

@@ -1,12 +1,12 @@
-"""Which weak lessons are worth having. The user's own lessons are never refused.
+"""Which inferred lessons are worth having. The user's own lessons are never refused.
 
-Weak spam is taken only where hamkeep would itself have put the message in Spam. So good mail that a provider
-junks cannot be drawn there step by step, each lesson lifting the next message over the line.
+Inferred spam is taken only where hamkeep would itself have put the message in Spam. So good mail that a
+provider junks cannot be drawn there step by step, each lesson lifting the next message over the line.
 """
 
 from hamkeep.api import Label
-from hamkeep.learning.judgement import Judgement
 from hamkeep.terms import Source, Verdict
+from hamkeep.training.judgement import Judgement
 
 _PLAINLY_GENUINE = -2.5  # log-odds of a sender: it takes several things that agree
 _DEEP_IN_UNSURE = 1.5  # log-odds. Honest strangers who get to Unsure lie below it, and are deleted too
@@ -16,7 +16,7 @@ def accepts(source: Source, label: Label, judgement: Judgement | None) -> bool:
     """`judgement` is what the model says of the message now, or None while it is still learning."""
     if source in (Source.UNREAD, Source.DELETED):
         return judgement is not None and _bears_out(judgement, label)
-    if judgement is None or not source.weak:
+    if judgement is None or not source.inferred:
         return True
     if label == Label.SPAM:
         return judgement.verdict == Verdict.SPAM

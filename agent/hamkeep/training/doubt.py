@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Doubt(StrEnum):
+class Contradiction(StrEnum):
     """What contradicts a suspect lesson."""
 
     CORRECTIONS = "corrections"

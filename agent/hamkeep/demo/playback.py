@@ -38,7 +38,7 @@ class Arrival(NamedTuple):
         return self.folder == HOME_OF[self.letter.label]
 
 
-class Stage:
+class Playback:
     def __init__(self, client: MailClient, sorter: Sorter, port: int, progress: Progress) -> None:
         self.port = port
         self._client = client
@@ -72,7 +72,7 @@ class Stage:
         self._client.drag(self._client.places()[arrival.name], HOME_OF[arrival.letter.label])
         self._sorter.run_pass()
         key = identify(arrival.letter.raw).key
-        lesson = self._sorter.state.lessons.standing_for([key]).get(key)
+        lesson = self._sorter.state.lessons.active_for([key]).get(key)
         return lesson.label if lesson and lesson.source == Source.USER else None
 
     def reasons(self, arrival: Arrival) -> list[str]:
@@ -82,12 +82,12 @@ class Stage:
         return [clue.text for clue in clues if clue.log_odds > 0][:3]
 
     def _score(self, letter: Letter) -> float | None:
-        entries = self._sorter.state.history.about(identify(letter.raw).key)
+        entries = self._sorter.state.activity.about(identify(letter.raw).key)
         return entries[0].score if entries else None
 
 
 @contextmanager
-def set_stage(progress: Progress) -> Iterator[Stage]:
+def set_stage(progress: Progress) -> Iterator[Playback]:
     with tempfile.TemporaryDirectory(prefix="hamkeep-demo-") as folder, throwaway_server() as server:
         settings = (
             f'state_dir = "state"\n[accounts.demo]\nhost = "{HOST}"\nport = {server.port}\n'
@@ -95,4 +95,4 @@ def set_stage(progress: Progress) -> Iterator[Stage]:
         )
         account = parse_config(settings, Path(folder) / "config.toml").accounts["demo"]
         with MailClient(server) as client, Sorter(account, Credential(server.password)) as sorter:
-            yield Stage(client, sorter, server.port, progress)
+            yield Playback(client, sorter, server.port, progress)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamkeep.learning.judgement import Floats, Mask
-from hamkeep.learning.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
-from hamkeep.learning.suspects import estimate_wrong_labels
+from hamkeep.training.judgement import Floats, Mask
+from hamkeep.training.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
+from hamkeep.training.suspects import estimate_wrong_labels
 
 _TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth
 _PULL_TO_SHARES = 1.5
@@ -23,7 +23,7 @@ _STEPS = 10
 _TYPICAL_INPUT = math.asinh(2)
 
 
-class Voice(NamedTuple):
+class ClassifierMetadata(NamedTuple):
     """What a classifier says of itself."""
 
     initial_trust: float
@@ -52,10 +52,10 @@ class Fusion(NamedTuple):
         return fused
 
 
-def fit_fusion(scores: Floats, spam: Mask, voices: Sequence[Voice]) -> Fusion:
-    trust = np.array([voice.initial_trust for voice in voices])
+def fit_fusion(scores: Floats, spam: Mask, metadata: Sequence[ClassifierMetadata]) -> Fusion:
+    trust = np.array([voice.initial_trust for voice in metadata])
     rarer = min(spam.sum(), (~spam).sum())
-    unaided = np.array([not voice.needs_spam for voice in voices], bool)
+    unaided = np.array([not voice.needs_spam for voice in metadata], bool)
     if rarer < MINIMUM_LESSONS and unaided.any() and (scores[:, unaided].any() or is_ham_alone(spam)):
         return _mean_of(trust * unaided)
     if rarer < 2 or not len(trust):

@@ -52,7 +52,7 @@ def outlook(learned: Mapping[Label, int], settings: FilterSettings) -> str | Non
 
 
 def _can_do_without_spam(settings: FilterSettings) -> bool:
-    from hamkeep.learning import registry  # a trained account's `status` loads no plugin
+    from hamkeep.training import registry  # a trained account's `status` loads no plugin
 
     return any(
         not kind.needs_spam for name, kind in registry.installed().items() if name in settings.classifiers

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hamkeep.api import Label, State
-from hamkeep.learning.fusion import Fusion, Voice, fit_fusion, is_ham_alone
-from hamkeep.learning.judgement import Floats, Mask
-from hamkeep.learning.suspects import WrongLabels, estimate_wrong_labels
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
+from hamkeep.training.fusion import ClassifierMetadata, Fusion, fit_fusion, is_ham_alone
+from hamkeep.training.judgement import Floats, Mask
+from hamkeep.training.suspects import WrongLabels, estimate_wrong_labels
 
 
 class Calibration(NamedTuple):
@@ -41,10 +41,12 @@ class Calibration(NamedTuple):
         return cls(fusion, WrongLabels(*wrong), state["good"], state["bad"], doubt)
 
 
-def calibrate(lessons: Sequence[Lesson], scores: Floats, voices: Sequence[Voice]) -> Calibration:
+def calibrate(
+    lessons: Sequence[Lesson], scores: Floats, metadata: Sequence[ClassifierMetadata]
+) -> Calibration:
     """`scores` has a row for each lesson and a column for each classifier, with 0 where it abstained."""
     spam = are_spam(lessons)
-    fusion = fit_fusion(scores, spam, voices)
+    fusion = fit_fusion(scores, spam, metadata)
     fused = fusion.fuse_all(scores)
     wrong = estimate_wrong_labels(fused, spam)
     # What the user moved is believed however it scores. A whole folder given to `train` may hold some spam.

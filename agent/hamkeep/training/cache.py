@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning.checkpoint import read_checkpoint, write_checkpoint
-from hamkeep.learning.checkpoint_header import Damaged, OtherLayout, Summary, read_summary
-from hamkeep.learning.fingerprint import fingerprint, save_notes
-from hamkeep.learning.model import Model
-from hamkeep.learning.order import fitted_count
-from hamkeep.learning.panel import Panel
-from hamkeep.learning.registry import Recipe
 from hamkeep.store.records import Lesson
+from hamkeep.training.checkpoint import read_checkpoint, write_checkpoint
+from hamkeep.training.checkpoint_header import Damaged, OtherLayout, Summary, read_summary
+from hamkeep.training.ensemble import Ensemble
+from hamkeep.training.fingerprint import fingerprint, save_notes
+from hamkeep.training.model import Model
+from hamkeep.training.order import fitted_count
+from hamkeep.training.registry import Recipe
 
 logger = logging.getLogger(__name__)
 
@@ -31,9 +31,9 @@ class Extent(NamedTuple):
         spelt = (f"{number} {key.hex()} {label} {source} {at}," for number, key, label, source, at in lessons)
         return cls(len(lessons), hashlib.sha256("".join(spelt).encode()).hexdigest())
 
-    def leads_to(self, standing: Sequence[Lesson]) -> bool:
+    def leads_to(self, active: Sequence[Lesson]) -> bool:
         """Whether appending the rest of these lessons gives their model."""
-        return fitted_count(standing) <= self.lessons and self == self.of(standing[: self.lessons])
+        return fitted_count(active) <= self.lessons and self == self.of(active[: self.lessons])
 
 
 class Cache:
@@ -43,12 +43,12 @@ class Cache:
         self._settings = settings
         self._fingerprint = fingerprint(recipes, directory)  # now, before an upgrade can change the files
 
-    def load(self, standing: Sequence[Lesson]) -> tuple[Model, Extent] | None:
+    def load(self, active: Sequence[Lesson]) -> tuple[Model, Extent] | None:
         """If this code made it, with these options, and it leads to these lessons."""
         try:
             summary = read_summary(self._directory)
             extent = Extent(summary.lessons, summary.digest)
-            if summary.fingerprint != self._fingerprint or not extent.leads_to(standing):
+            if summary.fingerprint != self._fingerprint or not extent.leads_to(active):
                 return None
             same, arrays = read_checkpoint(self._directory)
         except (FileNotFoundError, NotADirectoryError, OtherLayout):
@@ -57,8 +57,8 @@ class Cache:
             logger.warning("The model in %s is damaged; rebuilding it from the lessons", self._directory)
             return None
         if same != summary:  # another process has just replaced it
-            return self.load(standing)
-        model = Model.from_state(Panel(self._recipes), arrays, summary.suspects, self._settings)
+            return self.load(active)
+        model = Model.from_state(Ensemble(self._recipes), arrays, summary.suspects, self._settings)
         return (model, extent) if model else None
 
     def save(self, model: Model, extent: Extent) -> bool:

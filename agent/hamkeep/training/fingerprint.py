@@ -20,10 +20,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from hamkeep.learning.registry import Recipe
 from hamkeep.private_file import write_private_file
+from hamkeep.training.registry import Recipe
 
-_BUILDER = "hamkeep.learning.fitting"
+_BUILDER = "hamkeep.training.fitting"
 _LIBRARY_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _NOTES = "code.json"

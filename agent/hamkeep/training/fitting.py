@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from hamkeep.api import Label
 from hamkeep.batching import batches
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning.doubt import Doubt
-from hamkeep.learning.judgement import Floats, Mask
-from hamkeep.learning.model import Model
-from hamkeep.learning.order import fitted_count, shuffled
-from hamkeep.learning.panel import Panel
-from hamkeep.learning.reading import Case, Read, Rereading
-from hamkeep.learning.registry import Recipe
-from hamkeep.learning.senders import Corrections, Senders
-from hamkeep.learning.trials import Calibration, are_spam, calibrate
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, no_progress
+from hamkeep.training.calibration import Calibration, are_spam, calibrate
+from hamkeep.training.doubt import Contradiction
+from hamkeep.training.ensemble import Ensemble
+from hamkeep.training.judgement import Floats, Mask
+from hamkeep.training.model import Model
+from hamkeep.training.order import fitted_count, shuffled
+from hamkeep.training.reading import Case, Read, Rereading
+from hamkeep.training.registry import Recipe
+from hamkeep.training.senders import Corrections, Senders
 
 _SAMPLE, _LARGEST_SAMPLE = 256, 1024  # it is held in memory
 _FEWEST_OF_A_CLASS = 24
@@ -33,41 +33,41 @@ _BATCH = 16
 
 
 def build_model(
-    standing: Sequence[Lesson],
+    active: Sequence[Lesson],
     read: Read,
     recipes: Mapping[str, Recipe],
     settings: FilterSettings,
     progress: Progress = no_progress,
 ) -> Model:
     """The model of these lessons, from nothing."""
-    strong = [lesson for lesson in standing if not lesson.source.weak]
-    corrections = Corrections(read(strong) if len(strong) < len(standing) else ())
+    strong = [lesson for lesson in active if not lesson.source.inferred]
+    corrections = Corrections(read(strong) if len(strong) < len(active) else ())
     senders, suspects = Senders(), {}
 
     def not_overruled(cases: Iterable[Case]) -> Iterator[Case]:
         for case in cases:
             senders.note(case)
             if corrections.overrule(case):
-                suspects[case.lesson.number] = Doubt.CORRECTIONS
+                suspects[case.lesson.number] = Contradiction.CORRECTIONS
             else:
                 yield case
 
-    fitted = fitted_count(standing)
-    sample, rest = _split(shuffled(standing[:fitted]))
+    fitted = fitted_count(active)
+    sample, rest = _split(shuffled(active[:fitted]))
     fitting = _Fitting(recipes)
     fitting.take_sample(list(not_overruled(read(sample))))
     fitting.take_rest(not_overruled(progress(read(rest), "Learning", len(rest))))
     fitting.panel.revise(Rereading(read, fitting.believed))
     model = Model(fitting.panel, fitting.calibration(), senders, suspects, settings)
     # The doubted get a second hearing from the finished model, as if they had only now been given.
-    for case in not_overruled(read([*fitting.doubted, *standing[fitted:]])):
+    for case in not_overruled(read([*fitting.doubted, *active[fitted:]])):
         model.append(case)
     return model
 
 
 class _Fitting:
     def __init__(self, recipes: Mapping[str, Recipe]) -> None:
-        self.panel = Panel(recipes)
+        self.panel = Ensemble(recipes)
         self.believed: list[Lesson] = []
         self.doubted: list[Lesson] = []
         self._recipes = recipes
@@ -80,7 +80,7 @@ class _Fitting:
         doubted = np.zeros(len(cases), bool)
         for _ in range(_MOST_ROUNDS):
             scores, before = self._cross_validate(cases, doubted), doubted
-            doubted = calibrate(lessons, scores, self.panel.voices).contradicts(lessons, scores)
+            doubted = calibrate(lessons, scores, self.panel.metadata).contradicts(lessons, scores)
             if (doubted != before).sum() <= len(cases) // 100:
                 break
         self._take(cases, scores, doubted)
@@ -98,7 +98,7 @@ class _Fitting:
         places, sizes = _within_classes(are_spam(self._scored))
         later = sizes - places <= np.maximum(_SAMPLE, sizes * 3 // 4)
         lessons = list(compress(self._scored, later))
-        return calibrate(lessons, np.concatenate(self._scores)[later], self.panel.voices)
+        return calibrate(lessons, np.concatenate(self._scores)[later], self.panel.metadata)
 
     def _cross_validate(self, cases: Sequence[Case], doubted: Mask) -> Floats:
         # Each fold is a stretch of each class, so that one more lesson leaves the others in their folds.
@@ -106,10 +106,10 @@ class _Fitting:
         folds = places * _FOLDS // sizes
         scores = np.zeros((len(cases), len(self._recipes)))
         for fold in range(_FOLDS):
-            panel, held_out = Panel(self._recipes), folds == fold
+            panel, held_out = Ensemble(self._recipes), folds == fold
             panel.learn_all(list(compress(cases, ~held_out & ~doubted)))
             for lesson, document in compress(cases, ~held_out & doubted):
-                if not lesson.source.weak:
+                if not lesson.source.inferred:
                     panel.learn_correction(document, lesson.label)
             scores[held_out] = panel.score_all([document for _, document in compress(cases, held_out)])
         return scores

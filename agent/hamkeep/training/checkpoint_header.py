@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from hamkeep.learning.doubt import Doubt
+from hamkeep.training.doubt import Contradiction
 
 FILE_NAME = "checkpoint"
 _LEAD = struct.Struct("<II")
@@ -17,9 +17,9 @@ class Summary(NamedTuple):
     """What a checkpoint holds, which can be read without its arrays."""
 
     fingerprint: str  # of the code and the options that made it
-    lessons: int  # how many of the standing lessons, from the first on
+    lessons: int  # how many of the active lessons, from the first on
     digest: str  # of those
-    suspects: dict[int, Doubt]  # by lesson number
+    suspects: dict[int, Contradiction]  # by lesson number
 
 
 class Damaged(Exception):
@@ -52,5 +52,5 @@ def read_header(file: BinaryIO) -> tuple[Summary, list[Any]]:
     if len(summary) != len(Summary._fields):
         raise OtherLayout
     fingerprint, lessons, digest, suspects = summary
-    doubts = {int(number): Doubt(doubt) for number, doubt in suspects.items()}
+    doubts = {int(number): Contradiction(doubt) for number, doubt in suspects.items()}
     return Summary(fingerprint, lessons, digest, doubts), layout

@@ -6,14 +6,14 @@ from typing import Self
 
 from hamkeep.api import Document, Label, State
 from hamkeep.config.settings import FilterSettings
-from hamkeep.learning.cutoffs import choose_cutoffs
-from hamkeep.learning.doubt import Doubt
-from hamkeep.learning.judgement import Explanation, Judgement, Opinion, to_score
-from hamkeep.learning.panel import Panel, Scores
-from hamkeep.learning.reading import Case
-from hamkeep.learning.senders import Senders
-from hamkeep.learning.trials import Calibration
 from hamkeep.terms import Verdict
+from hamkeep.training.calibration import Calibration
+from hamkeep.training.cutoffs import choose_cutoffs
+from hamkeep.training.doubt import Contradiction
+from hamkeep.training.ensemble import Ensemble, Scores
+from hamkeep.training.judgement import Explanation, Judgement, Opinion, to_score
+from hamkeep.training.reading import Case
+from hamkeep.training.senders import Senders
 
 CLUES = 10
 _AFTER_OBJECTION = {
@@ -30,10 +30,10 @@ _AGAINST_THE_WORD = {
 class Model:
     def __init__(
         self,
-        panel: Panel,
+        panel: Ensemble,
         calibration: Calibration,
         senders: Senders,
-        suspects: dict[int, Doubt],
+        suspects: dict[int, Contradiction],
         settings: FilterSettings,
     ) -> None:
         self.suspects = suspects  # the lessons that are set aside, by number
@@ -91,8 +91,10 @@ class Model:
         """Learn a lesson that came after the fitting. False if it calls others into question: rebuild."""
         lesson, document = case
         unsettling = self._senders.note(case)
-        if lesson.source.weak and self._calibration.contradicts([lesson], self._panel.score_all([document])):
-            self.suspects[lesson.number] = Doubt.LESSONS
+        if lesson.source.inferred and self._calibration.contradicts(
+            [lesson], self._panel.score_all([document])
+        ):
+            self.suspects[lesson.number] = Contradiction.LESSONS
         else:
             self._panel.learn_correction(document, lesson.label)
         return not unsettling
@@ -105,7 +107,7 @@ class Model:
 
     @classmethod
     def from_state(
-        cls, panel: Panel, state: State, suspects: dict[int, Doubt], settings: FilterSettings
+        cls, panel: Ensemble, state: State, suspects: dict[int, Contradiction], settings: FilterSettings
     ) -> Self | None:
         """None if a classifier cannot take its own."""
         senders = Senders()

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, tuple_, upda
 from hamkeep.printable import printable
 from hamkeep.store.database import Database
 from hamkeep.store.messages import UNANSWERED
-from hamkeep.store.readers import HistoryReader
+from hamkeep.store.readers import ActivityReader
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.schema import history, messages
 from hamkeep.store.search import mentions
@@ -36,7 +36,7 @@ class Search:
     until: float | None = None
 
 
-class History(HistoryReader):
+class ActivityLog(ActivityReader):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self._database = database

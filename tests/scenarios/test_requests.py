@@ -4,13 +4,16 @@ import inspect
 
 import pytest
 
-from tests.scenarios.stories import wishes
+from tests.scenarios.stories import requests
 from tests.support.cuts import CUTS, kill_at_write
 from tests.support.servers import FLAVOURS, flavours
 from tests.support.story import play, play_cut
 
-STORIES = [story for _, story in inspect.getmembers(wishes, inspect.isgeneratorfunction)]
-CUT_STORIES = [wishes.a_mark_moves_and_teaches_and_is_undone, wishes.spam_is_marked_read_until_that_is_undone]
+STORIES = [story for _, story in inspect.getmembers(requests, inspect.isgeneratorfunction)]
+CUT_STORIES = [
+    requests.a_mark_moves_and_teaches_and_is_undone,
+    requests.spam_is_marked_read_until_that_is_undone,
+]
 
 pytestmark = pytest.mark.usefixtures("scripted")
 

@@ -18,7 +18,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 from numpy.typing import NDArray
 
 from hamkeep.api import State
-from hamkeep.learning.checkpoint_header import FILE_NAME, Damaged, Summary, pack_header, read_header
+from hamkeep.training.checkpoint_header import FILE_NAME, Damaged, Summary, pack_header, read_header
 
 _ALIGNMENT = 64
 _ABANDONED = 600  # seconds after which a draft can only be that of a killed process

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from hamkeep.api import Classifier, Clue, Document, Label, Objection, Revision, State
 from hamkeep.errors import HamkeepError
-from hamkeep.learning.faults import describe, report
-from hamkeep.learning.registry import Recipe
+from hamkeep.training.faults import describe, report
+from hamkeep.training.registry import Recipe
 
 T = TypeVar("T")
 _LOUDEST = 1e100  # so that arithmetic on scores cannot overflow
 
 
-class Member:
+class GuardedClassifier:
     """One that fails to start abstains from everything."""
 
     def __init__(self, name: str, recipe: Recipe) -> None:
@@ -32,7 +32,7 @@ class Member:
     def started(self) -> bool:
         return not isinstance(self._classifier, _Absent)
 
-    def share_tables(self, other: "Member") -> bool:
+    def share_tables(self, other: "GuardedClassifier") -> bool:
         return self._attempt(
             "share tables", lambda: bool(self._classifier.share_tables(other._classifier)), False
         )

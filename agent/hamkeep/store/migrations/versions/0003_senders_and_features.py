@@ -1,0 +1,36 @@
+"""The sender table, the cache of features, the builder's last error, and plainer names."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    op.rename_table("intents", "pending_moves")
+    op.alter_column("pending_moves", "wished", new_column_name="requested")
+    op.alter_column("messages", "adrift_since", new_column_name="missing_since")
+    op.drop_index("ix_messages_wish", "messages")
+    op.alter_column("messages", "wish", new_column_name="request")
+    op.create_index("ix_messages_request", "messages", ["request"])
+    op.add_column("health", sa.Column("build_error", sa.Text()))
+    op.create_table(
+        "senders",
+        _key_of_an_extract(),
+        sa.Column("address", sa.Text(), index=True),
+        sa.Column("failed_dmarc", sa.Boolean()),
+        sa.Column("vouched_for", sa.Boolean()),
+    )
+    op.execute("INSERT INTO senders (key) SELECT key FROM extracts")
+    op.create_table(
+        "features",
+        _key_of_an_extract(),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+    )
+
+
+def _key_of_an_extract() -> sa.Column[bytes]:
+    reference = sa.ForeignKey("extracts.key", ondelete="CASCADE")
+    return sa.Column("key", sa.LargeBinary(), reference, primary_key=True)
