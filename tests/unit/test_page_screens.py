@@ -50,7 +50,7 @@ def test_activity_is_searched_and_paged_across_accounts(visitor_of):
     with state_of(visitor, 0) as even, state_of(visitor, 1) as odd:
         for number in range(120):
             verdict = Verdict.HAM if number % 10 else Verdict.SPAM
-            (odd if number % 2 else even).history.add(sorted_as(verdict, f"Größe {number}", age=number))
+            (odd if number % 2 else even).activity.add(sorted_as(verdict, f"Größe {number}", age=number))
         even.activity.add(sorted_as(Verdict.HAM, "Other", age=DAY))
     subjects, paths = [], ["/activity?search=GRÖSSE"]
     while paths:
