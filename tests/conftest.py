@@ -88,11 +88,11 @@ def user(server, clock):
 
 
 @pytest.fixture
-def scripted(monkeypatch):
-    """Ask for this to give in-process agents the scripted classifier, which is quick and never in doubt."""
-    from tests.support.scripted import install
+def scripted():
+    """Ask for this to give in-process agents the scripted filter, which is never in doubt."""
+    from tests.support.scripted import SETTINGS, ScriptedFilter
 
-    return install(monkeypatch)
+    return {"filter_type": ScriptedFilter, **SETTINGS}
 
 
 @pytest.fixture

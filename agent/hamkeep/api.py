@@ -67,6 +67,11 @@ class Authentication(NamedTuple):
     signers: tuple[str, ...] = ()  # the registered domains whose signatures held
     vouches: bool = False  # a check passed for the domain in From
 
+    @property
+    def failed_dmarc(self) -> bool:
+        """Whether the provider found that the domain in From did not send it."""
+        return self.dmarc == "fail"
+
 
 class Origin(NamedTuple):
     """Who a message is from and to. All but `authentication` is the sender's own claim."""

@@ -14,7 +14,7 @@ from hamkeep.api import History, Label
 from hamkeep.config.settings import FilterSettings
 from hamkeep.lab.corpus import from_index
 from hamkeep.lab.evaluation import tally
-from hamkeep.lab.mailbox import Mailbox
+from hamkeep.lab.mailbox import SimulatedMailbox
 from hamkeep.lab.replay import User, replay
 from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.parallel import processors
@@ -38,7 +38,7 @@ def good_at_first():
 
 
 def sorted_without_lessons(found, later):
-    mailbox = Mailbox(found + later, FilterSettings(), {})
+    mailbox = SimulatedMailbox(found + later, FilterSettings(), {})
     mailbox.first_run(enumerate(label for label, _ in found))
     return map(mailbox.deliver, range(len(found), len(mailbox.mail)))
 

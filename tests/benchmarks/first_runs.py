@@ -16,7 +16,7 @@ from pathlib import Path
 from hamkeep.api import Label
 from hamkeep.config.settings import FilterSettings
 from hamkeep.lab.evaluation import tally
-from hamkeep.lab.mailbox import Mailbox
+from hamkeep.lab.mailbox import SimulatedMailbox
 from hamkeep.lab.replay import FOUND_AT_FIRST, User, replay
 from hamkeep.mail.extract import read_message
 from hamkeep.mail.sources import read_index
@@ -74,7 +74,7 @@ FIRST_RUNS = {
 
 
 def without_lessons(found, later):
-    mailbox = Mailbox(found + later, FilterSettings(), {})
+    mailbox = SimulatedMailbox(found + later, FilterSettings(), {})
     mailbox.first_run(enumerate(label for label, _ in found))
     return tally(map(mailbox.deliver, range(len(found), len(found) + len(later))))
 

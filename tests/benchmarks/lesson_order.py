@@ -14,18 +14,23 @@ from pathlib import Path
 import numpy as np
 
 from hamkeep.config.settings import FilterSettings
+from hamkeep.lab.account import SimulatedAccount
 from hamkeep.lab.corpus import from_index
 from hamkeep.lab.holdout import Deck
 from hamkeep.terms import Source
-from hamkeep.training.fitting import build_model
+from hamkeep.training.fitting import fit_model
 from hamkeep.training.registry import recipes
 
 
 def verdicts(deck, found, later, probes):
     active = [lesson._replace(source=Source.FOUND, at=-1) for lesson in found] + later
     settings = FilterSettings()
-    model = build_model(active, deck.read, recipes(settings.classifiers, {}), settings)
-    return [model.judge(document).verdict for _, document in deck.read(probes)]
+    model = fit_model(active, deck.read, recipes(settings.classifiers, {}))
+    account = SimulatedAccount(settings)
+    for lesson, document in deck.read(active):
+        account.teach([(lesson.number, document, lesson.label, lesson.source)], lesson.at)
+    decisions = account.filter(model).decide_all([document for _, document in deck.read(probes)])
+    return [decision.verdict for decision in decisions]
 
 
 def main():

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from hamkeep.errors import HamkeepError
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import read_message
 from tests.support.cuts import fill_disk_at_commit
 from tests.support.mail import doubtful, ham, spam
@@ -87,7 +88,7 @@ def test_a_damaged_checkpoint_is_rebuilt_to_the_same_scores(trained, user):
         with trained.sorter() as sorter:
             sorter.run_pass()
             sorter.learner.catch_up()
-            return sorter.learner.judge(probe).log_odds
+            return sorter.tools.filter().decide(ParsedMessage(probe)).score.log_odds
 
     probe = read_message(doubtful(subject="cheap garden jackpot"))
     healthy = score()

@@ -7,7 +7,7 @@ from hamkeep.imap.errors import Refused
 from hamkeep.store.database import Database
 from hamkeep.terms import Source
 from hamkeep.training.checkpoint import read_checkpoint, write_checkpoint
-from hamkeep.training.doubt import Contradiction
+from hamkeep.training.checkpoint_header import Contradiction
 from tests.support import mail
 from tests.support.agent import key_of, write_config
 from tests.support.page import SCREENS, Visitor, attributes, idle_service, texts

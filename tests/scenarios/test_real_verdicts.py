@@ -2,6 +2,7 @@
 
 import pytest
 
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import read_message
 from tests.support.agent import key_of
 from tests.support.mail import ham, spam
@@ -38,5 +39,5 @@ def test_to_spam_and_back_ten_times_scores_as_if_learned_once(trained, user):
                 user.drag(message, folder)
                 sorter.run_pass()
             sorter.learner.catch_up()
-            scores.add(sorter.learner.judge(probe).log_odds)
+            scores.add(sorter.tools.filter().decide(ParsedMessage(probe)).score.log_odds)
     assert len(scores) == 1

@@ -13,7 +13,9 @@ from unittest.mock import patch
 
 from hamkeep.app.digest.sending import send_if_due
 from hamkeep.config import load_config
-from hamkeep.mail.identity import identify
+from hamkeep.filter.filter import Filter
+from hamkeep.mail.fingerprint import identify
+from hamkeep.mail.raw_message import RawMessage
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.store.database import FILE_NAME, open_database
 from hamkeep.store.lessons import LessonLog
@@ -25,7 +27,7 @@ HAMKEEP = (sys.executable, "-m", "hamkeep")
 
 
 def key_of(raw):
-    return identify(raw).key
+    return identify(RawMessage(raw)).key
 
 
 def wait_for(condition, seconds=60, poll=0.05):
@@ -57,8 +59,9 @@ def write_config(path, accounts, **top):
 class Agent(ExitStack):
     """Its account is named `home`, and reaches the server through `proxy`."""
 
-    def __init__(self, user, directory, **settings):
+    def __init__(self, user, directory, filter_type=Filter, **settings):
         super().__init__()
+        self.filter_type = filter_type
         self.program = HAMKEEP
         self.may_add_digests = self.may_mark_read = False  # whether the user has ever asked for that
         self.user = user
@@ -91,6 +94,7 @@ class Agent(ExitStack):
 
     def sorter(self, **options):
         usual = {"clock": lambda: self.clock() + self.clock_error, "sleep": self.clock.advance}
+        usual["filter_type"] = self.filter_type
         return Sorter(self.account, **usual | options)
 
     def run(self, **options):

@@ -1,27 +1,31 @@
-"""A classifier that goes by the sender alone, for tests of what the agent does with a verdict.
+"""Scores that go by the sender alone, for tests of what the agent does with a verdict.
 
-No lesson sways it, so a rescued message still scores as spam, and no change to a real classifier does either.
+No lesson sways them, so a rescued message still scores as spam. Nor does a change to a classifier.
 """
 
 from hamkeep.api import Classifier
-from hamkeep.terms import Verdict
-from hamkeep.training import registry
-from hamkeep.training.judgement import Judgement, to_score
-from hamkeep.training.model import Model
+from hamkeep.filter.decision import Opinion, Score
+from hamkeep.filter.filter import Filter
 
-_VERDICTS = {-10: Verdict.HAM, 0: Verdict.UNSURE, 10: Verdict.SPAM}
+#: The real model only has to exist, so the quickest classifier will do.
+SETTINGS = {"filter": {"classifiers": ["chain"]}}
 
 
-def install(monkeypatch):
-    """Returns the account settings that choose it."""
+def by_sender(document):
+    sender = dict(document.headers).get("from", "")
+    return 10 * (("offers.example" in sender) - ("friends.example" in sender))
 
-    def take_its_word(model, scores):
-        (log_odds,) = scores.values()
-        return Judgement(_VERDICTS[log_odds], log_odds, to_score(log_odds))
 
-    monkeypatch.setattr(registry, "installed", lambda: {"scripted": Scripted})
-    monkeypatch.setattr(Model, "fuse", take_its_word)
-    return {"filter": {"classifiers": ["scripted"]}}
+class ScriptedFilter(Filter):
+    """The rules and the sender table are the real ones."""
+
+    def score_all(self, messages, *, explain):
+        return [
+            real and Score(odds, -5, 5, 5, None, None, {}, [Opinion("scripted", odds, 1.0, [], odds)])
+            for real, odds in zip(
+                super().score_all(messages, explain=False), map(by_sender, messages), strict=True
+            )
+        ]
 
 
 class Scripted(Classifier):
@@ -29,8 +33,7 @@ class Scripted(Classifier):
         pass
 
     def score(self, document):
-        sender = dict(document.headers).get("from", "")
-        return 10 * (("offers.example" in sender) - ("friends.example" in sender))
+        return by_sender(document)
 
     def clues(self, document, limit):
         return []

@@ -18,7 +18,7 @@ from scipy.special import expit
 
 import hamkeep_plugins.identity
 from hamkeep.api import Label
-from hamkeep.mail.document import build_documents
+from hamkeep.mail.document import parse_all
 from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.mail.sources import read_index
 from hamkeep_plugins.identity.findings import examine
@@ -42,7 +42,7 @@ def read(corpora, source, label):
         raws = [mail.raw for given, mail in read_index(corpora / source) if given == label]
     if source == "spam-2026":  # its links were made harmless
         raws = [raw.replace(b"hxxp", b"http").replace(b"[.]", b".").replace(b"[://]", b"://") for raw in raws]
-    documents = list(build_documents(read_message(raw, PROVIDERS) for raw in raws))
+    documents = list(parse_all(read_message(raw, PROVIDERS) for raw in raws))
     return [each for each in documents if source != "modern-ham" or is_for_fitting(each)]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Arrival, read_message
 from tests.support import delivered
 
@@ -13,7 +13,7 @@ PASS = "Authentication-Results: mx.example.org; dmarc=pass header.from=bank.exam
 
 def says(*headers, ids=()):
     raw = "\r\n".join([*headers, "From: ann@bank.example", "", "body"]).encode()
-    found = build_document(read_message(raw, Arrival(tuple(ids)))).origin.authentication
+    found = ParsedMessage(read_message(raw, Arrival(tuple(ids)))).origin.authentication
     return "genuine" if found.vouches else "forged" if found.dmarc == "fail" else "silent"
 
 
@@ -90,7 +90,7 @@ def test_a_check_that_is_reported_again_ends_the_row():
 
 def found_in(header, *ids):
     raw = header + b"From: pat@offers.example\r\n\r\nbody"
-    return build_document(read_message(raw, Arrival(ids))).origin.authentication
+    return ParsedMessage(read_message(raw, Arrival(ids))).origin.authentication
 
 
 @pytest.mark.parametrize(("layout", "name"), delivered.LAYOUTS)

@@ -9,7 +9,7 @@ import pytest
 from hamkeep.api import Label
 from hamkeep.demo.generated_mail import MailGenerator
 from hamkeep.terms import Source, Verdict
-from hamkeep.training.doubt import Contradiction
+from hamkeep.training.checkpoint_header import Contradiction
 from hamkeep.training.suspects import estimate_wrong_labels
 from tests.support.teaching import Lessons, document
 
@@ -28,23 +28,23 @@ def lessons(mail):
 
 
 def verdicts(model, make, count=20):
-    return Counter(model.judge(document(make())).verdict for _ in range(count))
+    return Counter(model.decide(document(make())).verdict for _ in range(count))
 
 
 def test_the_order_of_a_load_makes_no_difference_and_that_of_later_lessons_none_to_a_verdict(lessons, mail):
-    lessons.active = [lesson._replace(at=0) for lesson in lessons.active]
+    lessons.given = [lesson._replace(at=0) for lesson in lessons.given]
     probes = [document(make()) for make in (mail.ham, mail.spam) for _ in range(20)]
 
     def judged_after_shuffling(first, last):
-        lessons.active[first:last] = random.Random(0).sample(lessons.active[first:last], last - first)
-        return list(map(lessons.model().judge, probes))
+        lessons.given[first:last] = random.Random(0).sample(lessons.given[first:last], last - first)
+        return list(map(lessons.model().decide, probes))
 
     assert judged_after_shuffling(0, 0) == judged_after_shuffling(0, 300)
     for label, make in [(HAM, mail.ham)] * 10 + [(SPAM, mail.spam)] * 10:
         lessons.give(label, Source.USER, [make()])
     for one, other in zip(judged_after_shuffling(0, 0), judged_after_shuffling(300, 320), strict=True):
         assert one.verdict == other.verdict
-        assert one.log_odds == pytest.approx(other.log_odds, abs=0.3)
+        assert one.score.log_odds == pytest.approx(other.score.log_odds, abs=0.3)
 
 
 @pytest.mark.parametrize("each", [20, 150])
@@ -58,9 +58,9 @@ def test_one_correction_turns_mail_like_it_from_any_sender_and_leaves_the_rest(m
     after = lessons.model()
 
     def shift(probe):
-        return (after.judge(probe).log_odds - before.judge(probe).log_odds) * (1 if label == SPAM else -1)
+        return (after.log_odds(probe) - before.log_odds(probe)) * (1 if label == SPAM else -1)
 
-    assert (after.judge(alike).log_odds > 0) == (label == SPAM)
+    assert (after.log_odds(alike) > 0) == (label == SPAM)
     assert shift(alike) > 2.5
     assert np.mean([abs(shift(probe)) for probe in others]) < 0.25
 
@@ -85,13 +85,13 @@ def test_the_latest_word_on_a_sender_wins_and_is_named(lessons, mail):
         return mail.message(topic, headers=SHOP)
 
     lessons.give(SPAM, Source.USER, [from_the_shop("pharmacy")])
-    assert lessons.model().judge(document(from_the_shop("family"))).verdict == Verdict.UNSURE
-    judgement = lessons.model(["logistic"]).judge(document(from_the_shop("family")))
-    assert (judgement.verdict, judgement.rule) == (Verdict.UNSURE, "you last called this sender's mail spam")
+    assert lessons.model().decide(document(from_the_shop("family"))).verdict == Verdict.UNSURE
+    decision = lessons.model(["logistic"]).decide(document(from_the_shop("family")))
+    assert (decision.verdict, decision.reason) == (Verdict.UNSURE, "you last called this sender's mail spam")
     lessons.give(HAM, Source.USER, [from_the_shop("family")])
     model = lessons.model()
-    assert model.judge(document(from_the_shop("family"))).verdict == Verdict.HAM
-    assert model.judge(document(from_the_shop("pharmacy"))).verdict == Verdict.UNSURE
+    assert model.decide(document(from_the_shop("family"))).verdict == Verdict.HAM
+    assert model.decide(document(from_the_shop("pharmacy"))).verdict == Verdict.UNSURE
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_the_latest_word_on_a_sender_wins_and_is_named(lessons, mail):
 )
 def test_a_forgery_says_nothing_of_the_sender_that_it_names(lessons, mail, forgery):
     lessons.give(SPAM, Source.USER, [mail.message("phishing", headers=forgery)])
-    assert lessons.model().judge(document(mail.message("family", headers=SHOP))).verdict == Verdict.HAM
+    assert lessons.model().decide(document(mail.message("family", headers=SHOP))).verdict == Verdict.HAM
 
 
 @pytest.mark.parametrize("forgery_first", [True, False])
@@ -139,7 +139,7 @@ def test_no_display_name_hides_the_sender(name):
     assert document(f"From: =?utf-8?q?{name}?= <News@Shop.example>\n\nHello").sender == "news@shop.example"
 
 
-def test_a_correction_sets_aside_the_senders_weak_lessons_that_are_like_it(lessons, mail):
+def test_a_correction_sets_aside_the_senders_inferred_lessons_that_are_like_it(lessons, mail):
     alike = lessons.give(HAM, Source.KEPT, [mail.message("nursery", headers=SHOP) for _ in range(4)])
     lessons.give(HAM, Source.KEPT, [mail.message("family", headers=SHOP) for _ in range(4)])
     lessons.give(SPAM, Source.USER, [mail.message("nursery", headers=SHOP)])

@@ -16,13 +16,15 @@ from scipy.stats import chi2
 from hamkeep.api import Label
 from hamkeep.config import FilterSettings
 from hamkeep.errors import UsageError
+from hamkeep.filter.filter import Filter
+from hamkeep.log_odds import to_log_odds, to_score
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import read_message
 from hamkeep.store.database import open_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import NewLesson
 from hamkeep.terms import Source
 from hamkeep.testing import make_document
-from hamkeep.training.judgement import to_log_odds, to_score
 from hamkeep.training.learner import Learner
 from hamkeep.training.registry import create_classifiers
 from hamkeep_plugins.chi_square import log_tails
@@ -281,13 +283,13 @@ def test_the_agent_takes_a_lesson_back_exactly_under_each_regime(regime, tmp_pat
     with open_database(tmp_path) as database:
         log = LessonLog(database)
         settings = FilterSettings(classifiers=COUNTING)
-        learner = Learner(
-            settings, options, log, tmp_path / "models", clock=lambda: 120
-        )  # within undo's reach
+        learner = Learner(settings, options, log, tmp_path / "models")
 
         def judged():
             learner.catch_up()
-            return learner.explain(probe)
+            return Filter(settings, "", database, learner.model, learning=False).decide(
+                ParsedMessage(probe), explain=True
+            )
 
         log.append(lessons)
         before = judged()

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from hamkeep.config.settings import FilterSettings
-from hamkeep.training.cutoffs import choose_cutoffs
-from hamkeep.training.judgement import to_log_odds, to_score
+from hamkeep.filter.cutoffs import choose_cutoffs
+from hamkeep.log_odds import to_log_odds, to_score
+from hamkeep.training.calibration import Calibration
 
 
 def normal(mean, deviation, count, seed=0):
@@ -18,7 +19,7 @@ GOOD, BAD = normal(-8, 3.5, 3000), normal(8, 3, 1500, 1)
 
 
 def cutoffs(good=GOOD, bad=BAD, doubt=0.0, **settings):
-    return choose_cutoffs(good, bad, doubt, FilterSettings(**settings))
+    return choose_cutoffs(Calibration(None, None, good, bad, doubt), FilterSettings(**settings))
 
 
 @pytest.mark.parametrize("budget", [0.001, 0.01, 0.03])

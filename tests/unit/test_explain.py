@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import asdict
 
 import pytest
 
@@ -11,11 +10,12 @@ from hamkeep.app.explain import summarise_entries
 from hamkeep.app.summary import summarise
 from hamkeep.app.sums import sum_from_explanation
 from hamkeep.config import load_config
+from hamkeep.filter.decision import Decision, Opinion, Score
+from hamkeep.log_odds import to_log_odds, to_score
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Source, Verdict
 from hamkeep.testing import make_document
-from hamkeep.training.judgement import Explanation, Judgement, Opinion, to_score
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import doubtful, ham, spam
@@ -50,8 +50,9 @@ def explain(config):
 
 
 def stored(log_odds, *opinions, verdict=Verdict.UNSURE):
-    judgement = Judgement(verdict, log_odds, to_score(log_odds))
-    return asdict(Explanation(judgement, 0.3, 0.95, [Opinion(*each) for each in opinions], 0.99))
+    cutoffs = map(to_log_odds, (0.3, 0.95, 0.99))
+    score = Score(log_odds, *cutoffs, None, None, {}, [Opinion(*each) for each in opinions])
+    return Decision(verdict, None, None, None, score, verdict).explanation()
 
 
 def reasons(verdict, explanation):
@@ -65,7 +66,7 @@ def test_the_contributions_leave_the_same_baseline_for_every_message(spams):
     lessons.give(Label.SPAM, Source.FOUND, [spam() for _ in range(spams)])
     model = lessons.model()
     mail = [ham(), spam(), doubtful(), spam(sender="x@friends.example"), ham(sender=None)]
-    sums = [sum_from_explanation(asdict(model.explain(make_document(raw)))) for raw in mail]
+    sums = [sum_from_explanation(model.explanation(make_document(raw))) for raw in mail]
     assert len({round(each.log_odds, 3) for each in sums}) >= 3
     assert [each.baseline for each in sums] == pytest.approx([sums[0].baseline] * len(mail), abs=1e-9)
     assert (abs(sums[0].baseline) > 1e-9) == bool(spams)
@@ -78,7 +79,7 @@ def test_where_every_classifier_abstains_the_sum_is_nothing():
 
     model = Lessons().first_run(12, ham, spam).model([Choosy])
     heard, unheard = (
-        sum_from_explanation(asdict(model.explain(make_document(raw)))) for raw in (ham(), ham(subject=None))
+        sum_from_explanation(model.explanation(make_document(raw))) for raw in (ham(), ham(subject=None))
     )
     assert abs(heard.baseline) > 0.01
     assert (unheard.log_odds, unheard.baseline, unheard.parts[0].contribution) == (0, 0, 0)

@@ -1,33 +1,47 @@
-"""A model is rebuilt when the code behind it changes, and only then."""
+"""A model is rebuilt when a classifier, an option or the features change, and only then."""
 
+import hashlib
 import importlib
-import os
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hamkeep.training import fingerprint as fingerprint_module
-from hamkeep.training.fingerprint import fingerprint, save_notes
+from hamkeep.mail.features import FEATURES_VERSION, pack_features, unpack_features
+from hamkeep.testing import make_document
+from hamkeep.training import fingerprint
+from hamkeep.training.fingerprint import model_fingerprint
 from hamkeep.training.registry import Recipe, recipes
+from tests.good_mail import good_mail
 
 FILES = {
     "plug/__init__.py": "",
-    "plug/main.py": (
-        '"""About it."""\nfrom plug.base import Base\nfrom .inner.sizes import SLOTS\nimport shelved\n'
-        "class Main(Base):\n    def learn(self):\n        from . import late, newer  # seldom needed\n"
-    ),
-    "plug/base.py": "import hamkeep.api, helper\nclass Base(hamkeep.api.Classifier): N = 1",
-    "plug/inner/__init__.py": "N = 1",
-    "plug/inner/sizes.py": "from ..deep import N as SLOTS",
-    "plug/deep.py": "N = 1",
-    "plug/late.py": "N = 1\nraise SystemExit('looking at a module must not run it')",
-    "plug/newer.py": "this is for another Python",
-    "plug/unused.py": "N = 1",
-    "helper.py": "N = 1",
-    "shelved/__init__.py": "",
+    "plug/main.py": "import shelved, single\nfrom .inner.sizes import N\nclass Main(single.Base): M = 1",
+    "plug/inner/__init__.py": "",
+    "plug/inner/sizes.py": "N = 1",
+    "single.py": "import hamkeep.api\nclass Base(hamkeep.api.Classifier): N = 1",
+    "shelved/__init__.py": "N = 1",
 }
+VIEWS = ("headers", "sender", "origin", "history", "subject", "text", "links", "anchors", "attachments")
+GROUPS = ("words", "header_words", "traits", "tokens")
+SAMPLE = """\
+Authentication-Results: mx.example.org; dkim=pass header.d=shop.example; dmarc=pass header.from=shop.example
+Received: from out.shop.example ([198.51.100.7]) by mx.example.org with ESMTPS; Mon, 5 Jan 2026 10:00:00 +0000
+From: =?utf-8?q?B=C3=BCcher?= <news@shop.example>
+To: Ann <ann@example.org>, bob@example.org
+Subject: Offers for 2026!
+Content-Type: multipart/mixed; boundary=b
+
+--b
+Content-Type: text/html; charset=utf-8
+
+<style>.x{display:none}</style><p>Größe 今すぐ <a href="https://www.shop.example/sale?id=7">Sale</a></p>
+<p class=x>unseen</p><a href="mailto:a@shop.example">Write</a> http://198.51.100.7/plain
+--b
+Content-Type: application/pdf; name=price-list.pdf
+
+%PDF
+--b--
+"""
 
 
 @pytest.fixture
@@ -38,68 +52,68 @@ def site(tmp_path, monkeypatch):
         (site / name).write_text(source)
     monkeypatch.syspath_prepend(site)
     yield site
-    for name in [
-        name for name in sys.modules if name.startswith(("plug.", "shelved")) or name in ("plug", "helper")
-    ]:
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("plug", "single", "shelved")]:
         del sys.modules[name]
 
 
-def in_a_new_process(directory=None):
-    fingerprint_module._code_behind.cache_clear()
-    fingerprint_module._noted.clear()
-    fingerprint_module._found.clear()
+def in_a_new_process():
+    fingerprint._package_digest.cache_clear()
     kind = importlib.import_module("plug.main").Main
-    return fingerprint({"main": Recipe(kind, kind.options_type())}, directory)
+    return model_fingerprint({"plug": Recipe(kind, kind.options_type())})
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "rebuilds"),
+    ("file", "rebuilds"),
     [
-        ("plug/base.py", "N = 1", "N = 2", True),
-        ("plug/inner/__init__.py", "N = 1", "N = 2", True),
-        ("plug/deep.py", "N = 1", "N = 2", True),
-        ("plug/late.py", "N = 1", "N = 2", True),
-        ("helper.py", "N = 1", "N = 2", True),
-        ("plug/unused.py", "N = 1", "N = 2", False),
-        ("plug/main.py", "seldom needed", "rarely", False),
-        ("plug/main.py", "About it.", "More\n\nabout it.", False),
-        ("helper.py", "N = 1", "# Why.\n\nN = (\n    1\n)", False),
+        ("plug/main.py", True),
+        ("plug/inner/sizes.py", True),
+        ("single.py", True),
+        ("shelved/__init__.py", False),
     ],
 )
-def test_an_edit(site, tmp_path, file, old, new, rebuilds):
+def test_an_edit_counts_in_the_classifiers_own_code_and_not_in_a_library(site, file, rebuilds):
     before = in_a_new_process()
-    save_notes(tmp_path)
-    (site / file).write_text(FILES[file].replace(old, new))
-    assert (in_a_new_process(tmp_path) != before) == rebuilds
+    (site / file).write_text(FILES[file].replace("1", "22"))
+    assert (in_a_new_process() != before) == rebuilds
 
 
-def test_a_library_that_is_replaced(site):
+def test_installing_the_same_code_again_changes_nothing(site):
     before = in_a_new_process()
-    os.utime(site / "shelved/__init__.py", (0, 0))
-    assert in_a_new_process() != before
+    for name, source in FILES.items():
+        (site / name).unlink()
+        (site / name).write_text(source)
+    assert in_a_new_process() == before
 
 
-def test_code_that_is_noted_is_not_parsed_again(site, tmp_path, monkeypatch):
-    (site / "plug/newer.py").unlink()
-    before = in_a_new_process()
-    save_notes(tmp_path)
-    monkeypatch.delattr(fingerprint_module, "_parse")
-    assert in_a_new_process(tmp_path) == before
+def test_options_and_the_features_count(monkeypatch):
+    usual = model_fingerprint(recipes(["fisher"], {}))
+    assert model_fingerprint(recipes(["fisher"], {"fisher": {"strength": 1}})) != usual
+    assert model_fingerprint(recipes(["fisher"], {"chain": {"strength": 1}})) == usual
+    monkeypatch.setattr(fingerprint, "FEATURES_VERSION", FEATURES_VERSION + 1)
+    assert model_fingerprint(recipes(["fisher"], {})) != usual
 
 
-@pytest.mark.parametrize("notes", [b"", b"\xff", b"[]", b'{"a": 1}'])
-def test_damaged_notes_are_passed_over(site, tmp_path, notes):
-    (tmp_path / "code.json").write_bytes(notes)
-    assert in_a_new_process(tmp_path) == in_a_new_process()
+def described(document):
+    groups = [getattr(document, name) for name in GROUPS]
+    spelt = [
+        [(hashed, group.spell(at)) for at, hashed in enumerate(group.hashes.tolist())] for group in groups
+    ]
+    return [getattr(document, view) for view in VIEWS], spelt
 
 
-def test_accounts_that_start_together_parse_the_code_in_one_thread(monkeypatch):
-    parsers, parse = set(), fingerprint_module._parse
-    monkeypatch.setattr(fingerprint_module, "_noted", {})
-    monkeypatch.setattr(
-        fingerprint_module, "_parse", lambda *given: parsers.add(threading.get_ident()) or parse(*given)
-    )
-    fingerprint_module._code_behind.cache_clear()
-    with ThreadPoolExecutor(4) as threads:
-        results = set(threads.map(fingerprint, [recipes(["fisher"], {})] * 4))
-    assert len(parsers) == len(results) == 1
+def test_cached_features_are_the_document_that_was_parsed():
+    for raw in [SAMPLE, b"", *(raw for _, raw in good_mail("held_out"))]:
+        parsed = make_document(raw)
+        assert described(unpack_features(pack_features(parsed))) == described(parsed)
+
+
+def test_damaged_features_are_not_used():
+    packed = pack_features(make_document(SAMPLE))
+    assert {unpack_features(bad) for bad in (packed[:-1], packed[:30] + b"?" + packed[31:], b"x")} == {None}
+
+
+def test_the_version_of_the_features_is_raised_when_they_change():
+    """If this fails, raise FEATURES_VERSION, and then note the new digest here."""
+    documents = [make_document(raw) for raw in (SAMPLE, *(raw for _, raw in good_mail("held_out")))]
+    digest = hashlib.sha256(repr(list(map(described, documents))).encode()).hexdigest()
+    assert (FEATURES_VERSION, digest[:12]) == (1, "508996359eb5")

@@ -9,12 +9,10 @@ import pytest
 
 from hamkeep.api import History, Label, Options
 from hamkeep.config.settings import FilterSettings
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Arrival, Extract, read_message
 from hamkeep.terms import Source, Verdict
-from hamkeep.training import policy
-from hamkeep.training.judgement import Judgement
-from hamkeep.training.needs import Stage, lacking, readiness
+from hamkeep.training.readiness import Stage, lacking, readiness
 from hamkeep_plugins.identity import Identity, start
 from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
 from tests.good_mail import good_mail
@@ -180,7 +178,7 @@ def test_it_abstains_on_bare_text(identity):
     lessons = Lessons()
     lessons.give(HAM, Source.FOUND, [b"Subject: a meeting\n\nAt %d." % hour for hour in range(60)])
     lessons.give(SPAM, Source.FOUND, [b"Subject: pills\n\nOnly %d." % price for price in range(5)])
-    assert lessons.model().judge(document(b"Subject: pills\n\nOnly 9.")).verdict == Verdict.HAM
+    assert lessons.model().decide(document(b"Subject: pills\n\nOnly 9.")).verdict == Verdict.HAM
 
 
 def test_a_trait_that_lessons_have_turned_around_says_so(identity):
@@ -188,11 +186,6 @@ def test_a_trait_that_lessons_have_turned_around_says_so(identity):
         identity.learn(document(mail(f"Pat <pat{number}@gmail.com>")), HAM)
     clues = identity.clues(document(mail("Pat <pat999@gmail.com>")), 99)
     assert {clue.log_odds < 0 for clue in clues if clue.text.endswith("common in good mail")} == {True}
-
-
-@pytest.mark.parametrize(("unaided", "counts"), [(2.0, True), (-3.0, False), (None, True)])
-def test_spammy_words_count_against_a_folder_only_if_the_sender_agrees(unaided, counts):
-    assert policy.looks_like_spam(Judgement(Verdict.SPAM, 6.0, 0.998, unaided=unaided)) == counts
 
 
 def test_good_mail_excuses_a_trait_and_spam_sharpens_it(identity):
@@ -215,20 +208,20 @@ def test_the_starting_weights_are_numbers_for_every_trait_and_keep_its_direction
 
 def test_without_any_spam_a_borrowed_name_goes_to_spam_and_good_mail_stays():
     model = without_spam().model()
-    assert model.judge(document(BORROWED)).verdict == Verdict.SPAM
-    assert {model.judge(document(raw)).verdict for raw in shops(80)} == {Verdict.HAM}
+    assert model.decide(document(BORROWED)).verdict == Verdict.SPAM
+    assert {model.decide(document(raw)).verdict for raw in shops(80)} == {Verdict.HAM}
 
 
 def test_an_advert_from_a_throwaway_goes_to_spam_unless_it_is_under_that_domains_name():
     model = without_spam().model()
     text = f"One odd trick. {link('quietknee.shop', 'Unsubscribe')}"
-    assert model.judge(document(mail("Joint Relief <a@quietknee.shop>", text=text))).verdict == Verdict.SPAM
-    assert model.judge(document(mail("Quiet Knee <a@quietknee.shop>", text=text))).verdict == Verdict.HAM
+    assert model.decide(document(mail("Joint Relief <a@quietknee.shop>", text=text))).verdict == Verdict.SPAM
+    assert model.decide(document(mail("Quiet Knee <a@quietknee.shop>", text=text))).verdict == Verdict.HAM
 
 
 def test_without_any_spam_no_honest_stranger_goes_to_spam():
     model = without_spam().model()
-    verdicts = [model.judge(document(raw)).verdict for _, raw in good_mail("held_out")]
+    verdicts = [model.decide(document(raw)).verdict for _, raw in good_mail("held_out")]
     assert Verdict.SPAM not in verdicts
     assert verdicts.count(Verdict.HAM) >= 0.8 * len(verdicts)
 
@@ -256,7 +249,7 @@ def test_without_any_spam_no_honest_stranger_goes_to_spam():
 def test_without_a_sign_of_deceit_nothing_reaches_spam(raw, spam):
     lessons = without_spam()
     lessons.give(SPAM, Source.FOUND, [mail(f"Offer Hub <a@offerhub{n}.example>") for n in range(spam)])
-    assert lessons.model().judge(document(raw)).verdict != Verdict.SPAM
+    assert lessons.model().decide(document(raw)).verdict != Verdict.SPAM
 
 
 @pytest.mark.parametrize(
@@ -271,7 +264,7 @@ def test_without_a_sign_of_deceit_nothing_reaches_spam(raw, spam):
 )
 def test_a_stranger_earns_nothing_by_agreeing_with_a_name_that_the_mailbox_knows(sender):
     raw = mail(sender, "Password expires today", link(sender.partition("@")[2].strip(">")))
-    assert without_spam().model().judge(document(raw)).verdict != Verdict.HAM
+    assert without_spam().model().decide(document(raw)).verdict != Verdict.HAM
 
 
 def test_one_spam_through_a_service_does_not_speak_against_its_other_clients(identity):
@@ -288,24 +281,24 @@ def test_the_first_drag_acts_on_mail_like_it_from_anyone_and_not_on_the_rest():
         mail(f"{name} Vale <{name}@{name}leads.example>", "A call", pitch % name) for name in ("Dana", "Kit")
     )
     lessons = without_spam()
-    assert lessons.model().judge(document(second)).verdict == Verdict.HAM
+    assert lessons.model().decide(document(second)).verdict == Verdict.HAM
     lessons.give(SPAM, Source.USER, [first])
     model = lessons.model()
-    assert model.judge(document(second)).verdict == Verdict.UNSURE
-    assert model.judge(document(mail("Kit Vale <kit@kitleads.example>"))).verdict == Verdict.HAM
+    assert model.decide(document(second)).verdict == Verdict.UNSURE
+    assert model.decide(document(mail("Kit Vale <kit@kitleads.example>"))).verdict == Verdict.HAM
 
 
 @pytest.mark.parametrize("lessons", [without_spam, with_spam])
 def test_a_known_firms_mail_that_a_stranger_sent_on_is_not_ham(lessons):
     model = lessons().model()
     passed_on = from_the_bank(Return_Path="<bounces+SRS=a@tenant.example>", To="billing7@tenant.example")
-    judgement = model.judge(document(passed_on))
-    assert judgement.verdict != Verdict.HAM
+    decision = model.decide(document(passed_on))
+    assert decision.verdict != Verdict.HAM
     for innocent in (
         from_the_bank(Return_Path="<a@newrelay.example>"),
         from_the_bank(To="robin@old.example"),
     ):
-        assert model.judge(document(innocent)).verdict == Verdict.HAM
+        assert model.decide(document(innocent)).verdict == Verdict.HAM
 
 
 SITE = "Quillnote <no-reply@quillnote.example>"
@@ -325,7 +318,7 @@ CODE = "Your verification code is 551902. It expires in ten minutes."
     ],
 )
 def test_a_first_code_or_reset_from_a_site_that_agrees_with_itself_stays_in_the_inbox(raw):
-    assert with_spam().model().judge(document(raw)).verdict == Verdict.HAM
+    assert with_spam().model().decide(document(raw)).verdict == Verdict.HAM
 
 
 @pytest.mark.parametrize(
@@ -349,7 +342,7 @@ def test_a_lesson_keeps_what_was_known_when_it_arrived():
     raw = mail(
         "Ann <ann@plain.example>", Authentication_Results="mx.example.net; dkim=pass header.d=plain.example"
     )
-    again = build_document(Extract.unpack(read_message(raw, arrival).pack()))
+    again = ParsedMessage(Extract.unpack(read_message(raw, arrival).pack()))
     assert (again.history.written_to, again.origin.authentication.signers) == (True, ("plain.example",))
     assert not document(raw).origin.authentication.vouches
 
@@ -368,29 +361,6 @@ def test_the_stages(ham, spam, classifiers, stage):
     settings = FilterSettings(classifiers=classifiers) if classifiers else FilterSettings()
     assert readiness({HAM: ham, SPAM: spam}, settings).stage == stage
     assert bool(lacking({HAM: ham, SPAM: spam}, settings)) == (stage == Stage.LEARNING)
-
-
-@pytest.mark.parametrize(
-    ("source", "label", "log_odds", "unaided", "sender", "accepted"),
-    [
-        (Source.UNREAD, HAM, 1, -4, None, True),
-        (Source.UNREAD, HAM, -5, -1, None, False),
-        (Source.UNREAD, HAM, -5, None, None, False),
-        (Source.UNREAD, HAM, 1, -4, SPAM, False),
-        (Source.DELETED, SPAM, 2, 1, None, True),
-        (Source.DELETED, SPAM, 3, -1, None, False),
-        (Source.DELETED, SPAM, 1, 1, None, False),
-        (Source.DELETED, SPAM, 2, 1, HAM, False),
-    ],
-)
-def test_unread_mail_teaches_only_where_its_sender_bears_that_out(
-    source, label, log_odds, unaided, sender, accepted
-):
-    assert (
-        policy.accepts(source, label, Judgement(Verdict.UNSURE, log_odds, 0.5, sender, None, unaided))
-        == accepted
-    )
-    assert not policy.accepts(source, label, None)
 
 
 def test_a_clue_is_a_whole_sentence_though_from_has_no_address():

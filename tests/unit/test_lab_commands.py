@@ -15,13 +15,14 @@ from sklearn.naive_bayes import GaussianNB
 
 from hamkeep.api import Label
 from hamkeep.config import FilterSettings, load_config
+from hamkeep.lab.account import SimulatedAccount, key_at
 from hamkeep.lab.corpus import from_index, from_paths
 from hamkeep.lab.holdout import Deck
-from hamkeep.lab.memory_log import MemoryLog, key_at
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.store.records import NewLesson
 from hamkeep.terms import Source
-from hamkeep.training.learner import Learner
-from hamkeep.training.registry import check_classifiers
+from hamkeep.training.building import current_build
+from hamkeep.training.registry import check_classifiers, recipes
 from tests.support.in_process import hamkeep
 
 ACCOUNT = 'state_dir = "state"\n[accounts."my.home"]\nhost = "imap.example.org"\nusername = "me"\n'
@@ -79,11 +80,12 @@ def test_online_scores_are_the_models_own_before_it_learns():
     is_spam = write_corpus(40)
     found = as_json("evaluate", "corpus", "--scores", "scores")
     settings = FilterSettings()
-    log, expected = MemoryLog(), []
+    account, expected = SimulatedAccount(settings), []
     for at, (_, label, extract) in enumerate(from_index(Path("corpus")).examples):
-        learner = Learner(settings, {}, log, None)  # the agent's own, from nothing each time
-        expected.append(learner.judge(extract).log_odds)
-        log.append([NewLesson(key_at(at), label, Source.USER, at, extract.pack())])
+        # The agent's own, from nothing each time.
+        model = current_build(account.log, recipes(settings.classifiers, {}), lambda: None).model
+        expected.append(account.filter(model).decide(ParsedMessage(extract)).score.log_odds)
+        account.log.append([NewLesson(key_at(at), label, Source.USER, at, extract.pack())])
 
     assert np.loadtxt("scores").tolist() == expected
     assert list(found["classifiers"]) == [*settings.classifiers, "fusion"]

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from hamkeep.api import Label
 from hamkeep.config.settings import FilterSettings
-from hamkeep.lab.memory_log import MemoryLog, key_at
+from hamkeep.filter.filter import Filter
+from hamkeep.lab.account import key_at
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import read_message
-from hamkeep.store.database import open_database
+from hamkeep.store.database import Database, open_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Lesson, NewLesson
 from hamkeep.terms import Source, Verdict
@@ -19,31 +21,41 @@ from hamkeep.training import faults, registry
 from hamkeep.training import order as order_module
 from hamkeep.training.checkpoint import read_checkpoint
 from hamkeep.training.checkpoint_header import FILE_NAME
-from hamkeep.training.learner import MOST_UNSAVED, Learner
-from hamkeep.training.model import Model
+from hamkeep.training.ensemble import Ensemble
+from hamkeep.training.learner import Learner
 from hamkeep.training.order import fitted_count, shuffled, surplus
-from hamkeep.training.reading import decode_extracts
 from tests.support.mail import doubtful, ham, spam
 from tests.support.scripted import Scripted
 
 HAM, SPAM = Label.HAM, Label.SPAM
-PROBES = [read_message(make()) for make in (ham, spam, doubtful)]
+PROBES = [ParsedMessage(read_message(make())) for make in (ham, spam, doubtful)]
+
+
+class CountingLog(LessonLog):
+    read = 0
+
+    def features(self, keys, version):
+        keys = list(keys)
+        self.read += len(keys)
+        return super().features(keys, version)
 
 
 class Account:
-    """A lesson log with a clock, and learners on it that count the lessons that they read."""
+    """A lesson log with a clock, which counts the lessons that are read from it."""
 
-    def __init__(self, log, models=None):
-        self.log, self.models = log, models
+    def __init__(self, database, models=None):
+        self.database, self.log, self.models = database, CountingLog(database), models
         self.now = 0.0
-        self.read = 0
         self.keys = []
 
     def learner(self, options=None, cached=True, **settings):
-        models = self.models if cached else None
-        return Learner(
-            FilterSettings(**settings), options or {}, self.log, models, lambda: self.now, self._decode
+        learner = Learner(
+            FilterSettings(**settings), options or {}, self.log, self.models if cached else None
         )
+        learner.decisions = lambda: Filter(
+            FilterSettings(**settings), "", self.database, learner.model, learning=not learner.model
+        ).decide_all(PROBES)
+        return learner
 
     def teach(self, label, count=1, source=Source.USER, make=None):
         make = make or (ham if label == HAM else spam)
@@ -67,24 +79,20 @@ class Account:
         return scores(self.learner(cached=False, **arguments))
 
     def lessons_read_by(self, action):
-        before = self.read
+        before = self.log.read
         action()
-        return self.read - before
-
-    def _decode(self, packed):
-        self.read += len(packed)
-        return decode_extracts(packed)
+        return self.log.read - before
 
 
 def scores(learner):
     learner.catch_up()
-    return [learner.judge(probe).log_odds for probe in PROBES]
+    return [decision.score.log_odds for decision in learner.decisions()]
 
 
 @pytest.fixture
 def account(tmp_path):
     with open_database(tmp_path / "home") as database:
-        yield Account(LessonLog(database), tmp_path / "home" / "models")
+        yield Account(database, tmp_path / "home" / "models")
 
 
 @pytest.fixture
@@ -150,12 +158,13 @@ def test_it_is_unsure_of_all_until_it_has_ten_of_each(account):
     account.teach(HAM, 40)
     account.teach(SPAM, 9)
     learner = account.learner()
-    assert not learner.ready
-    assert {learner.judge(probe).verdict for probe in PROBES} == {Verdict.UNSURE}
+    learner.catch_up()
+    assert not learner.readiness.can_sort
+    assert {decision.verdict for decision in learner.decisions()} == {Verdict.UNSURE}
     account.teach(SPAM)
     learner.catch_up()
-    assert learner.ready
-    assert [learner.judge(probe).verdict for probe in PROBES[:2]] == [Verdict.HAM, Verdict.SPAM]
+    assert learner.readiness.can_sort
+    assert [decision.verdict for decision in learner.decisions()[:2]] == [Verdict.HAM, Verdict.SPAM]
 
 
 @pytest.mark.parametrize("options", [{}, {"fisher": {"training": "exhaustion"}}])
@@ -200,7 +209,7 @@ STEPS = ["ham", "spam", "kept", "drag", "rescue", "load", "relabel", "undo", "re
 def test_the_model_depends_on_the_standing_lessons_alone(tmp_path_factory, steps):
     directory = tmp_path_factory.mktemp("account")
     with open_database(directory) as database:
-        account = Account(LessonLog(database), directory / "models").first_run()
+        account = Account(database, directory / "models").first_run()
         learner = account.learner()
         for number, step in enumerate(steps):
             match step:
@@ -244,20 +253,6 @@ def test_a_checkpoint_is_private_and_spares_the_rebuild(account, checkpoint):
     assert stat.S_IMODE(account.models.stat().st_mode) == 0o700
     assert account.lessons_read_by(lambda: scores(account.learner())) == 0
     assert scores(account.learner()) == account.exact_scores()
-
-
-def test_a_few_lessons_are_learned_again_rather_than_saved(account):
-    learner = account.first_run(200).learner()
-    learner.catch_up()
-    written = (account.models / FILE_NAME).stat().st_ino
-    for count in range(1, MOST_UNSAVED + 1):
-        assert (account.models / FILE_NAME).stat().st_ino == written
-        account.teach(SPAM if count % 2 else HAM)
-        learner.catch_up()
-        learner.release()
-    assert (account.models / FILE_NAME).stat().st_ino != written
-    account.teach(HAM)
-    assert account.lessons_read_by(lambda: scores(account.learner())) == 1
 
 
 def test_a_learner_takes_over_what_another_process_has_built(account, checkpoint):
@@ -311,7 +306,7 @@ def test_changed_settings_rebuild_where_they_must(account, checkpoint, change, l
 
 
 def test_a_checkpoint_of_another_log_is_not_taken_for_this_one(account, checkpoint):
-    other = Account(MemoryLog(), account.models)
+    other = Account(Database.in_memory(), account.models)
     other.keys = [b""] * 1000
     other.first_run()
     assert scores(other.learner()) == other.exact_scores()
@@ -335,15 +330,15 @@ def test_a_damaged_lesson_is_left_out(account, caplog):
 
 
 def test_an_interrupted_catch_up_leaves_nothing_half_learned(account, monkeypatch):
-    def once(model, case):
+    def once(ensemble, *lesson):
         monkeypatch.undo()
-        model.append(case)
+        ensemble.learn_correction(*lesson)
         raise KeyboardInterrupt
 
     learner = account.first_run().learner()
     learner.catch_up()
     account.teach(HAM, 2)
-    monkeypatch.setattr(Model, "append", once)
+    monkeypatch.setattr(Ensemble, "learn_correction", once)
     with pytest.raises(KeyboardInterrupt):
         learner.catch_up()
     assert scores(learner) == account.exact_scores()
@@ -367,7 +362,7 @@ def test_a_plugin_that_fails_stops_nothing_and_is_taught_once_it_works(account, 
             account.teach(HAM)
             learner.catch_up()
             learner.release()
-            assert [learner.judge(probe).verdict for probe in PROBES[:2]] == [Verdict.HAM, Verdict.SPAM]
+            assert [decision.verdict for decision in learner.decisions()[:2]] == [Verdict.HAM, Verdict.SPAM]
     assert [record.args[0] for record in caplog.records] == ["flaky"]
 
     delattr(flaky, method)

@@ -4,14 +4,14 @@ import pickle
 
 import pytest
 
-from hamkeep.mail.document import build_document, build_documents
+from hamkeep.mail.document import ParsedMessage, parse_all
 from hamkeep.mail.extract import read_message
 from hamkeep.mail.tokens import whole_tokens
 
 
 def document(body="hello", **headers):
     lines = [f"{name.strip('_').replace('_', '-')}: {value}\n" for name, value in headers.items()]
-    return build_document(read_message(f"{''.join(lines)}\n{body}".encode()))
+    return ParsedMessage(read_message(f"{''.join(lines)}\n{body}".encode()))
 
 
 def spelt(tokens):
@@ -147,7 +147,7 @@ def test_nothing_in_the_header_tells_the_time():
 def test_signatures_and_relays_do_not_drown_the_rest():
     signatures = f"DKIM-Signature: d=a.example; b={'Ab3/' * 100}\nX-Gm-Message-State: {'Zz9' * 90}\n" * 3
     relays = f"Received: from {'host.' * 50}example by mx.example; today\n" * 60
-    found = build_document(read_message(f"Subject: hi\n{relays}{signatures}To: me@example.org\n\n".encode()))
+    found = ParsedMessage(read_message(f"Subject: hi\n{relays}{signatures}To: me@example.org\n\n".encode()))
     assert sum(len(value) for _, value in found.headers) < 6_100
     assert {("subject", "hi"), ("to", "me@example.org"), ("dkim-signature", "a.example")} <= set(
         found.headers
@@ -158,7 +158,7 @@ def test_only_the_providers_authentication_results_count():
     raw = b"Authentication-Results: mx.example; spf=fail (dmarc=x); dmarc=fail\n"
     raw += b"Received: from a by mx.example\n"
     forged = b"Authentication-Results: mx.example; dmarc=pass; dkim=pass header.d=a.example\n\n"
-    traits = spelt(build_document(read_message(raw + forged)).traits)
+    traits = spelt(ParsedMessage(read_message(raw + forged)).traits)
     assert [trait for trait in traits if trait.startswith("auth:")] == ["auth:dmarc=fail", "auth:spf=fail"]
 
 
@@ -223,5 +223,5 @@ def test_a_document_from_a_worker_process_is_the_same_document():
 
 def test_documents_built_together_are_those_built_alone():
     extracts = [read_message(b"Subject: s%d\n\nword%d" % (number, number)) for number in range(70)]
-    together = [spelt(found.tokens) for found in build_documents(extracts)]
-    assert together == [spelt(build_document(extract).tokens) for extract in extracts]
+    together = [spelt(found.tokens) for found in parse_all(extracts)]
+    assert together == [spelt(ParsedMessage(extract).tokens) for extract in extracts]

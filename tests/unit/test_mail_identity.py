@@ -2,8 +2,8 @@
 
 import pytest
 
-from hamkeep.mail.addresses import addresses_in, message_ids_in
-from hamkeep.mail.identity import identifiable, identify
+from hamkeep.mail.fingerprint import identifiable, identify
+from hamkeep.mail.raw_message import RawMessage
 
 RAW = (
     b"Received: from b by c; later\nReceived: from a by b; earlier\nMessage-ID: <1@a.example>\n"
@@ -27,25 +27,28 @@ RAW = (
     ids=range(7),
 )
 def test_copies_have_one_identity(copy):
-    assert identify(copy) == identify(RAW)
+    assert identify(RawMessage(copy)) == identify(RawMessage(RAW))
 
 
 @pytest.mark.parametrize("word", [b"later", b"earlier", b"<1@", b"10:00", b"ann@", b"me@", b"Two"])
 def test_each_identifying_field_counts(word):
-    assert identify(RAW.replace(word, word + b"x")).header_hash != identify(RAW).header_hash
+    assert (
+        identify(RawMessage(RAW.replace(word, word + b"x"))).header_hash
+        != identify(RawMessage(RAW)).header_hash
+    )
 
 
 def test_a_rebuilt_body_changes_the_body_hash_alone():
-    rebuilt, original = identify(RAW.replace(b"Some", b"Other")), identify(RAW)
+    rebuilt, original = identify(RawMessage(RAW.replace(b"Some", b"Other"))), identify(RawMessage(RAW))
     assert (rebuilt.header_hash, rebuilt.has_received) == (original.header_hash, True)
     assert rebuilt.key != original.key
-    assert not identify(b"Subject: draft\n\nReceived: in the body").has_received
+    assert not identify(RawMessage(b"Subject: draft\n\nReceived: in the body")).has_received
 
 
 @pytest.mark.parametrize("raw", [RAW, RAW.replace(b"\n", b"\r\n")], ids=["LF", "CRLF"])
 def test_a_prefix_is_identifiable_just_when_it_gives_the_whole_identity(raw):
     for length in range(0, 3500, 7):
-        assert identifiable(raw[:length]) == (identify(raw[:length]) == identify(raw))
+        assert identifiable(raw[:length]) == (identify(RawMessage(raw[:length])) == identify(RawMessage(raw)))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +57,7 @@ def test_a_prefix_is_identifiable_just_when_it_gives_the_whole_identity(raw):
         ("Ann <Ann@A.example>,\n bob@b.example (Bob)", "ann@a.example bob@b.example"),
         ('"Lee, Ann" <ann@a.example>', "ann@a.example"),
         ("team: ann@a.example, bob@b.example;", "ann@a.example bob@b.example"),
-        ("jörg@bücher.example", "jörg@bücher.example"),
+        ("jörg@bücher.example", "jörg@xn--bcher-kva.example"),
         ('"friend@a.example" <evil@b.example>', "evil@b.example"),
         ('"\\" <friend@a.example>" <evil@b.example>', "evil@b.example"),
         ("friend@a.example <evil@b.example>", "evil@b.example"),
@@ -67,9 +70,9 @@ def test_a_prefix_is_identifiable_just_when_it_gives_the_whole_identity(raw):
     ],
 )
 def test_only_real_addresses_are_found(value, addresses):
-    assert addresses_in(f"From: {value}\n\nFrom: body@c.example".encode(), "From") == addresses.split()
+    assert RawMessage(f"To: {value}\n\nTo: body@c.example".encode()).recipients(b"to") == addresses.split()
 
 
 def test_message_ids():
     raw = b"References: <A@a.example>\n <b@b.example>\nIn-Reply-To: <>\nMessage-ID: <c@c.example>\n\n"
-    assert message_ids_in(raw, "references", "in-reply-to") == ["A@a.example", "b@b.example"]
+    assert RawMessage(raw).message_ids(b"references", b"in-reply-to") == ["A@a.example", "b@b.example"]

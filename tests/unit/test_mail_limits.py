@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hamkeep.mail import limits
-from hamkeep.mail.addresses import addresses_in, message_ids_in
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract, read_message
-from hamkeep.mail.identity import identify
+from hamkeep.mail.fingerprint import identify
+from hamkeep.mail.raw_message import RawMessage
 
 HTML = b"Content-Type: text/html; charset=utf-8\n\nfirst "
 PIECES = [
@@ -57,7 +57,7 @@ def flood(piece):
 
 
 def document(raw):
-    return build_document(read_message(raw))
+    return ParsedMessage(read_message(raw))
 
 
 def nested(depth):
@@ -70,19 +70,22 @@ def test_any_bytes_give_a_document_that_survives_storage(start, rest):
     raw = start + rest
     extract = read_message(raw)
     assert Extract.unpack(extract.pack()) == extract
-    tokens = build_document(extract).tokens
+    tokens = ParsedMessage(extract).tokens
     spellings = [tokens.spell(position) for position in range(len(tokens.hashes))]
     assert tokens.hash_spellings(spellings).tolist() == tokens.hashes.tolist()
     assert tokens.distinct.tolist() == sorted(set(tokens.hashes.tolist()))
-    assert all("@" in address for address in addresses_in(raw, "from"))
-    assert all(message_ids_in(raw, "message-id"))
+    assert all("@" in address for address in RawMessage(raw).authors.addresses)
+    assert all(RawMessage(raw).message_ids(b"message-id"))
 
 
 @given(messages)
 def test_line_ends_change_neither_extract_nor_identity(raw):
     unix = raw.replace(b"\r", b"")
     windows = unix.replace(b"\n", b"\r\n")
-    assert (read_message(unix), identify(unix)) == (read_message(windows), identify(windows))
+    assert (read_message(unix), identify(RawMessage(unix))) == (
+        read_message(windows),
+        identify(RawMessage(windows)),
+    )
 
 
 @given(st.text(st.characters(codec="utf-8")), st.text(st.characters(codec="utf-8")))
@@ -100,7 +103,7 @@ def test_nothing_past_the_read_limit_counts():
 @pytest.mark.parametrize("field", [b"Comments: x\n", b"Comments: " + b"x" * 5000 + b"\n"], ids=len)
 def test_a_flood_of_fields_hides_neither_sender_nor_body(field):
     extract = read_message(field * (200_000 // len(field)) + b"From: a@b.example\nSubject: hi\n\nbody")
-    assert (extract.sender, extract.subject, build_document(extract).text) == ("a@b.example", "hi", "body")
+    assert (extract.sender, extract.subject, ParsedMessage(extract).text) == ("a@b.example", "hi", "body")
     assert len(extract.headers) <= limits.FIELD_COUNT + 2
     assert len(repr(extract.headers)) < limits.HEADER_LENGTH + 2 * limits.FIELD_LENGTH
 
@@ -199,8 +202,8 @@ def test_no_message_takes_a_second_of_processor_time(name):
     found = document(COSTLY[name])
     assert found.words.spell(0) == "first"
     assert len(found.tokens.distinct)
-    identify(COSTLY[name])
-    addresses_in(COSTLY[name], "to")
+    identify(RawMessage(COSTLY[name]))
+    RawMessage(COSTLY[name]).recipients(b"to")
     assert time.process_time() - start < 1
 
 

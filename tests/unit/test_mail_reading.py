@@ -8,7 +8,7 @@ from encodings.aliases import aliases
 import pytest
 
 from hamkeep.api import Attachment
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract, read_message
 
 SCRIPTS = [
@@ -31,7 +31,7 @@ SCRIPTS = [
 
 
 def document(raw):
-    return build_document(read_message(raw))
+    return ParsedMessage(read_message(raw))
 
 
 def page(html):
@@ -147,7 +147,7 @@ def test_a_sender_cannot_write_authentication_results_in_encoded_words():
 )
 def test_a_bad_header_line_costs_nothing_else(line):
     extract = read_message(f"X-First: 1\n{line}\nX-Last: 2\n\nhello there".encode())
-    found = build_document(Extract.unpack(extract.pack()))
+    found = ParsedMessage(Extract.unpack(extract.pack()))
     assert (extract.header("x-last"), found.text) == ("2", "hello there")
     assert len(found.tokens.hashes) > 2
 
@@ -184,7 +184,7 @@ def test_attachments_give_their_names_and_types_and_never_their_content():
     message.add_attachment(b"secret", maintype="application", subtype="pdf", filename=name)
     message.add_attachment("secret", filename="notes.txt")
     extract = read_message(message.as_bytes())
-    found = build_document(extract)
+    found = ParsedMessage(extract)
     assert found.attachments == [Attachment(name, "application/pdf"), Attachment("notes.txt", "text/plain")]
     assert found.text == "see attached"
     assert "secret" not in repr(extract)
@@ -295,7 +295,7 @@ def test_a_newsletter_yields_its_last_words_after_much_styling():
 
 def test_the_stored_format_stays_readable():
     stored = b'[[["subject","h\xc3\xa9"]],[["text/plain","utf-8","8bit","","body",false,false]]]'
-    found = build_document(Extract.unpack(b"\x01" + zlib.compress(stored)))
+    found = ParsedMessage(Extract.unpack(b"\x01" + zlib.compress(stored)))
     assert (found.subject, found.text) == ("hé", "body")
 
 

@@ -9,7 +9,8 @@ import pytest
 from hamkeep.api import Label
 from hamkeep.errors import UsageError
 from hamkeep.mail.extract import READ_LIMIT, read_message
-from hamkeep.mail.identity import identify
+from hamkeep.mail.fingerprint import identify
+from hamkeep.mail.raw_message import RawMessage
 from hamkeep.mail.sources import read_index, read_path
 
 SEPARATOR = b"From ann@a.example Mon Jan  5 10:00:00 2026\n"
@@ -57,7 +58,7 @@ def test_an_mbox_gives_its_messages_as_they_were(tmp_path, saved):
     box.close()
     found = list(read_path(write(path, saved(path.read_bytes()))))
     assert [mail.source for mail in found] == [f"{path}:{number}" for number in (1, 2, 3)]
-    assert [identify(mail.raw) for mail in found] == list(map(identify, originals))
+    assert [identify(RawMessage(mail.raw)) for mail in found] == list(map(identify, originals))
     assert len(found[1].raw) == READ_LIMIT
 
 

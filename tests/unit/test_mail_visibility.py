@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hamkeep.mail.declarations import READERS
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract, read_message
 from hamkeep.mail.markup import flatten, render
 
@@ -75,7 +75,7 @@ SHOWING_PAGES = [
 
 def page(html):
     extract = read_message(b"Content-Type: text/html; charset=utf-8\n\n" + html.encode())
-    return build_document(Extract.unpack(extract.pack()))
+    return ParsedMessage(Extract.unpack(extract.pack()))
 
 
 @pytest.mark.parametrize("style", HIDING_STYLES + SHOWING_STYLES)

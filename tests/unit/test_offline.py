@@ -160,7 +160,7 @@ def test_workers_build_the_same_model_as_one_process(monkeypatch):
     fill("more", [ham() for _ in range(6 * BATCH)])
     results = []
     for workers in (1, 2):
-        monkeypatch.setattr("hamkeep.training.offline.processors", lambda workers=workers: workers)
+        monkeypatch.setattr("hamkeep.app.offline.processors", lambda workers=workers: workers)
         Path("config.toml").write_text(f'state_dir = "state{workers}"\n{ACCOUNT}')
         train("--ham", "more", "--spam", "spam")
         results.append(classify("ham", "spam"))

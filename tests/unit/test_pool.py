@@ -37,11 +37,10 @@ def finish(pool, jobs):
     assert pool.wait(30)
 
 
-@pytest.mark.parametrize("effort", [Effort.BULK, Effort.REBUILD])
-def test_heavy_work_is_bounded_waits_without_a_thread_and_holds_up_no_other(effort):
+def test_heavy_work_is_bounded_waits_without_a_thread_and_holds_up_no_other():
     pool, before = Pool(4), threading.active_count()
-    heavy = [Job(effort) for _ in range(50)]
-    others = [Job(held=False), Job(Effort.REBUILD if effort == Effort.BULK else Effort.BULK, held=False)]
+    heavy = [Job(Effort.BULK) for _ in range(50)]
+    others = [Job(held=False), Job(held=False)]
     for job in heavy + others:
         pool.submit(job)
     wait_for(lambda: all(job.done for job in others) and pool.queued == 48)
@@ -64,7 +63,7 @@ def test_ordinary_passes_are_bounded_and_new_mail_goes_first():
 
 
 @pytest.mark.parametrize("effort", Effort)
-def test_a_pass_that_hangs_gives_up_its_place(effort):
+def test_a_pass_that_hangs_gives_up_its_slot(effort):
     pool, hanging, other = Pool(1), [Job(effort, waited=60) for _ in range(20)], Job(effort, held=False)
     for job in [*hanging, other]:
         pool.submit(job)

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from types import SimpleNamespace
 from typing import get_args
 
 import pytest
@@ -12,7 +13,7 @@ from hamkeep.config.settings import FilterSettings
 from hamkeep.errors import UsageError
 from hamkeep.lab import mailbox as mailbox_module
 from hamkeep.lab import replay as replay_module
-from hamkeep.lab.memory_log import MemoryLog, key_at
+from hamkeep.lab.account import SimulatedAccount, key_at
 from hamkeep.lab.replay import DAILY_MAIL, User, replay
 from hamkeep.lab.situations import SITUATIONS, play_out
 from hamkeep.mail.extract import read_message
@@ -29,9 +30,16 @@ def clear_mail(count):
 
 @pytest.fixture
 def log(monkeypatch):
-    log = MemoryLog()
-    monkeypatch.setattr(mailbox_module, "MemoryLog", lambda: log)
-    return log
+    """That of the latest replay."""
+    latest = SimpleNamespace()
+
+    def noted(settings):
+        account = SimulatedAccount(settings)
+        latest.active = account.log.active
+        return account
+
+    monkeypatch.setattr(mailbox_module, "SimulatedAccount", noted)
+    return latest
 
 
 @pytest.fixture
@@ -49,7 +57,7 @@ def run(log):
 def test_rightly_sorted_mail_teaches_only_after_the_settling_period(run):
     outcomes, lessons = run(clear_mail(FOUND + 8 * DAILY_MAIL), User.DILIGENT)
     assert [outcome.position for outcome in outcomes] == list(range(FOUND, FOUND + 8 * DAILY_MAIL))
-    assert all(outcome.judgement.verdict == outcome.label for outcome in outcomes)
+    assert all(outcome.decision.verdict == outcome.label for outcome in outcomes)
     assert sorted(lessons) == list(range(FOUND + DAILY_MAIL))
     assert Counter(lessons.values()) == {
         (HAM, Source.FOUND): 20,
@@ -66,14 +74,14 @@ def test_only_the_diligent_user_finds_good_mail_in_spam(run, user, lesson):
     mail = clear_mail(FOUND + 8 * DAILY_MAIL)
     mail[FOUND] = (HAM, read_message(spam()))
     outcomes, lessons = run(mail, user)
-    assert outcomes[0].judgement.verdict == Verdict.SPAM
+    assert outcomes[0].decision.verdict == Verdict.SPAM
     assert lessons[FOUND] == lesson
 
 
 def test_nothing_is_judged_until_the_user_has_given_enough(run):
     outcomes, _ = run(clear_mail(4 + 8 * DAILY_MAIL + 2), User.DILIGENT, found=4)
-    assert all(outcome.judgement is None for outcome in outcomes[:-2])
-    assert [outcome.judgement.verdict for outcome in outcomes[-2:]] == [Verdict.HAM, Verdict.SPAM]
+    assert all(outcome.decision.learning for outcome in outcomes[:-2])
+    assert [outcome.decision.verdict for outcome in outcomes[-2:]] == [Verdict.HAM, Verdict.SPAM]
 
 
 @pytest.mark.parametrize(

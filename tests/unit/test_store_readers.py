@@ -5,14 +5,9 @@ from dataclasses import astuple, replace
 
 import pytest
 
-from hamkeep.store.readers import (
-    ActivityReader,
-    Correction,
-    HealthReader,
-    LessonReader,
-    MessageReader,
-    open_plainly,
-)
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.opening import open_plainly
+from hamkeep.store.readers import ActivityReader, Correction, HealthReader, MessageReader
 from hamkeep.store.records import (
     Copy,
     Discovery,
@@ -62,7 +57,7 @@ def test_only_the_last_word_that_was_not_undone_stands(state, file):
     state.lessons.undo([undone])
     retracted = teach(state, b"c", Label.HAM)
     state.lessons.retract(b"c", 6.0)
-    lessons = LessonReader(file)
+    lessons = LessonLog(file)
     assert list(map(typed, lessons.active())) == [
         typed(Lesson(relabelled, b"a", Label.SPAM, Source.USER, 5.0)),
         typed(Lesson(restored, b"b", Label.HAM, Source.USER, 5.0)),

@@ -7,13 +7,14 @@ import pytest
 from hamkeep.api import Label
 from hamkeep.config import load_config
 from hamkeep.config.settings import DAY
-from hamkeep.mail.identity import identify
-from hamkeep.sorting.arrival import receive
-from hamkeep.sorting.trust import overruling, remember_sent
-from hamkeep.store.records import NewLesson
+from hamkeep.filter.arrival import receive_all
+from hamkeep.filter.filter import Filter
+from hamkeep.mail.fingerprint import identify
+from hamkeep.mail.raw_message import RawMessage
+from hamkeep.sorting.sent_mail import remember_sent
 from hamkeep.store.state import AccountState
-from hamkeep.terms import Source, Verdict
-from hamkeep.training.judgement import Judgement
+from hamkeep.terms import Source
+from hamkeep.training.features import new_lesson
 from tests.support.agent import write_config
 from tests.support.delivered import bounce
 from tests.support.mail import ham, spam
@@ -29,16 +30,31 @@ class Mailbox:
 
     def send(self, age=0, **headers):
         raw = ham(**{"sender": "me@example.org", "to": PAT, "message_id": "<mine@home>"} | headers)
-        remember_sent(self.state.contacts, raw, NOW - age)
+        remember_sent(self.state.contacts, RawMessage(raw), NOW - age)
         return raw
 
     def teach(self, raw, label, source=Source.USER):
-        extract = receive(self.account, self.state.contacts, raw).pack()
-        return self.state.lessons.append([NewLesson(identify(raw).key, label, source, NOW, extract)])
+        lesson = new_lesson(
+            identify(RawMessage(raw)).key,
+            label,
+            source,
+            NOW + len(self.state.lessons.active()),
+            self.receive(raw),
+        )
+        return self.state.lessons.append([lesson])
 
-    def rule(self, raw, judgement=None):
+    def receive(self, raw):
+        return receive_all(self.account, self.state.contacts, [RawMessage(raw)])[0]
+
+    def decide(self, raw):
+        account = self.account
+        return Filter(account.filter, account.address, self.state.database, None, learning=True).decide(
+            self.receive(raw)
+        )
+
+    def rule(self, raw):
         """The first word of its name."""
-        rule = overruling(self.account, self.state, raw, judgement)
+        rule = self.decide(raw).rule
         return rule and rule.name.split()[0].rstrip(":")
 
 
@@ -145,18 +161,21 @@ def test_the_users_latest_word_on_a_sender_wins_even_without_a_model(mailbox):
 
 
 def test_a_forgery_in_spam_does_not_end_the_trust_in_a_friend(mailbox):
-    def judged(sender_label):
-        return Judgement(Verdict.SPAM, 9.0, 0.999, sender_label)
+    def forged():
+        relay = "from unknown (HELO pool.cable.example) by relay.cheaphost.example with SMTP"
+        return spam(sender=PAT, received=relay, x_mailer="Bulk Blaster for Windows", message_id=None, to=None)
 
     mailbox.send()
     mailbox.teach(checked("dmarc=fail", spam(sender=PAT)), Label.SPAM)
     assert mailbox.rule(reply()) == "reply"
-    mailbox.teach(spam(sender=PAT), Label.SPAM)
-    assert mailbox.rule(vouched(), judged(Label.SPAM)) == "correspondent"
-    assert mailbox.rule(reply(), judged(None)) == "reply"
-    assert mailbox.rule(reply(), judged(Label.SPAM)) is mailbox.rule(reply()) is None
-    mailbox.teach(spam(sender=PAT), Label.SPAM)
-    assert (mailbox.rule(vouched()), mailbox.rule(reply(), judged(None))) == ("correspondent", None)
+    mailbox.teach(forged(), Label.SPAM)
+    assert (mailbox.rule(vouched()), mailbox.rule(reply())) == ("correspondent", None)
+    # Once the friend has sent good mail, mail that came another way than the forgery is trusted.
+    mailbox.teach(ham(sender=PAT), Label.HAM, Source.KEPT)
+    assert mailbox.rule(reply()) == "reply"
+    assert mailbox.rule(b"References: <mine@home>\r\n" + forged()) is None
+    mailbox.teach(forged(), Label.SPAM)
+    assert (mailbox.rule(vouched()), mailbox.rule(reply())) == ("correspondent", None)
 
 
 @pytest.mark.parametrize("enclosure", ["message/rfc822", "text/rfc822-headers", None])
@@ -191,5 +210,5 @@ def test_a_bounce_with_an_unreadable_date_still_counts(mailbox, date):
 
 def test_only_the_users_lists_are_listed(mailbox):
     mail = [spam(sender="a@good.example"), ham(sender="a@bad.example"), bounce(mailbox.send()), reply()]
-    rules = [overruling(mailbox.account, mailbox.state, raw, None) for raw in mail]
+    rules = [mailbox.decide(raw).rule for raw in mail]
     assert [rule.listed for rule in rules] == [True, True, False, False]

@@ -1,8 +1,7 @@
-"""Fusion, the learning policy, the logistic classifier and plugins that misbehave."""
+"""Fusion, the logistic classifier and plugins that misbehave."""
 
 import json
 import math
-from dataclasses import asdict
 from importlib.metadata import EntryPoint
 
 import numpy as np
@@ -11,10 +10,9 @@ import pytest
 from hamkeep.api import Classifier, Clue, Label
 from hamkeep.errors import UsageError
 from hamkeep.lab.metrics import roc_error
-from hamkeep.terms import Source, Verdict
-from hamkeep.training import faults, policy, registry
+from hamkeep.terms import Verdict
+from hamkeep.training import faults, registry
 from hamkeep.training.fusion import ClassifierMetadata, fit_fusion
-from hamkeep.training.judgement import Judgement, to_log_odds, to_score
 from tests.support.mail import doubtful, ham, spam
 from tests.support.teaching import DEFAULT, Lessons, document
 
@@ -29,17 +27,17 @@ def taught(classifiers=DEFAULT, each=12, makers=(ham, spam)):
 @pytest.mark.parametrize("each", [10, 40])
 def test_a_tiny_mailbox_sorts_clear_mail_with_any_line_up(names, each):
     model = taught(names, each)
-    verdicts = [model.judge(document(make())).verdict for make in (ham, doubtful, spam)]
+    verdicts = [model.decide(document(make())).verdict for make in (ham, doubtful, spam)]
     assert verdicts == [Verdict.HAM, Verdict.UNSURE, Verdict.SPAM]
 
 
-def test_the_explanation_is_of_the_judgement_and_is_plain_data():
+def test_the_explanation_is_of_the_decision_and_is_plain_data():
     model, probe = taught(), document(spam())
-    explanation = model.explain(probe)
-    assert explanation.judgement == model.judge(probe)
-    assert explanation.ham_cutoff < explanation.spam_cutoff <= explanation.judgement.score
-    assert sum(opinion.weight for opinion in explanation.opinions) == pytest.approx(1)
-    assert json.loads(json.dumps(asdict(explanation), allow_nan=False))["judgement"]["verdict"] == "spam"
+    explanation = json.loads(json.dumps(model.explanation(probe), allow_nan=False))
+    judgement = explanation["judgement"]
+    assert (judgement["verdict"], judgement["log_odds"]) == ("spam", model.log_odds(probe))
+    assert explanation["ham_cutoff"] < explanation["spam_cutoff"] <= judgement["score"]
+    assert sum(opinion["weight"] for opinion in explanation["opinions"]) == pytest.approx(1)
 
 
 def test_the_fusion_finds_the_good_member_whatever_its_scale_and_initial_trust():
@@ -57,32 +55,6 @@ def test_the_fusion_finds_the_good_member_whatever_its_scale_and_initial_trust()
     fresh = np.vstack([members(-1, 2), members(1, 3)])
     assert roc_error(is_spam, fusion.fuse_all(fresh)).value < 1.1 * roc_error(is_spam, fresh[:, 0]).value
     assert fusion.fuse(fresh[0].tolist()) == pytest.approx(fusion.fuse_all(fresh)[0])
-
-
-@pytest.mark.parametrize(
-    ("source", "label", "verdict", "score", "accepted"),
-    [
-        (Source.USER, SPAM, Verdict.HAM, 0.001, True),
-        (Source.USER, HAM, Verdict.SPAM, 0.999, True),
-        (Source.KEPT, HAM, Verdict.UNSURE, 0.4, True),
-        (Source.KEPT, HAM, Verdict.UNSURE, 0.8, False),
-        (Source.KEPT, HAM, Verdict.SPAM, 0.999, False),
-        (Source.PROVIDER, SPAM, Verdict.SPAM, 0.999, True),
-        (Source.PROVIDER, SPAM, Verdict.UNSURE, 0.95, False),
-        (Source.PROVIDER, SPAM, Verdict.HAM, 0.1, False),
-        (Source.VERDICT, SPAM, Verdict.SPAM, 0.999, True),
-        (Source.VERDICT, SPAM, Verdict.UNSURE, 0.95, False),
-    ],
-)
-def test_policy(source, label, verdict, score, accepted):
-    assert policy.accepts(source, label, Judgement(verdict, to_log_odds(score), score)) == accepted
-    assert policy.accepts(source, label, None)
-
-
-def test_kept_mail_is_not_learned_against_the_users_word_on_the_sender():
-    assert not policy.accepts(
-        Source.KEPT, HAM, Judgement(Verdict.UNSURE, -9, to_score(-9), sender_label=SPAM)
-    )
 
 
 def logistic(makers=(ham, spam)):
@@ -148,7 +120,7 @@ def nothing_reported_yet(monkeypatch):
 
 def test_a_third_party_classifier_alone_gives_sensible_verdicts():
     model = taught([Keyword])
-    assert [model.judge(document(make())).verdict for make in (ham, spam)] == [Verdict.HAM, Verdict.SPAM]
+    assert [model.decide(document(make())).verdict for make in (ham, spam)] == [Verdict.HAM, Verdict.SPAM]
 
 
 @pytest.mark.parametrize(
@@ -165,20 +137,20 @@ def test_a_third_party_classifier_alone_gives_sensible_verdicts():
 )
 def test_a_faulty_plugin_is_reported_once_without_mail_text(fault, caplog):
     model = taught([type("Faulty", (Keyword,), fault), *DEFAULT])
-    assert model.explain(document(spam(body="casino prize"))).judgement.verdict == Verdict.SPAM
+    assert model.decide(document(spam(body="casino prize")), explain=True).verdict == Verdict.SPAM
     assert [record.args[0] for record in caplog.records] == ["faulty"]
     assert not any(word in caplog.text for word in ("casino", "agenda", "garden", "prize"))
 
 
 def test_huge_scores_do_not_spoil_the_fusion():
     model = taught([type("Loud", (Keyword,), {"score": lambda *pair: 1e308 * Keyword.score(*pair)})])
-    assert model.judge(document(spam())).verdict == Verdict.SPAM
+    assert model.decide(document(spam())).verdict == Verdict.SPAM
 
 
 @pytest.mark.parametrize("trust", [0, math.nan, math.inf])
 def test_a_senseless_initial_trust_does_not_spoil_the_fusion(trust):
     model = taught([type("Odd", (Keyword,), {"initial_trust": trust})])
-    assert model.judge(document(spam())).verdict == Verdict.SPAM
+    assert model.decide(document(spam())).verdict == Verdict.SPAM
 
 
 def test_anothers_subclass_of_a_built_in_keeps_its_own_counts():
@@ -186,14 +158,14 @@ def test_anothers_subclass_of_a_built_in_keeps_its_own_counts():
     contrary = type("Contrary", (fisher,), {"learn": lambda self, mail, label: fisher.learn(self, mail, HAM)})
     probe = document(spam())
     for line_up in (["fisher", contrary], [contrary, "fisher"]):
-        scores = taught(line_up).scores(probe)
+        scores = taught(line_up).decide(probe).score.by_classifier
         assert scores["contrary"] is None
         assert scores["fisher"] > 0
 
 
 def test_mail_stays_where_it_is_when_every_classifier_fails():
     for classifiers in ([], [type("Faulty", (Keyword,), {"score": quoting})]):
-        assert taught(classifiers).explain(document(spam())).judgement.verdict == Verdict.HAM
+        assert taught(classifiers).decide(document(spam()), explain=True).verdict == Verdict.HAM
 
 
 def test_a_plugin_that_cannot_be_imported_abstains(monkeypatch, caplog):

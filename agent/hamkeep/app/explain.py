@@ -1,7 +1,7 @@
 """Why a message got its verdict."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hamkeep.app.access import no_such_entry, reading
@@ -10,17 +10,17 @@ from hamkeep.app.summary import Summary, summarise
 from hamkeep.app.sums import Sum, sum_from_explanation, sum_from_score
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
-from hamkeep.mail.document import build_document
+from hamkeep.filter.arrival import receive_all
+from hamkeep.filter.filter import Filter
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract
-from hamkeep.sorting.arrival import receive
+from hamkeep.mail.raw_message import RawMessage
 from hamkeep.sorting.journal import describe
-from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Verdict, no_progress
-from hamkeep.training.judgement import Explanation
-from hamkeep.training.learner import model_in_memory
-from hamkeep.training.needs import lacking
+from hamkeep.training.building import account_build
+from hamkeep.training.readiness import lacking
 from hamkeep.training.registry import check_classifiers
 
 _JUDGING = (Event.SORTED, Event.MAY_BE_GOOD)
@@ -53,7 +53,7 @@ class Match(NamedTuple):
     among_several: bool
 
 
-class _Decision(NamedTuple):
+class _Grounds(NamedTuple):
     verdict: Verdict
     rule: str | None
     sum: Sum
@@ -72,17 +72,10 @@ def find_entry(accounts: Sequence[Account], text: str) -> Match | None:
 
 
 def explain_message(account: Account, raw: bytes, progress: Progress = no_progress) -> Explained:
-    """By today's rules and model."""
+    """Explain the verdict that a pass would give this message now."""
     with reading(account) as state:
-        extract = receive(account, state.contacts, raw)
-        if lacking(state.lessons.counts(), account.filter) and (
-            rule := overruling(account, state, raw, None)
-        ):
-            return _explained(extract, _Decision(rule.verdict, rule.name, Sum()))
-        explanation = _judge_now(account, state, extract, progress)
-        rule = overruling(account, state, raw, explanation.judgement)
-    decision = _decision(explanation)
-    return _explained(extract, decision._replace(verdict=rule.verdict, rule=rule.name) if rule else decision)
+        (message,) = receive_all(account, state.contacts, [RawMessage(raw)])
+        return _explained(message.extract, _decide_now(account, state, message, progress))
 
 
 def explain_entry(account: Account, entry_id: int, progress: Progress = no_progress) -> Explained:
@@ -108,8 +101,8 @@ def explain_entry(account: Account, entry_id: int, progress: Progress = no_progr
             raise HamkeepError(
                 f"the clues of entry {entry_id} are no longer kept; save the message and explain the file"
             )
-        explanation = _judge_now(account, state, Extract.unpack(packed), progress)
-        return _explained(entry, _decision(explanation), None, recalled.entries)
+        message = ParsedMessage(Extract.unpack(packed))
+        return _explained(entry, _decide_now(account, state, message, progress), None, recalled.entries)
 
 
 def recall_entry(account: Account, entry_id: int) -> Recalled:
@@ -131,11 +124,11 @@ def summarise_entries(account: Account, entries: Iterable[Entry]) -> dict[int, S
 
 def _explained(
     message: Entry | Extract,
-    decision: _Decision,
+    grounds: _Grounds,
     judged: Entry | None = None,
     entries: tuple[Entry, ...] = (),
 ) -> Explained:
-    verdict, rule, total = decision
+    verdict, rule, total = grounds
     summary, at = summarise(verdict, rule, total, judged), judged.at if judged else None
     return Explained(message.sender, message.subject, verdict, rule, summary, total, at, entries)
 
@@ -150,26 +143,30 @@ def _recall_message(state: AccountState, entry: Entry) -> Recalled:
     return Recalled(entry, entries, explained, state.activity.preview(judged.id))
 
 
-def _recall(state: AccountState, entry: Entry) -> _Decision:
+def _recall(state: AccountState, entry: Entry) -> _Grounds:
     """An entry has no explanation once it is old, or if a rule decided before there was a model."""
     assert entry.id
     stored = state.activity.explanation(entry.id)
     if stored is None:
-        return _Decision(entry.verdict or Verdict.UNSURE, entry.reason, sum_from_score(entry.score))
+        return _Grounds(entry.verdict or Verdict.UNSURE, entry.reason, sum_from_score(entry.score))
     total, judgement = sum_from_explanation(stored), stored["judgement"]
     if entry.verdict:
-        return _Decision(entry.verdict, entry.reason, total)
-    return _Decision(Verdict(judgement["verdict"]), entry.reason or judgement.get("rule"), total)
+        return _Grounds(entry.verdict, entry.reason, total)
+    return _Grounds(Verdict(judgement["verdict"]), entry.reason or judgement.get("rule"), total)
 
 
-def _judge_now(account: Account, state: AccountState, extract: Extract, progress: Progress) -> Explanation:
+def _decide_now(
+    account: Account, state: AccountState, message: ParsedMessage, progress: Progress
+) -> _Grounds:
     check_classifiers(account)
-    if needs := lacking(state.lessons.counts(), account.filter):
+    needs = lacking(state.lessons.counts(), account.filter)
+    model = None if needs else account_build(account, state.lessons, progress).model
+    decision = Filter(account.filter, account.address, state.database, model, learning=not model).decide(
+        message, explain=True
+    )
+    if needs and not decision.rule:
         raise HamkeepError(f"{account.name} is still learning and judges nothing yet: it needs {needs}")
-    model = model_in_memory(account.filter, account.classifiers, state.lessons, account.models, progress)
-    return model.explain(build_document(extract))
-
-
-def _decision(explanation: Explanation) -> _Decision:
-    judgement = explanation.judgement
-    return _Decision(judgement.verdict, judgement.rule, sum_from_explanation(asdict(explanation)))
+    explanation = decision.explanation()
+    return _Grounds(
+        decision.verdict, decision.reason, sum_from_explanation(explanation) if explanation else Sum()
+    )

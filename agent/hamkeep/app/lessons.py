@@ -16,10 +16,9 @@ from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event, Lesson
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Source, no_progress
-from hamkeep.training.checkpoint_header import Damaged, read_summary
-from hamkeep.training.doubt import Contradiction
-from hamkeep.training.learner import model_in_memory
-from hamkeep.training.needs import lacking
+from hamkeep.training.building import account_build
+from hamkeep.training.checkpoint_header import Contradiction, saved_suspects
+from hamkeep.training.readiness import lacking
 from hamkeep.training.registry import check_classifiers
 
 _WHY = {
@@ -132,19 +131,15 @@ def _listed(
     ]
 
 
-def _saved_suspects(account: Account, state: AccountState) -> dict[int, Contradiction]:
-    try:
-        suspects = read_summary(account.models).suspects
-    except (OSError, Damaged):
-        return {}
+def _saved_suspects(account: Account, state: AccountState) -> Mapping[int, Contradiction]:
+    suspects = saved_suspects(account.models)
     return {} if suspects and lacking(state.lessons.counts(), account.filter) else suspects
 
 
-def _suspects(account: Account, state: AccountState, progress: Progress) -> dict[int, Contradiction]:
+def _suspects(account: Account, state: AccountState, progress: Progress) -> Mapping[int, Contradiction]:
     if lacking(state.lessons.counts(), account.filter):
         return {}
-    model = model_in_memory(account.filter, account.classifiers, state.lessons, account.models, progress)
-    return model.suspects
+    return account_build(account, state.lessons, progress).model.suspects
 
 
 def _extracts(state: AccountState, lessons: Sequence[Lesson]) -> Iterator[Extract]:

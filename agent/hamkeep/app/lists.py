@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,8 +10,7 @@ from hamkeep.app.access import reading, writing
 from hamkeep.config import Account
 from hamkeep.config.values import parse_sender
 from hamkeep.errors import UsageError
-from hamkeep.mail.addresses import addresses_in
-from hamkeep.sorting.trust import configured_senders
+from hamkeep.mail.addresses import read_authors
 from hamkeep.store.contacts import Contact
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event
@@ -29,7 +27,7 @@ class ListedSender(NamedTuple):
 
 
 def listed_senders(account: Account) -> list[ListedSender]:
-    configured, added = configured_senders(account), {}
+    configured, added = account.filter.listed_senders(), {}
     if has_database(account.directory):
         with reading(account) as state:
             added = state.lists.active()
@@ -41,7 +39,7 @@ def add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
     """It leaves the other list. Returns None if it was on this one already."""
     sender = read_sender(who)
     with writing(account) as state, state.database.transaction():
-        if (configured_senders(account) | state.lists.active([sender])).get(sender) == verdict:
+        if (account.filter.listed_senders() | state.lists.active([sender])).get(sender) == verdict:
             return None
         return _record(state, sender, verdict, removed=False)
 
@@ -49,7 +47,7 @@ def add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
 def remove_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
     """Returns None if it was not on that list."""
     sender = read_sender(who)
-    if configured_senders(account).get(sender) == verdict:
+    if account.filter.listed_senders().get(sender) == verdict:
         raise UsageError(f"{sender} is on {LIST_NAMES[verdict]} in {account.config_file}; remove it there")
     with writing(account) as state, state.database.transaction():
         if state.lists.active([sender]).get(sender) != verdict:
@@ -72,7 +70,7 @@ def read_sender(who: str) -> str:
     if "@" not in text:
         text = text.replace("\N{ONE DOT LEADER}", ".").replace(" at ", "@")
     if re.search("[<(]", text):
-        found = addresses_in(f"From: {text}\n".encode(errors="replace"), "from")
+        found = read_authors([text.encode(errors="replace")]).addresses
         text = found[0] if len(found) == 1 else text
     if len(text) > _LONGEST_ADDRESS:
         raise UsageError("that is too long for an address or a domain")
@@ -80,12 +78,9 @@ def read_sender(who: str) -> str:
         sender = parse_sender(text.strip("\"'"))
     except ValueError as error:
         raise UsageError(str(error)) from None
-    if not sender.isprintable():
+    if not text.isprintable():
         raise UsageError(f"{who!r} holds an invisible character; type it instead")
-    mailbox, at, domain = sender.rpartition("@")
-    with suppress(UnicodeError):  # in mail, a domain is spelled in ASCII
-        domain = domain.encode("idna").decode()
-    return mailbox + at + domain
+    return sender
 
 
 def caveat(account: Account, sender: str, verdict: Verdict, *, removed: bool) -> str | None:

@@ -11,7 +11,7 @@ from hamkeep.errors import describe_error
 from hamkeep.service.agent import Agent
 from hamkeep.store.database import StoreFailed, has_database
 from hamkeep.terms import Role
-from hamkeep.training.needs import Stage, readiness
+from hamkeep.training.readiness import Stage, readiness
 
 
 @dataclass(frozen=True)

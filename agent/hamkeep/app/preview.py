@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 from hamkeep.api import Label
 from hamkeep.config import Account
+from hamkeep.filter.arrival import receive_all
+from hamkeep.filter.decision import Decision
 from hamkeep.imap.credentials import Credential
-from hamkeep.imap.fetching import Fetched
-from hamkeep.sorting.arrival import receive
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.sorting.first_run import FirstRun, teachers
 from hamkeep.sorting.reading import read
+from hamkeep.sorting.snapshot import Download
 from hamkeep.sorting.sorter import Sorter
-from hamkeep.sorting.trust import overruling
 from hamkeep.store.records import Copy
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Role, Verdict, no_progress
-from hamkeep.training.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS, readiness
+from hamkeep.training.readiness import MINIMUM_HAM_ALONE, MINIMUM_LESSONS, readiness
 
 _SAMPLE = {Label.HAM: (Role.INBOX, 12), Label.SPAM: (Role.SPAM, 4)}
 
@@ -48,16 +49,20 @@ def preview(
         _, needs, outlook = readiness(learned, account.filter)
         if needs:
             return Preview(learned, needs, [])
-        sorter.learner.catch_up(progress)
-        contents, samples = read(sorter.tools, snapshot, spared.values()), []
-        for copy in spared.values():
-            if isinstance(content := contents.get(copy), Fetched):
-                extract = receive(account, state.contacts, content.raw)
-                judgement = sorter.learner.judge(extract)
-                rule = overruling(account, state, content.raw, judgement)
-                verdict = rule.verdict if rule else judgement.verdict
-                samples.append(Sample(copy.folder, extract.sender, extract.subject, verdict, judgement.score))
+        sorter.learner.wait_for_model(progress)
+        contents = read(sorter.tools, snapshot, spared.values())
+        fetched = {
+            copy: one.message for copy in spared.values() if isinstance(one := contents.get(copy), Download)
+        }
+        messages = receive_all(account, state.contacts, list(fetched.values()))
+        samples = list(map(_as_sample, fetched, messages, sorter.tools.filter().decide_all(messages)))
         return Preview(learned, None, samples, outlook)
+
+
+def _as_sample(copy: Copy, message: ParsedMessage, decision: Decision) -> Sample:
+    assert decision.score
+    extract = message.extract
+    return Sample(copy.folder, extract.sender, extract.subject, decision.verdict, decision.score.probability)
 
 
 def _sample(state: AccountState, label: Label) -> dict[bytes, Copy]:

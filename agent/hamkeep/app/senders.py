@@ -8,7 +8,7 @@ from hamkeep.app.lists import add_sender, read_sender
 from hamkeep.app.mark import mark
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
-from hamkeep.mail.addresses import display_name, last_address
+from hamkeep.mail.addresses import display_name, shown_address
 from hamkeep.store.records import Entry
 from hamkeep.terms import Verdict
 
@@ -20,7 +20,7 @@ class Sender(NamedTuple):
 
 def split_sender(text: str) -> Sender:
     """In text that was cut short, what looks like the address may be part of a forged name."""
-    address = "" if text.endswith("…") else last_address(text)
+    address = "" if text.endswith("…") else shown_address(text)
     try:
         plain = read_sender(address) == address  # "*@example.org" would stand for its whole domain
     except UsageError:

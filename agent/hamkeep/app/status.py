@@ -2,19 +2,21 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
 from hamkeep.config import Account
 from hamkeep.service.presence import Record, services
-from hamkeep.store.readers import ActivityReader, HealthReader, LessonReader, MessageReader, open_plainly
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.opening import open_plainly
+from hamkeep.store.readers import ActivityReader, HealthReader, MessageReader
 from hamkeep.store.records import RETENTION, Entry
 from hamkeep.store.sqlite_file import SqliteFile, StoreFailed, has_database
 from hamkeep.terms import Label, Role, Verdict
-from hamkeep.training.checkpoint_header import Damaged, read_summary
-from hamkeep.training.needs import Stage, readiness
+from hamkeep.training.checkpoint_header import saved_suspects
+from hamkeep.training.readiness import Stage, readiness
 
 _DIED = "the service has died, so no mail is sorted; start it again"
 
@@ -108,7 +110,7 @@ def _stored_status(account: Account, stale_after: float, now: float, brief: bool
 def _essentials(file: SqliteFile, stale_after: float, now: float) -> Status:
     health = HealthReader(file).read()
     return Status(
-        learned=LessonReader(file).counts(),
+        learned=LessonLog(file).counts(),
         synced_at=health.synced_at,
         error=health.error,
         error_at=health.error_at if health.error else None,
@@ -122,21 +124,13 @@ def _with_details(status: Status, account: Account, file: SqliteFile, now: float
     midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
     return replace(
         status,
-        suspect=LessonReader(file).counts_among(_suspects(account)),
+        suspect=LessonLog(file).counts_among(saved_suspects(account.models)),
         today=history.verdicts_between(midnight.timestamp()),
         month=history.verdicts_between(midnight.replace(day=1).timestamp()),
         mistakes=_mistakes(history, now - RETENTION),
         unsure_waiting=MessageReader(file).count_in(Role.UNSURE),
         may_be_good=history.may_be_good(),
     )
-
-
-def _suspects(account: Account) -> Iterable[int]:
-    """As of the saved model, since a question must not start a rebuild."""
-    try:
-        return read_summary(account.models).suspects
-    except (OSError, Damaged):
-        return ()
 
 
 def _mistakes(history: ActivityReader, since: float) -> Mistakes:

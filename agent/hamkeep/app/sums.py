@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hamkeep.api import Clue
-from hamkeep.training.judgement import to_log_odds, to_score
+from hamkeep.log_odds import to_log_odds, to_score
 
 NEGLIGIBLE = 0.005  # log-odds
 _MOST_STRETCH = 4.0  # about what the fusion makes of a squashed score; beyond it lies the baseline's part

@@ -82,7 +82,7 @@ def import_lessons(account: Account, path: Path, progress: Progress = no_progres
     with AccountState(account.directory) as state:
         added = len(state.lessons.append(progress(read_lessons(path), "Importing", total), keep_newer=True))
         adopted = adopt_senders(state, senders)
-        Learner(account.filter, account.classifiers, state.lessons, account.models).catch_up(progress)
+        Learner(account.filter, account.classifiers, state.lessons, account.models).wait_for_model(progress)
     return Imported(added, total - added, adopted)
 
 

@@ -33,7 +33,7 @@ def demo(
     It needs no account, and touches none of your mail or settings.
     """
     from hamkeep.api import Label
-    from hamkeep.demo.playback import HOME_OF, set_stage
+    from hamkeep.demo.playback import HOME_OF, start_playback
     from hamkeep.demo.scripts import choose_correction, corpus_script, generated_script
 
     if web and corpus:
@@ -41,7 +41,7 @@ def demo(
     if web:
         raise typer.Exit(_serve_page())
     script = corpus_script(corpus) if corpus else generated_script()
-    with set_stage(progress) as playback:
+    with start_playback(progress) as playback:
         say(f"This is the real agent, on a throwaway IMAP server at 127.0.0.1:{playback.port}.")
         say(f"The mail is from {corpus}." if corpus else "The mail is generated, and easier than real mail.")
 

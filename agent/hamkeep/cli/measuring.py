@@ -64,11 +64,23 @@ def read_setup(config: Path | None, account: str | None, *, own_lessons: bool) -
         chosen = loaded.select_one(account)
         apart = len(loaded.accounts) > 1 or chosen.classifiers != loaded.classifiers
         table = ("accounts", chosen.name, "classifiers") if apart else ("classifiers",)
-        setup = Setup(chosen.filter, chosen.classifiers, chosen, loaded.path, table)
+        setup = Setup(_with_stored_lists(chosen), chosen.classifiers, chosen, loaded.path, table)
     else:
         setup = Setup(loaded.filter, loaded.classifiers, None, loaded.path)
     recipes([*setup.filter.classifiers, *setup.options], setup.options, loaded.path)
     return setup
+
+
+def _with_stored_lists(account: "Account") -> "FilterSettings":
+    """The account's settings, with what `allow` and `block` have added."""
+    from hamkeep.app.lists import listed_senders
+    from hamkeep.terms import LIST_NAMES
+
+    listed = listed_senders(account)
+    lists = {
+        name: tuple(one.sender for one in listed if one.verdict == kind) for kind, name in LIST_NAMES.items()
+    }
+    return account.filter.model_copy(update=lists)
 
 
 def require_classifiers(names: list[str], setup: Setup) -> None:

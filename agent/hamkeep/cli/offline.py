@@ -32,8 +32,8 @@ def train(
 ) -> None:
     """Learn from mail in files."""
     from hamkeep.api import Label
+    from hamkeep.app.offline import train_on
     from hamkeep.mail.sources import read_only_mail
-    from hamkeep.training.offline import train_on
 
     ham, spam = ham or [], spam or []
     if not ham and not spam:
@@ -62,21 +62,19 @@ def classify(
     as_json: JsonOption = False,
 ) -> None:
     """Print a verdict and a score for each message in files."""
+    from hamkeep.app.offline import FileClassifier
     from hamkeep.mail.sources import read_path
-    from hamkeep.training.offline import Judge
 
     chosen = _choose(config, account, paths)
-    judge = Judge(chosen, progress)
-    _note_what_is_lacking(chosen, judge.learned)
-    judged = judge.judge(_mail_in(paths, read_path))
+    classifier = FileClassifier(chosen, progress)
+    _note_what_is_lacking(chosen, classifier.learned)
+    judged = classifier.classify(_mail_in(paths, read_path))
     # On a terminal the lines themselves show the progress.
-    for source, found in judged if sys.stdout.isatty() else progress(judged, "Classifying"):
+    for found in judged if sys.stdout.isatty() else progress(judged, "Classifying"):
         if as_json:
-            print_json(
-                {"source": source, "verdict": found.verdict, "score": found.score, "log_odds": found.log_odds}
-            )
+            print_json(found._asdict())
         else:
-            say(f"{found.verdict:<6}  {found.score:.4f}  {source}")
+            say(f"{found.verdict:<6}  {found.score:.4f}  {found.source}")
 
 
 def plugins(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:
@@ -152,7 +150,7 @@ def _in_words(counts: dict["Label", int]) -> str:
 
 
 def _note_what_is_lacking(account: "Account", learned: dict["Label", int]) -> None:
-    from hamkeep.training.needs import lacking
+    from hamkeep.training.readiness import lacking
 
     if needed := lacking(learned, account.filter):
         note(f"{account.name} is still learning, and is unsure of all mail until it has {needed}")

@@ -26,6 +26,7 @@ from hamkeep.config.values import (
     split_listen,
 )
 from hamkeep.errors import UsageError
+from hamkeep.terms import Verdict
 
 DAY = 86400.0
 PASSWORD_KEYS = ("password", "password_env", "password_file", "password_command", "oauth")
@@ -67,6 +68,10 @@ class FilterSettings(Table):
             raise ValueError("classifiers holds a name twice; remove one")
         if both := sorted(set(self.allow).intersection(self.block)):
             raise ValueError(f"{both[0]} is in both allow and block; remove one")
+
+    def listed_senders(self) -> dict[str, Verdict]:
+        """Return `allow` and `block` together: an allowed sender's verdict is ham, a blocked one's spam."""
+        return dict.fromkeys(self.allow, Verdict.HAM) | dict.fromkeys(self.block, Verdict.SPAM)
 
 
 class FolderSettings(Table):

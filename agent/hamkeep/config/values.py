@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
+from hamkeep.domains import canonical_sender
+
 _UNITS = {
     spelling: seconds
     for seconds, spellings in {
@@ -94,10 +96,10 @@ def _host(text: str) -> str:
 
 
 def parse_sender(text: str) -> str:
-    sender = text.strip().lower().removeprefix("*").removeprefix("@").removeprefix(".")
+    sender = text.strip().lower().removeprefix("*").removeprefix("@").removeprefix(".").rstrip(".")
     if not re.fullmatch(r"([^\s@<>,*]+@)?[\w-]+(\.[\w-]+)*", sender):
         raise ValueError(f'{text!r} is neither an address ("a@example.org") nor a domain ("example.org")')
-    return sender
+    return canonical_sender(sender)
 
 
 def _line(text: str) -> str:

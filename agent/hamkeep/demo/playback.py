@@ -13,8 +13,10 @@ from hamkeep.demo.mail_client import INBOX, JUNK, MailClient
 from hamkeep.demo.server import HOST, USERNAME, throwaway_server
 from hamkeep.errors import HamkeepError
 from hamkeep.imap.credentials import Credential
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import read_message
-from hamkeep.mail.identity import identify
+from hamkeep.mail.fingerprint import identify
+from hamkeep.mail.raw_message import RawMessage
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.terms import Progress, Source
 
@@ -52,7 +54,7 @@ class Playback:
             self._client.deliver(raw, start + timedelta(hours=hours), HOME_OF[label], read=label == Label.HAM)
         before = self._client.places()
         self._sorter.run_pass(progress=self._progress)
-        if not self._sorter.learner.ready:
+        if not self._sorter.learner.readiness.can_sort:
             raise HamkeepError("there is too little distinct mail of one class for hamkeep to start sorting")
         return self._sorter.state.lessons.counts(), len(before.items() - self._client.places().items())
 
@@ -71,23 +73,25 @@ class Playback:
         """The user's correction. Returns what the agent learned from it."""
         self._client.drag(self._client.places()[arrival.name], HOME_OF[arrival.letter.label])
         self._sorter.run_pass()
-        key = identify(arrival.letter.raw).key
+        key = identify(RawMessage(arrival.letter.raw)).key
         lesson = self._sorter.state.lessons.active_for([key]).get(key)
         return lesson.label if lesson and lesson.source == Source.USER else None
 
     def reasons(self, arrival: Arrival) -> list[str]:
         """The strongest of what speaks against its sender."""
-        opinions = self._sorter.learner.explain(read_message(arrival.letter.raw)).opinions
+        message = ParsedMessage(read_message(arrival.letter.raw))
+        score = self._sorter.tools.filter().decide(message, explain=True).score
+        opinions = score.opinions if score else []
         clues = [clue for opinion in opinions if opinion.name == "identity" for clue in opinion.clues]
         return [clue.text for clue in clues if clue.log_odds > 0][:3]
 
     def _score(self, letter: Letter) -> float | None:
-        entries = self._sorter.state.activity.about(identify(letter.raw).key)
+        entries = self._sorter.state.activity.about(identify(RawMessage(letter.raw)).key)
         return entries[0].score if entries else None
 
 
 @contextmanager
-def set_stage(progress: Progress) -> Iterator[Playback]:
+def start_playback(progress: Progress) -> Iterator[Playback]:
     with tempfile.TemporaryDirectory(prefix="hamkeep-demo-") as folder, throwaway_server() as server:
         settings = (
             f'state_dir = "state"\n[accounts.demo]\nhost = "{HOST}"\nport = {server.port}\n'

@@ -10,11 +10,12 @@ from hamkeep.demo.generated_mail import TOPICS, MailGenerator
 from hamkeep.demo.mail_client import UNSURE
 from hamkeep.demo.playback import Arrival, Letter
 from hamkeep.errors import UsageError
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import read_message
-from hamkeep.mail.identity import identify
+from hamkeep.mail.fingerprint import identify
+from hamkeep.mail.raw_message import RawMessage
 from hamkeep.mail.sources import index_entries
-from hamkeep.training.needs import MINIMUM_LESSONS
+from hamkeep.training.readiness import MINIMUM_LESSONS
 
 _OLD = 150
 _NEW_TOPICS = ("work", "pharmacy", "family", "phishing", "receipts", "lottery", "outreach")
@@ -48,7 +49,7 @@ def corpus_script(path: Path) -> Script:
         raw = file.read_bytes()
         raw = raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw  # an mbox's separator
         if raw.strip():
-            distinct[identify(raw).key] = Letter(label, raw)
+            distinct[identify(RawMessage(raw)).key] = Letter(label, raw)
     by_class = [[letter for letter in distinct.values() if letter.label == label] for label in Label]
     if (fewest := min(map(len, by_class))) < 3 * MINIMUM_LESSONS:
         raise UsageError(
@@ -77,7 +78,7 @@ def choose_correction(arrivals: Sequence[Arrival], later: Sequence[Letter]) -> t
 
 
 def _tokens(letter: Letter) -> set[int]:
-    return set(build_document(read_message(letter.raw)).words.distinct.tolist())
+    return set(ParsedMessage(read_message(letter.raw)).words.distinct.tolist())
 
 
 def _mixed(classes: list[list[Letter]]) -> list[Letter]:

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamkeep.config.settings import ClassifierOptions, FilterSettings
+from hamkeep.lab.account import SimulatedAccount
 from hamkeep.lab.corpus import Corpus, Scored
 from hamkeep.lab.evaluation import line_ups, measured_score
 from hamkeep.lab.holdout import Deck, Positions
 from hamkeep.lab.metrics import Confusion, Estimate, Scores, cutoff_losing
+from hamkeep.log_odds import to_log_odds
 from hamkeep.terms import Progress, no_progress
-from hamkeep.training.fitting import build_model
-from hamkeep.training.judgement import to_log_odds
+from hamkeep.training.fitting import fit_model
 from hamkeep.training.registry import recipes
 
 _DEAL = (0, 1, 2, 0, 3, 1, 0, 2, 3)  # a third to train on, and three runs
@@ -57,12 +58,10 @@ def compare(
     tested = np.concatenate(runs)
     series = {}
     for title, (name, line_up, own_options) in progress(_entries(settings, options).items(), "Comparing"):
-        model = build_model(lessons, deck.read, recipes(line_up.classifiers, own_options), line_up)
+        model = fit_model(lessons, deck.read, recipes(line_up.classifiers, own_options))
+        decisions = SimulatedAccount(line_up).filter(model).decide_all(deck.documents(tested))
         series[title] = np.full(len(deck.is_spam), np.nan)
-        series[title][tested] = [
-            measured_score(name, scores, model.fuse(scores))
-            for scores in map(model.scores, deck.documents(tested))
-        ]
+        series[title][tested] = [measured_score(name, decision) for decision in decisions]
     scored = Scored(deck.is_spam, series)
     contestants = {title: _contestant(scored, title) for title in series}
     reachable = max(contestant.fewest_false_positives for contestant in contestants.values())

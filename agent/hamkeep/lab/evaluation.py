@@ -8,17 +8,17 @@ import numpy as np
 
 from hamkeep.config.settings import ClassifierOptions, FilterSettings
 from hamkeep.errors import UsageError
+from hamkeep.filter.decision import Decision
+from hamkeep.lab.account import Judged, SimulatedAccount
 from hamkeep.lab.corpus import Corpus, Scored
 from hamkeep.lab.holdout import Deck
-from hamkeep.lab.mailbox import Outcome
 from hamkeep.lab.metrics import Estimate, Tally, at_false_positives, roc_error
 from hamkeep.lab.replay import FOUND_AT_FIRST, User, replay
 from hamkeep.lab.situations import play_out
 from hamkeep.terms import Progress, no_progress
-from hamkeep.training.fitting import build_model
-from hamkeep.training.judgement import Judgement
-from hamkeep.training.needs import MINIMUM_LESSONS
+from hamkeep.training.fitting import append_lessons, fit_model
 from hamkeep.training.order import fittings
+from hamkeep.training.readiness import MINIMUM_LESSONS
 from hamkeep.training.registry import recipes
 
 FUSION = "fusion"
@@ -47,11 +47,11 @@ def line_ups(settings: FilterSettings) -> dict[str, FilterSettings]:
     return alone | {FUSION: settings} if len(alone) > 1 else alone
 
 
-def measured_score(name: str, scores: Mapping[str, float | None], judgement: Judgement | None) -> float:
-    """The fusion's log-odds, or a classifier's own before any calibration. Abstaining is even odds."""
-    if name == FUSION:
-        return judgement.log_odds if judgement else 0.0
-    return scores.get(name) or 0.0
+def measured_score(name: str, decision: Decision) -> float:
+    """Return the fusion's log-odds, or a classifier's own before any calibration. Abstaining is even odds."""
+    if (score := decision.score) is None:
+        return 0.0
+    return score.log_odds if name == FUSION else score.by_classifier.get(name) or 0.0
 
 
 def evaluate_online(
@@ -71,18 +71,22 @@ def evaluate_online(
 
 def _online(
     deck: Deck, settings: FilterSettings, options: ClassifierOptions, progress: Progress
-) -> Iterator[Outcome]:
+) -> Iterator[Judged]:
     """The model is at each step the one that the agent would have after these lessons."""
-    lessons = deck.active(np.arange(len(deck.is_spam)))
-    build = partial(
-        build_model, read=deck.read, recipes=recipes(settings.classifiers, options), settings=settings
-    )
-    model, fitted_at = build([]), set(fittings(lessons[:-1]))
-    for count, case in enumerate(progress(deck.read(lessons), "Scoring and learning", len(lessons)), 1):
-        scores = model.scores(case.document)
-        yield Outcome(case.lesson.number, case.lesson.label, model.judge(case.document, scores), scores)
-        if count in fitted_at or not model.append(case):
-            model = build(lessons[:count])
+    everything = np.arange(len(deck.is_spam))
+    lessons, account = deck.active(everything), SimulatedAccount(settings)
+    fit = partial(fit_model, read=deck.read, recipes=recipes(settings.classifiers, options))
+    model, fitted_at = fit([]), set(fittings(lessons[:-1]))
+    for position, message in enumerate(
+        progress(deck.documents(everything), "Scoring and learning", len(lessons))
+    ):
+        lesson = lessons[position]
+        yield Judged(position, lesson.label, account.filter(model).decide(message))
+        account.teach([(position, message, lesson.label, lesson.source)], lesson.at)
+        if position + 1 in fitted_at:
+            model = fit(lessons[: position + 1])
+        else:
+            model = append_lessons(model, [lesson], deck.read)
 
 
 def evaluate_replay(
@@ -125,7 +129,7 @@ def evaluate_situation(
     )
 
 
-def tally(outcomes: Iterable[Outcome]) -> Tally:
+def tally(outcomes: Iterable[Judged]) -> Tally:
     return Tally.of((outcome.label, outcome.verdict) for outcome in outcomes)
 
 
@@ -136,14 +140,14 @@ def _titled(progress: Progress, name: str) -> Progress:
 def _measure(
     protocol: str,
     corpus: Corpus,
-    outcomes: Mapping[str, Sequence[Outcome]],
+    outcomes: Mapping[str, Sequence[Judged]],
     settings: FilterSettings,
     uncounted: int = 0,  # the first outcomes, whose scores count but whose verdicts do not
 ) -> Evaluation:
     series = {name: np.full(len(corpus.examples), np.nan) for name in outcomes}
     for name, scores in series.items():
         for outcome in outcomes[name]:
-            scores[outcome.position] = measured_score(name, outcome.scores, outcome.judgement)
+            scores[outcome.position] = measured_score(name, outcome.decision)
     scored = Scored(corpus.is_spam, series)
     is_spam, _ = scored.tested(scored.main)
     allowed = int(settings.false_positive_budget * (~is_spam).sum())

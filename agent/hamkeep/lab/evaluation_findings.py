@@ -9,7 +9,7 @@ from hamkeep.lab.findings import Findings, Section, counted, percent, with_limit
 from hamkeep.lab.replay import DAILY_MAIL, FOUND_AT_FIRST
 from hamkeep.lab.situations import SITUATIONS
 from hamkeep.lab.spambase import Holdout
-from hamkeep.training.needs import MINIMUM_LESSONS
+from hamkeep.training.readiness import MINIMUM_LESSONS
 
 _VERDICT_HEADINGS = ("Ham lost", "Spam missed", "Ham unsure", "Spam unsure")
 

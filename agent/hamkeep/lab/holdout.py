@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamkeep.api import Document, Label
+from hamkeep.lab.account import key_at
 from hamkeep.lab.corpus import Corpus
-from hamkeep.lab.memory_log import key_at
 from hamkeep.lab.metrics import Truths
-from hamkeep.mail.document import build_documents
+from hamkeep.mail.document import ParsedMessage, parse_all
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, Source, no_progress
-from hamkeep.training.reading import Case
+from hamkeep.training.features import Case
 
 Positions = NDArray[np.intp]
 
@@ -20,7 +20,7 @@ Positions = NDArray[np.intp]
 class Deck:
     def __init__(self, corpus: Corpus, progress: Progress = no_progress) -> None:
         self.is_spam: Truths = corpus.is_spam
-        documents = build_documents(example.extract for example in corpus.examples)
+        documents = parse_all(example.extract for example in corpus.examples)
         labels = [example.label for example in corpus.examples]
         self._lessons = list(zip(progress(documents, "Tokenising", len(labels)), labels, strict=True))
 
@@ -41,5 +41,5 @@ class Deck:
     def read(self, lessons: Sequence[Lesson]) -> Iterator[Case]:
         return (Case(lesson, self._lessons[lesson.number][0]) for lesson in lessons)
 
-    def documents(self, hand: Positions) -> list[Document]:
-        return [document for document, _ in self.lessons(hand)]
+    def documents(self, hand: Positions) -> list[ParsedMessage]:
+        return [self._lessons[position][0] for position in hand.tolist()]

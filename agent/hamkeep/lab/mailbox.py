@@ -1,41 +1,24 @@
-"""A simulated mailbox under the agent's own table of moves, learning policy and learner."""
+"""A simulated mailbox under the agent's own table of moves, filter and learner."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
 
-from hamkeep.api import Document, Label
+from hamkeep.api import Label
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
-from hamkeep.lab.memory_log import MemoryLog, key_at
-from hamkeep.mail.document import build_document
+from hamkeep.filter.decision import Decision
+from hamkeep.filter.inference import bears_out
+from hamkeep.lab.account import Judged, SimulatedAccount, key_at
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract
-from hamkeep.sorting.plan import step_for
+from hamkeep.sorting.plan import conclude, step_for
 from hamkeep.sorting.snapshot import Facts, Horizon
-from hamkeep.sorting.steps import Learn, ReviewJunked, Step
-from hamkeep.store.records import Copy, Flags, Message, NewLesson, Placement, Placer
-from hamkeep.terms import Role, Source, Verdict
-from hamkeep.training import policy
-from hamkeep.training.ensemble import Scores
-from hamkeep.training.judgement import Judgement
+from hamkeep.sorting.steps import ApplyVerdict, Learn, ReviewJunked, Step
+from hamkeep.store.records import Copy, Flags, Message, Placement, Placer
+from hamkeep.terms import Role, Source
 from hamkeep.training.learner import Learner
 
 Mail = Sequence[tuple[Label, Extract]]
-_PROVIDERS_SPAM = Learn(Label.SPAM, Source.PROVIDER)
-_TARGETS = {Verdict.SPAM: Role.SPAM, Verdict.UNSURE: Role.UNSURE}
-
-
-class Outcome(NamedTuple):
-    """How a message was sorted on arrival. With no judgement, hamkeep was still learning and left it."""
-
-    position: int
-    label: Label
-    judgement: Judgement | None
-    scores: Scores
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.judgement.verdict if self.judgement else Verdict.HAM
 
 
 @dataclass
@@ -45,7 +28,7 @@ class _Watched:
     review_at: float | None = 0.0
 
 
-class Mailbox:
+class SimulatedMailbox:
     """Stands in for the server, and for the part of the agent that carries out a plan there.
 
     Messages are named by their positions in `mail`.
@@ -54,33 +37,26 @@ class Mailbox:
     def __init__(self, mail: Mail, settings: FilterSettings, options: ClassifierOptions) -> None:
         self.now = 0.0
         self.mail = mail
-        self.document = lru_cache(maxsize=8192)(lambda position: build_document(mail[position][1]))
+        self.document = lru_cache(maxsize=8192)(lambda position: ParsedMessage(mail[position][1]))
         self._settling_period = settings.settling_period
         self._watched: dict[int, _Watched] = {}
-        self._log = MemoryLog()
-        self._learner = Learner(settings, options, self._log, None, lambda: self.now, self._decode)
+        self._account = SimulatedAccount(settings)
+        self.log = self._account.log
+        self._learner = Learner(settings, options, self.log, None)
+        self._filter = self._account.filter(None)
 
     def first_run(self, found: Iterable[tuple[int, Label]], unread: Iterable[int] = ()) -> None:
         """Each with the label that its folder gives it, and then the old mail that is unread in the inbox."""
-        self._learn([(position, Learn(label, Source.FOUND)) for position, label in found])
-        kept = Learn(Label.HAM, Source.UNREAD)
-        self._learn([(position, kept) for position in unread if self._accepts(position, kept)])
+        self._learn_found([(position, Learn(label, Source.FOUND)) for position, label in found])
+        self._learn_found([(position, Learn(Label.HAM, Source.UNREAD)) for position in unread])
         self.now += DAY
 
-    def deliver(self, position: int) -> Outcome:
+    def deliver(self, position: int) -> Judged:
         """To the inbox, where it is sorted at once."""
         self.arrive(position, Role.INBOX)
-        self._plan(position)
-        label = self.mail[position][0]
-        if not self._learner.ready:
-            return Outcome(position, label, None, {})
-        scores = self._learner.model.scores(self.document(position))
-        judgement = self._learner.model.judge(self.document(position), scores)
-        if role := _TARGETS.get(judgement.verdict):
-            watched = self._watched[position]
-            watched.copy = replace(watched.copy, folder=role, role=role)
-            watched.placement = Placement(role, self.now, Placer.HAMKEEP)
-        return Outcome(position, label, judgement, scores)
+        decision = self._filter.decide(self.document(position))
+        self._conclude(position, self._plan(position), decision)
+        return Judged(position, self.mail[position][0], decision)
 
     def arrive(self, position: int, role: Role, *, read: bool = False) -> None:
         """Before hamkeep can sort it: junked by the provider, or read at once."""
@@ -105,18 +81,25 @@ class Mailbox:
 
     def review(self) -> None:
         """One pass over what has changed and what has come due. The user's own lessons come first."""
-        offered = []
+        explicit, to_judge = [], []
         for position, watched in list(self._watched.items()):
             if watched.review_at is None:
                 del self._watched[position]
             elif watched.review_at <= self.now:
-                action = self._plan(position).action
-                if isinstance(action, Learn | ReviewJunked):
-                    offered.append(
-                        (position, _PROVIDERS_SPAM if isinstance(action, ReviewJunked) else action)
-                    )
-        self._learn([offer for offer in offered if not offer[1].source.inferred])
-        self._learn([offer for offer in offered if offer[1].source.inferred and self._accepts(*offer)])
+                step = self._plan(position)
+                if isinstance(step.action, Learn) and not step.action.source.inferred:
+                    explicit.append((position, step.action))
+                elif isinstance(step.action, Learn | ReviewJunked):
+                    to_judge.append((position, step))
+        self._learn(explicit)
+        decisions = self._filter.decide_all([self.document(position) for position, _ in to_judge])
+        concluded = [
+            (position, self._conclude(position, step, decision))
+            for (position, step), decision in zip(to_judge, decisions, strict=True)
+        ]
+        self._learn(
+            [(position, step.action) for position, step in concluded if isinstance(step.action, Learn)]
+        )
 
     def _plan(self, position: int) -> Step:
         watched = self._watched[position]
@@ -125,17 +108,25 @@ class Mailbox:
         watched.placement, watched.review_at = step.placement, step.review_at
         return step
 
-    def _accepts(self, position: int, lesson: Learn) -> bool:
-        judgement = self._learner.model.judge(self.document(position)) if self._learner.ready else None
-        return policy.accepts(lesson.source, lesson.label, judgement)
+    def _conclude(self, position: int, step: Step, decision: Decision) -> Step:
+        step, watched = conclude(step, decision), self._watched[position]
+        if isinstance(step.action, ApplyVerdict) and (role := step.action.move_to):
+            watched.copy = replace(watched.copy, folder=role, role=role)
+            watched.placement = Placement(role, self.now, Placer.HAMKEEP)
+        return step
 
-    def _decode(self, stored: list[bytes | None]) -> list[Document | None]:
-        """In place of an extract, this log stores the message's position."""
-        return [self.document(int(position)) if position else None for position in stored]
+    def _learn_found(self, offered: list[tuple[int, Learn]]) -> None:
+        decisions = self._filter.decide_all([self.document(position) for position, _ in offered])
+        self._learn(
+            [
+                (position, lesson)
+                for (position, lesson), decision in zip(offered, decisions, strict=True)
+                if bears_out(decision, lesson.label, lesson.source)
+            ]
+        )
 
     def _learn(self, lessons: list[tuple[int, Learn]]) -> None:
-        self._log.append(
-            NewLesson(key_at(position), lesson.label, lesson.source, self.now, b"%d" % position)
-            for position, lesson in lessons
-        )
+        taught = [(at, self.document(at), lesson.label, lesson.source) for at, lesson in lessons]
+        self._account.teach(taught, self.now)
         self._learner.catch_up()
+        self._filter = self._account.filter(self._learner.model)

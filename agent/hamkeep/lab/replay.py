@@ -9,7 +9,8 @@ from enum import StrEnum
 
 from hamkeep.api import Label
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
-from hamkeep.lab.mailbox import Mail, Mailbox, Outcome
+from hamkeep.lab.account import Judged
+from hamkeep.lab.mailbox import Mail, SimulatedMailbox
 from hamkeep.terms import Progress, Role, no_progress
 
 FOUND_AT_FIRST = 500
@@ -32,15 +33,15 @@ def replay(
     *,
     found: int = FOUND_AT_FIRST,
     seed: int = 0,
-) -> list[Outcome]:
+) -> list[Judged]:
     """An outcome for each message after the first `found`, whose labels say which folder they are in."""
-    mailbox = Mailbox(mail, settings, options)
+    mailbox = SimulatedMailbox(mail, settings, options)
     keeps_spam = user in (User.DILIGENT, User.LAZY)
     mailbox.first_run(
         (at, label) for at, (label, _) in enumerate(mail[:found]) if keeps_spam or label == Label.HAM
     )
     chance = random.Random(seed)
-    outcomes: list[Outcome] = []
+    outcomes: list[Judged] = []
     days = range(found, len(mail), DAILY_MAIL)
     for start in progress(days, "Replaying", len(days)):
         today = range(start, min(start + DAILY_MAIL, len(mail)))

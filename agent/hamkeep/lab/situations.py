@@ -12,9 +12,10 @@ from hamkeep.api import Label
 from hamkeep.batching import batches
 from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
 from hamkeep.errors import UsageError
-from hamkeep.lab.mailbox import Mail, Mailbox, Outcome
+from hamkeep.lab.account import Judged
+from hamkeep.lab.mailbox import Mail, SimulatedMailbox
 from hamkeep.terms import Role
-from hamkeep.training.needs import MINIMUM_LESSONS
+from hamkeep.training.readiness import MINIMUM_LESSONS
 
 _MOST_FOUND = {Label.HAM: 1000, Label.SPAM: 500}
 _MOST_MEASURED = 2000  # of each class
@@ -23,12 +24,12 @@ _MINUTE = 60
 
 
 class Aftermath(NamedTuple):
-    outcomes: list[Outcome]
-    dragged_senders: list[Outcome]  # their next good mail, which is not among `outcomes`
+    outcomes: list[Judged]
+    dragged_senders: list[Judged]  # their next good mail, which is not among `outcomes`
 
 
 class _Play:
-    def __init__(self, mailbox: Mailbox, seed: int) -> None:
+    def __init__(self, mailbox: SimulatedMailbox, seed: int) -> None:
         self.mailbox = mailbox
         self.dragged_senders: set[str] = set()
         positions = random.Random(seed).sample(range(len(mailbox.mail)), len(mailbox.mail))
@@ -144,7 +145,7 @@ SITUATIONS: Mapping[str, Situation] = {
 def play_out(
     name: str, mail: Mail, settings: FilterSettings, options: ClassifierOptions, seed: int
 ) -> Aftermath:
-    play = _Play(Mailbox(mail, settings, options), seed)
+    play = _Play(SimulatedMailbox(mail, settings, options), seed)
     SITUATIONS[name].play(play)
     aftermath, senders = Aftermath([], []), play.dragged_senders - {""}
     for label in Label:

@@ -19,8 +19,8 @@ from hamkeep.errors import UsageError
 from hamkeep.lab.corpus import Corpus, Scored
 from hamkeep.lab.holdout import Deck, Positions
 from hamkeep.lab.metrics import Confusion, Estimate, Scores, roc_error, roc_gain
+from hamkeep.log_odds import to_log_odds
 from hamkeep.terms import Progress, no_progress
-from hamkeep.training.judgement import to_log_odds
 from hamkeep.training.registry import create_classifiers, installed
 
 Table = Mapping[str, Any]

@@ -1,14 +1,15 @@
 """What a notice of failed delivery says about the message that it returns (RFC 3464, and older forms)."""
 
 import re
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from hamkeep.mail.addresses import addresses_in, message_ids_in
-from hamkeep.mail.extract import read_message
-from hamkeep.mail.fields import normalise, raw_values, split_fields
-from hamkeep.mail.limits import HEADER_LENGTH
+from hamkeep.mail.fields import decode_value
+from hamkeep.mail.limits import FIELD_LENGTH, HEADER_LENGTH
+from hamkeep.mail.mime import Part
+from hamkeep.mail.raw_message import RawMessage
+from hamkeep.mail.received import delivery_time
 
 _DAEMONS = ("mailer-daemon", "mailerdaemon", "mail-daemon", "postmaster")
 _ID_FIELD = re.compile(rb"^message-id:", re.IGNORECASE | re.MULTILINE)
@@ -23,32 +24,30 @@ class Returned(NamedTuple):
 
 
 class Bounce(NamedTuple):
-    returned: list[Returned]
+    returned: tuple[Returned, ...]
     received_at: float | None  # by the provider's own Received
     is_bare: bool  # without a link or a file, so that it is of little use to a spammer
 
 
-def read_bounce(raw: bytes) -> Bounce | None:
-    """None unless it has the form of one. Anybody can give a message that form."""
-    if not _is_from_a_mail_server(raw):
+def read_bounce(message: RawMessage, parts: Sequence[Part]) -> Bounce | None:
+    """Return None unless the message has the form of a bounce. Anybody can give it that form."""
+    if not _is_from_a_mail_server(message):
         return None
-    extract = read_message(raw)
-    files = [part for part in extract.parts if part.attached and not part.content_type.startswith(_REPORTS)]
-    is_bare = not files and not any(_LINK.search(part.text) for part in extract.parts)
-    return Bounce(_enclosed(split_fields(normalise(raw))[1]), _time_of(extract.header("received")), is_bare)
+    files = [part for part in parts if part.attached and not part.content_type.startswith(_REPORTS)]
+    is_bare = not files and not any(_LINK.search(part.text) for part in parts)
+    return Bounce(tuple(_enclosed(message.body)), delivery_time(message), is_bare)
 
 
-def _is_from_a_mail_server(raw: bytes) -> bool:
-    path, content_type = (
-        b"".join(raw_values(raw, (name,))[:1]).strip().lower() for name in ("return-path", "content-type")
-    )
+def _is_from_a_mail_server(message: RawMessage) -> bool:
+    path = message.first(b"return-path").strip().lower()
     # Nothing may answer a bounce, so it has no return path (RFC 5321 §4.5.5).
     if path not in (b"", b"<>") and not path.decode("latin-1").lstrip("<").startswith(_DAEMONS):
         return False
+    content_type = message.first(b"content-type").strip().lower()
     if content_type.startswith(b"multipart/report") and b"delivery-status" in content_type:
         return True
-    senders = addresses_in(raw, "from")
-    return senders[0].startswith(_DAEMONS) if senders else path == b"<>"
+    sender = message.authors.address
+    return sender.startswith(_DAEMONS) if sender else path == b"<>"
 
 
 def _enclosed(body: bytes) -> list[Returned]:
@@ -56,15 +55,7 @@ def _enclosed(body: bytes) -> list[Returned]:
     returned = []
     for found in islice(_ID_FIELD.finditer(body), _MOST_ENCLOSED):
         start = body.rfind(b"\n\n", 0, found.start()) + 1
-        header = body[start : start + HEADER_LENGTH].lstrip(b"\n").partition(b"\n\n")[0]
-        subject = read_message(header).subject
-        returned += [Returned(each, subject) for each in message_ids_in(header, "message-id")[:1]]
+        header = RawMessage(body[start : start + HEADER_LENGTH].lstrip(b"\n").partition(b"\n\n")[0])
+        subject = decode_value(header.first(b"subject")[:FIELD_LENGTH])
+        returned += [Returned(each, subject) for each in header.message_ids(b"message-id")[:1]]
     return returned
-
-
-def _time_of(received: str) -> float | None:
-    try:
-        date = parsedate_tz(received.rpartition(";")[2])
-        return mktime_tz(date) if date else None
-    except (ValueError, OverflowError):
-        return None

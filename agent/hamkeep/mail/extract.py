@@ -6,9 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from hamkeep.api import History
-from hamkeep.mail.fields import Fields, decode_value, normalise, split_fields
+from hamkeep.mail.fields import Fields, decode_value
 from hamkeep.mail.limits import (
     FIELD_COUNT,
     FIELD_LENGTH,
@@ -18,11 +19,15 @@ from hamkeep.mail.limits import (
     TEXT_LENGTH,
 )
 from hamkeep.mail.mime import Part, read_parts
+from hamkeep.mail.provenance import Provenance, read_provenance
+from hamkeep.mail.raw_message import RawMessage
 from hamkeep.mail.slimming import slim_html, slim_text
 
-__all__ = ["READ_LIMIT", "Arrival", "Extract", "read_message"]
+__all__ = ["READ_LIMIT", "Arrival", "Extract", "extract_from", "read_message"]
 
-_FORMAT = b"\x01"  # then zlib, of JSON: the fields of Extract in a list, of which the last may be missing
+# Then zlib, of JSON: [headers, parts, arrival]. Then the provenance as JSON. Lessons that earlier versions
+# stored lack the provenance, and some the arrival.
+_FORMAT = b"\x01"
 _UNPACKED_LIMIT = 4_000_000
 
 # Kept even past the limits, so that a flood of other fields cannot hide them.
@@ -41,10 +46,20 @@ class Arrival(NamedTuple):
     history: History = History()
 
 
-class Extract(NamedTuple):
-    headers: tuple[tuple[str, str], ...]  # lower-case names and decoded values, in their order
+Headers = tuple[tuple[str, str], ...]
+
+
+class _Content(NamedTuple):
+    headers: Headers
     parts: tuple[Part, ...]
     arrival: Arrival = Arrival()
+
+
+class Extract(NamedTuple):
+    headers: Headers  # lower-case names and decoded values, in their order
+    parts: tuple[Part, ...]
+    arrival: Arrival = Arrival()
+    provenance: Provenance = Provenance()
 
     @property
     def subject(self) -> str:
@@ -52,6 +67,7 @@ class Extract(NamedTuple):
 
     @property
     def sender(self) -> str:
+        """The From field, as a person is shown it."""
         return self.header("from")
 
     def header(self, wanted: str) -> str:
@@ -62,7 +78,7 @@ class Extract(NamedTuple):
         return ""
 
     def pack(self) -> bytes:
-        return _FORMAT + zlib.compress(_stored().dump_json(self), 1)
+        return _FORMAT + zlib.compress(to_json(self[:3]), 1) + to_json(self.provenance)
 
     @staticmethod
     def unpack(packed: bytes) -> "Extract":
@@ -70,22 +86,40 @@ class Extract(NamedTuple):
         if not packed.startswith(_FORMAT):
             raise ValueError("the extract is damaged, or was written by a newer hamkeep")
         try:
-            return _stored().validate_json(zlib.decompressobj().decompress(packed[1:], _UNPACKED_LIMIT))
+            stream = zlib.decompressobj()
+            content = _content().validate_json(stream.decompress(packed[1:], _UNPACKED_LIMIT))
+            stored = stream.unused_data
+            return Extract(*content, _provenance().validate_json(stored) if stored else _inferred(content))
         except (zlib.error, ValidationError):
             raise ValueError("the extract is damaged") from None
 
 
 @cache  # it takes milliseconds to make, and scoring never needs it
-def _stored() -> TypeAdapter[Extract]:
-    return TypeAdapter(Extract)
+def _content() -> TypeAdapter[_Content]:
+    return TypeAdapter(_Content)
+
+
+@cache
+def _provenance() -> TypeAdapter[Provenance]:
+    return TypeAdapter(Provenance)
+
+
+def _inferred(content: _Content) -> Provenance:
+    """The provenance of a lesson that was stored without one, as far as its decoded header tells."""
+    header = "".join(f"{name}: {' '.join(value.split())}\n" for name, value in content.headers)
+    return read_provenance(RawMessage(header.encode()), content.parts, content.arrival.authserv_ids)
 
 
 def read_message(raw: bytes, arrival: Arrival | None = None) -> Extract:
-    """Accepts any bytes, a cut-off message included."""
-    fields, body = split_fields(normalise(raw))
-    parts = tuple(_bounded(read_parts(fields, body)))
+    """Return the extract of any bytes, a cut-off message included."""
+    return extract_from(RawMessage(raw), arrival or Arrival())
+
+
+def extract_from(message: RawMessage, arrival: Arrival) -> Extract:
+    parts = tuple(_bounded(read_parts(message.fields, message.body)))
     charset = next((part.charset for part in parts if part.charset), "")
-    return Extract(tuple(_headers(fields, charset)), parts, arrival or Arrival())
+    provenance = read_provenance(message, parts, arrival.authserv_ids)
+    return Extract(tuple(_headers(message.fields, charset)), parts, arrival, provenance)
 
 
 def _headers(fields: Fields, charset: str) -> list[tuple[str, str]]:

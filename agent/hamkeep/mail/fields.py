@@ -42,11 +42,6 @@ def split_fields(entity: bytes) -> tuple[Fields, bytes]:
     return [(name.lower(), value) for name, value in found], entity[end + (2 if end == blank else 1) :]
 
 
-def raw_values(raw: bytes, names: tuple[str, ...]) -> list[bytes]:
-    wanted = {name.lower().encode() for name in names}
-    return [value for name, value in split_fields(normalise(raw))[0] if name in wanted]
-
-
 def decode_base64(data: bytes) -> bytes:
     """As far as it makes sense: mail is cut off, padded wrongly, and given footers by mailing lists."""
     encoded, _blank, rest = data.strip().partition(b"\n\n")

@@ -4,6 +4,7 @@ READ_LIMIT = 256 * 1024  # bytes of a message
 FIELD_COUNT = 500  # header fields
 FIELD_LENGTH = 4_000  # bytes of one field
 HEADER_LENGTH = 48_000  # characters of all fields together
+ADDRESS_COUNT = 200  # addresses or Message-IDs in the fields of one kind
 MIME_DEPTH = 30
 MIME_PARTS = 200
 TEXT_LENGTH = 32_000  # characters of text

@@ -1,8 +1,7 @@
 """Who a message is from and to, and where it leads, each with its registered domain."""
 
 from hamkeep.api import Address, Anchor, Origin
-from hamkeep.mail.addresses import addresses_among, display_name, last_address
-from hamkeep.mail.authentication import authenticate
+from hamkeep.mail.addresses import address_like_words, display_name, shown_address
 from hamkeep.mail.body import Body
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import signer
@@ -14,10 +13,12 @@ _NAME_LENGTH = 200
 
 def origin_of(extract: Extract) -> Origin:
     first = dict(reversed(extract.headers))
-    author, reply_to, return_path = (
-        _mailbox(first.get(name, "")) for name in ("from", "reply-to", "return-path")
+    author = _mailbox(first.get("from", ""), extract.provenance.authors.address)
+    reply_to, return_path = (
+        _mailbox(value, shown_address(value))
+        for value in (first.get("reply-to", ""), first.get("return-path", ""))
     )
-    recipients = addresses_among(f"{first.get('to', '')} {first.get('cc', '')}")[:_MOST_RECIPIENTS]
+    recipients = address_like_words(f"{first.get('to', '')} {first.get('cc', '')}")[:_MOST_RECIPIENTS]
     signatures = [value for name, value in extract.headers if name == "dkim-signature"][:_MOST_SIGNERS]
     return Origin(
         author,
@@ -25,7 +26,7 @@ def origin_of(extract: Extract) -> Origin:
         return_path,
         tuple([_address("", address) for address in recipients]),
         tuple([owner_domain(signer(signature)) for signature in signatures]),
-        authenticate(extract.headers, author.address, extract.arrival.authserv_ids),
+        extract.provenance.authentication,
     )
 
 
@@ -35,8 +36,8 @@ def anchors_of(body: Body) -> list[Anchor]:
     return [Anchor(target, texts.get(target, ""), host, owner_domain(host)) for target, host in hosts if host]
 
 
-def _mailbox(decoded: str) -> Address:
-    return _address(display_name(decoded)[:_NAME_LENGTH], last_address(decoded))
+def _mailbox(decoded: str, address: str) -> Address:
+    return _address(display_name(decoded)[:_NAME_LENGTH], address)
 
 
 def _address(name: str, address: str) -> Address:

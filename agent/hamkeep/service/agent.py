@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 from hamkeep.config import Account
@@ -12,13 +14,16 @@ from hamkeep.errors import HamkeepError, describe_error, gist
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused
 from hamkeep.log_context import account_at_work
+from hamkeep.service.builder import BuildFailed
 from hamkeep.sorting.backoff import retry_delay
 from hamkeep.sorting.locks import sole_agent
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.sorting.tools import Announce
 from hamkeep.store.database import StoreFailed
+from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Progress, no_progress
+from hamkeep.training.learner import Learner
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +44,8 @@ class Mode:
 
 class Host(Protocol):
     """What an agent needs in order to go on after one pass."""
+
+    def make_learner(self, agent: "Agent", account: Account, log: LessonLog, directory: Path) -> Learner: ...
 
     def poll_after(self, agent: "Agent", seconds: float) -> None: ...
 
@@ -134,7 +141,9 @@ class Agent:
     def _pass(self, account: Account, announce: Announce) -> None:
         try:
             self.claim(account)
-            self._sorter = self._sorter or Sorter(account, dry_run=self._mode.dry_run)
+            if not self._sorter:
+                make_learner = partial(self._host.make_learner, self) if self._host else None
+                self._sorter = Sorter(account, dry_run=self._mode.dry_run, make_learner=make_learner)
             self._sort_and_do_chores(self._sorter, announce)
         except Exception as error:
             self._failed(error)
@@ -152,11 +161,13 @@ class Agent:
             except Refused:
                 if not sorter.report.ended:  # one move that is refused for weeks must not stop the digest
                     raise
-            self._backlog = self._backlog and not sorter.learner.ready
+            self._backlog = self._backlog and not sorter.report.swept
             for chore in self._mode.chores:
                 chore(sorter)
             if sorter.report.problems:
                 raise sorter.report.problems[0]
+            if failure := sorter.learner.failure:
+                raise failure
         finally:
             self.waiting = self.waiting if sorter.report.waiting is None else sorter.report.waiting
             if self._host:
@@ -184,8 +195,8 @@ class Agent:
             logger.error("%s: %s", self.name, text)
         # Its frames would keep the pass's mail in memory.
         self.error = error.with_traceback(None) if isinstance(error, HamkeepError) else error
-        # After a refused move the server is well, and other mail should not have to wait.
-        self._failures = 0 if isinstance(error, Refused) else self._failures + 1
+        # After a refused move or a failed build the server is well, and other mail should not have to wait.
+        self._failures = 0 if isinstance(error, Refused | BuildFailed) else self._failures + 1
         if isinstance(error, StoreFailed):
             self._close_sorter()
 

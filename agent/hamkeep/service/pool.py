@@ -1,6 +1,6 @@
 """A bounded pool of workers, in which no account holds up another.
 
-Ordinary passes, bulk work and rebuilds each have slots of their own. A pass that turns out to need a slot
+Ordinary passes and bulk work each have slots of their own. A pass that turns out to need a slot
 which is taken stops, and starts again when one is free: while it waits it has no thread and holds no mail.
 """
 
@@ -16,7 +16,7 @@ from hamkeep.sorting.tools import Announce, Effort
 _WAITING_SECONDS = 0.03
 _UNDER_WAY_A_SLOT = 4
 # One that has waited this long may hang for minutes, and gives up its slot.
-_STALLED_SECONDS = {Effort.ORDINARY: 0.5, Effort.BULK: 2.0, Effort.REBUILD: 2.0}
+_STALLED_SECONDS = {Effort.ORDINARY: 0.5, Effort.BULK: 2.0}
 _OVERTIME_SECONDS = 2.0  # so does an ordinary pass that is slow for any other reason
 
 
@@ -52,7 +52,7 @@ class Pool:
         with self._changed:
             if turn := self._running.get(job):
                 turn.again |= urgent
-            elif not any(job in self._queues[effort] for effort in (Effort.BULK, Effort.REBUILD)):
+            elif job not in self._queues[Effort.BULK]:
                 if urgent:
                     self._queues[Effort.ORDINARY].pop(job, None)
                     self._urgent[job] = None

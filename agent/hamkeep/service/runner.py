@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # a run from cron has no use for the scheduler or the metrics
 logger = logging.getLogger(__name__)
 
 _STOP_SECONDS = 1.0
-# A pass lets go of the interpreter at every query, and would wait 5 ms each time for a rebuild to yield.
+# A pass lets go of the interpreter at every query, and would wait 5 ms each time for a first run to yield.
 _SWITCH_SECONDS = 0.0005
 _M_MMAP_THRESHOLD = -3  # mallopt(3)
 

@@ -4,6 +4,8 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
 
 from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -12,12 +14,16 @@ from hamkeep.config import Account, Config, load_config
 from hamkeep.errors import HamkeepError, describe_error
 from hamkeep.imap.connection import Connection
 from hamkeep.service.agent import Agent, Mode
+from hamkeep.service.background_learner import BackgroundLearner
+from hamkeep.service.builder import Builder
 from hamkeep.service.listener import Listener
 from hamkeep.service.metrics import Metrics
 from hamkeep.service.pool import Pool
 from hamkeep.service.presence import RELOAD, Presence, Record
 from hamkeep.sorting.locks import AlreadyRunning
 from hamkeep.sorting.report import Report
+from hamkeep.store.lessons import LessonLog
+from hamkeep.training.learner import Learner
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +47,7 @@ class Service:
         self._follow = follow
         self._agents: dict[str, Agent] = {}  # with those that were removed, which may still be closing
         self._listener = Listener()
+        self._builder = Builder()
         self._presence: Presence | None = None
         self._scheduler = BackgroundScheduler(
             timezone=UTC,  # it cannot read a POSIX-style TZ
@@ -112,6 +119,10 @@ class Service:
         self._scheduler.shutdown(wait=False)
         if self._presence:
             self._presence.withdraw()
+
+    def make_learner(self, agent: Agent, account: Account, log: LessonLog, directory: Path) -> Learner:
+        wake = partial(self.pool.submit, agent, urgent=True)
+        return BackgroundLearner(account, log, directory, self._builder, wake)
 
     def poll_after(self, agent: Agent, seconds: float) -> None:
         when = datetime.now(UTC) + timedelta(seconds=seconds)

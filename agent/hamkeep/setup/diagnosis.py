@@ -29,7 +29,7 @@ from hamkeep.store.folders import Folders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Role
 from hamkeep.training import registry
-from hamkeep.training.needs import outlook
+from hamkeep.training.readiness import outlook
 
 _LEAST_FREE_BYTES = 200_000_000
 

@@ -1,27 +1,28 @@
 """Learning from the mail that is already there. None of it is moved."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from itertools import accumulate
 from statistics import fmean
 
 from hamkeep.api import Label
 from hamkeep.batching import batches
+from hamkeep.filter.arrival import receive_all
+from hamkeep.filter.inference import counts_against_its_folder
 from hamkeep.imap.errors import Refused
-from hamkeep.imap.fetching import Fetched, batch_size
-from hamkeep.mail.extract import READ_LIMIT, Extract
-from hamkeep.sorting.arrival import receive
+from hamkeep.imap.fetching import batch_size
+from hamkeep.mail.document import ParsedMessage
+from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.sorting.plan import LABEL_OF_ROLE, accepts
 from hamkeep.sorting.reading import Failure, read
-from hamkeep.sorting.snapshot import Snapshot
+from hamkeep.sorting.snapshot import Download, Snapshot
 from hamkeep.sorting.steps import Learn
 from hamkeep.sorting.tools import BULK, Effort, Tools
-from hamkeep.sorting.trust import overruling
-from hamkeep.store.records import Copy, NewLesson
+from hamkeep.store.records import Copy
 from hamkeep.store.state import AccountState
-from hamkeep.terms import Progress, Source, Verdict
-from hamkeep.training import policy
-from hamkeep.training.needs import MINIMUM_LESSONS
+from hamkeep.terms import Progress, Source
+from hamkeep.training.features import new_lesson
+from hamkeep.training.readiness import MINIMUM_LESSONS
 
 # For each class. With the glances that identify them, this stays far inside Gmail's 2,500 MB a day.
 _MOST_LESSONS = 2000
@@ -63,7 +64,7 @@ class FirstRun:
             state, Label.HAM, lambda copy: not copy.flags.seen and copy.received_at < settled, _MOST_UNREAD
         )
         unread = _outside(unread, spammy)
-        if unread and self._tools.learner.ready:
+        if unread and self._has_current_model():
             self._learn(Learn(Label.HAM, Source.UNREAD), unread, at)
         return not self.problems
 
@@ -71,16 +72,12 @@ class FirstRun:
         """By a sample of each, and the model of the folders that can be trusted."""
         tools = self._tools
         sample = [pair for inside in _by_folder(found).values() for pair in inside[:_SAMPLE]]
-        if not sample or not tools.learner.ready:
+        if not sample or not self._has_current_model():
             return set()
         votes: dict[str, list[bool]] = defaultdict(list)
-        for batch in self._read(sample, "Checking your folders"):
-            for _, copy, raw, extract in batch:
-                judgement = tools.learner.judge(extract)
-                rule = overruling(tools.account, tools.state, raw, judgement)
-                votes[copy.folder].append(
-                    rule.verdict == Verdict.SPAM if rule else policy.looks_like_spam(judgement)
-                )
+        for found_here, messages in self._read(sample, "Checking your folders"):
+            for (_, copy), decision in zip(found_here, tools.filter().decide_all(messages), strict=True):
+                votes[copy.folder].append(counts_against_its_folder(decision))
         spammy = {folder for folder, cast in votes.items() if sum(cast) > len(cast) / 2}
         for folder in spammy:
             tools.state.folders.doubt(folder)
@@ -91,15 +88,22 @@ class FirstRun:
 
     def _learn(self, lesson: Learn, found: Found, at: float) -> None:
         tools = self._tools
-        for batch in self._read(found[::-1], f"Reading {lesson.label}"):
-            accepted = []
-            for key, copy, raw, extract in batch:
-                judgement = tools.learner.judge(extract) if lesson.source == Source.UNREAD else None
-                if accepts(lesson, copy, overruling(tools.account, tools.state, raw, judgement), judgement):
-                    accepted.append(NewLesson(key, lesson.label, lesson.source, at, extract.pack()))
-            tools.state.lessons.append(accepted)
+        for found_here, messages in self._read(found[::-1], f"Reading {lesson.label}"):
+            # What its folder says of read mail is taken whatever it scores.
+            decisions = tools.filter(scoring=lesson.source == Source.UNREAD).decide_all(messages)
+            tools.state.lessons.append(
+                new_lesson(key, lesson.label, lesson.source, at, message)
+                for (key, copy), message, decision in zip(found_here, messages, decisions, strict=True)
+                if accepts(lesson, copy, decision)
+            )
 
-    def _read(self, found: Found, doing: str) -> Iterator[Sequence[tuple[bytes, Copy, bytes, Extract]]]:
+    def _has_current_model(self) -> bool:
+        """A first run waits for the model of what it has learned so far, since no earlier one would do."""
+        self._tools.learner.wait_for_model(self._progress)
+        return self._tools.learner.model is not None
+
+    def _read(self, found: Found, doing: str) -> Iterator[tuple[Found, list[ParsedMessage]]]:
+        """Yield, a batch at a time, those that are not yet learned and can be fetched, and their messages."""
         tools = self._tools
         learned = {
             key for some in batches(found) for key in tools.state.lessons.active_for([key for key, _ in some])
@@ -111,11 +115,10 @@ class FirstRun:
             contents = read(tools, self._snapshot, (copy for _, copy in batch))
             self.problems += [one for one in contents.values() if isinstance(one, Refused)]
             self._to_retry |= any(isinstance(one, Failure) and one.retry_at for one in contents.values())
-            yield [
-                (key, copy, content.raw, receive(tools.account, tools.state.contacts, content.raw))
-                for key, copy in batch
-                if isinstance(content := contents.get(copy), Fetched)
-            ]
+            fetched = {
+                pair: one.message for pair in batch if isinstance(one := contents.get(pair[1]), Download)
+            }
+            yield list(fetched), receive_all(tools.account, tools.state.contacts, list(fetched.values()))
 
 
 def teachers(state: AccountState, label: Label) -> Found:

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from hamkeep.api import Label
 from hamkeep.config.settings import DAY
+from hamkeep.filter.decision import Decision
+from hamkeep.filter.inference import bears_out
 from hamkeep.sorting.pending_moves import follow_up
 from hamkeep.sorting.snapshot import Facts, Snapshot
 from hamkeep.sorting.steps import (
@@ -23,11 +25,8 @@ from hamkeep.sorting.steps import (
     Step,
     TakeBack,
 )
-from hamkeep.sorting.trust import Rule
 from hamkeep.store.records import Copy, Discovery, Displacement, Entry, Event, Message, Placement, Placer
 from hamkeep.terms import Role, Source, Verdict
-from hamkeep.training import policy
-from hamkeep.training.judgement import Judgement
 
 DOUBTED = (Role.SPAM, Role.UNSURE)
 WANTED = (Role.INBOX, Role.KEPT, Role.ALL_MAIL)
@@ -183,7 +182,7 @@ def _stay(message: Message, placement: Placement, copy: Copy, facts: Facts) -> S
 
 
 def _requested(message: Message, entry: Entry, facts: Facts) -> Step:
-    """The user's word by `mark` or `undo`. A drag that they have made meanwhile counts instead."""
+    """A request by `mark` or `undo`. A drag that they have made meanwhile counts instead."""
     was, copy = message.placement, resting_copy(message)
     if not was or not copy:
         return Step(message, was, Dismiss(overtaken=True))
@@ -199,44 +198,38 @@ def _requested(message: Message, entry: Entry, facts: Facts) -> Step:
     return Step(message, here, Mark(label, None if LABEL_OF_ROLE.get(copy.role) == label else home), copy)
 
 
-def conclude(step: Step, rule: Rule | None, judgement: Judgement | None) -> Step:
-    """The rows that depend on what a message says. There is no judgement while the account is learning."""
-    action, copy, placement = step.action, step.copy, step.placement
+def conclude(step: Step, decision: Decision) -> Step:
+    """Return the step as it is once the message has been read and decided on."""
+    action, copy, placement, verdict = step.action, step.copy, step.placement, decision.verdict
     assert copy
     assert placement
-    verdict = rule.verdict if rule else judgement.verdict if judgement else None
     match action:
         case Sort() if copy.flags.touched:  # the user has got to it first
             return replace(step, action=None)
-        case Sort() if verdict and (judgement or verdict == Verdict.SPAM):
+        case Sort() if decision.sorts:
             return replace(
                 step, action=ApplyVerdict(verdict, None if verdict == Verdict.HAM else Role(verdict))
             )
         case Sort():
             return replace(step, action=None, placement=replace(placement, by=Placer.UNKNOWN))
         # The provider has junked an allowed sender.
-        case ReviewJunked() if (
-            rule and rule.listed and verdict == Verdict.HAM and placement.by == Placer.PROVIDER
-        ):
+        case ReviewJunked() if decision.allowed and placement.by == Placer.PROVIDER:
             return replace(step, action=ApplyVerdict(Verdict.HAM, Role.INBOX))
-        case ReviewJunked() if accepts(lesson := Learn(Label.SPAM, Source.PROVIDER), copy, rule, judgement):
+        case ReviewJunked() if accepts(lesson := Learn(Label.SPAM, Source.PROVIDER), copy, decision):
             return replace(step, action=lesson)
-        case ReviewJunked() if rule and verdict == Verdict.SPAM:
+        case ReviewJunked() if decision.blocked:
             return replace(step, action=None)
         case ReviewJunked():
             return replace(step, action=ListAsMayBeGood(), placement=replace(placement, may_be_good=True))
-        case Learn() if not accepts(action, copy, rule, judgement):
+        case Learn() if action.source.inferred and not accepts(action, copy, decision):
             return replace(step, action=None)
     return step
 
 
-def accepts(lesson: Learn, copy: Copy, rule: Rule | None, judgement: Judgement | None) -> bool:
-    """An inferred lesson never goes against a keyword, a rule or the model."""
-    keyword_objects = copy.flags.junk if lesson.label == Label.HAM else copy.flags.not_junk
-    rule_objects = rule is not None and rule.verdict != Verdict(lesson.label)
-    if lesson.source.inferred and (keyword_objects or rule_objects):
-        return False
-    return policy.accepts(lesson.source, lesson.label, judgement)
+def accepts(inferred: Learn, copy: Copy, decision: Decision) -> bool:
+    """Whether an inferred lesson is taken: it never goes against a keyword, a rule or the model."""
+    keyword_objects = copy.flags.junk if inferred.label == Label.HAM else copy.flags.not_junk
+    return not keyword_objects and bears_out(decision, inferred.label, inferred.source)
 
 
 def resting_copy(message: Message) -> Copy | None:

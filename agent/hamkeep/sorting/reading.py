@@ -6,7 +6,8 @@ from typing import NamedTuple
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched, Unreadable
 from hamkeep.mail.extract import READ_LIMIT
-from hamkeep.sorting.snapshot import Snapshot
+from hamkeep.mail.raw_message import RawMessage
+from hamkeep.sorting.snapshot import Download, Snapshot
 from hamkeep.sorting.tools import Tools
 from hamkeep.store.records import Copy, Entry, Event, Flags, Folder
 
@@ -31,11 +32,11 @@ def flags_of(names: frozenset[str]) -> Flags:
 
 def read(
     tools: Tools, snapshot: Snapshot, copies: Iterable[Copy], *, to_move: bool = False
-) -> dict[Copy, Fetched | Failure | Refused]:
-    """Those that have gone are left out. With `to_move`, their flags are those of this moment."""
+) -> dict[Copy, Download | Failure | Refused]:
+    """Return the copies that have not gone. With `to_move`, their flags are those of this moment."""
     wanted = {snapshot.place_of(copy): copy for copy in copies}
     held = {place: snapshot.contents[place] for place in wanted if place in snapshot.contents}
-    results: dict[Copy, Fetched | Failure | Refused] = {}
+    results: dict[Copy, Download | Failure | Refused] = {}
     if to_move and tools.clock() > snapshot.facts.now + _FLAGS_KEEP_SECONDS:
         for place, flags in tools.mailbox.flags(held).items():
             results[wanted[place]] = (
@@ -48,6 +49,8 @@ def read(
             results[wanted[place]] = note_unreadable(
                 tools, snapshot.facts.folders[place.folder.name], place.uid
             )
+        elif isinstance(content, Fetched):
+            results[wanted[place]] = Download(RawMessage(content.raw), content.flags)
         else:
             results[wanted[place]] = content
     return results

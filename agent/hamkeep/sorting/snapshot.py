@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hamkeep.config.settings import DAY
 from hamkeep.imap.errors import Refused
-from hamkeep.imap.fetching import Fetched
 from hamkeep.imap.roles import Layout
 from hamkeep.imap.visits import Numbering, Place
+from hamkeep.mail.raw_message import RawMessage
 from hamkeep.store.records import Copy, Discovery, Folder, Message
 from hamkeep.terms import Role
 
@@ -54,12 +55,19 @@ class Facts:
     spam_emptied: bool = False  # some of it has just been deleted
 
 
+class Download(NamedTuple):
+    """A message that was fetched up to the read limit."""
+
+    message: RawMessage
+    flags: frozenset[str]
+
+
 @dataclass(frozen=True)
 class Snapshot:
     facts: Facts
     messages: Sequence[Message]  # those that have changed, are due or are being moved, with today's flags
     layout: Layout
-    contents: Mapping[Place, Fetched]  # what was downloaded whole on the way, so that it need not be again
+    contents: Mapping[Place, Download]  # what was downloaded whole on the way, so that it need not be again
     problems: Sequence[Refused]  # with some messages, which are left out
     unsettled: bool  # something was on its way between folders, so a second look is due
 

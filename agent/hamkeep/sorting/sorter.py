@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Self
 
 from hamkeep.api import Label
 from hamkeep.config import Account
 from hamkeep.config.settings import DAY
+from hamkeep.filter.filter import Filter
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential, obtain_credential
 from hamkeep.imap.errors import Refused
@@ -25,15 +27,21 @@ from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.tools import Announce, Effort, Tools
 from hamkeep.store.database import StoreFailed
+from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Folder, Health
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Role, no_progress
 from hamkeep.training.learner import Learner
-from hamkeep.training.needs import lacking
+from hamkeep.training.readiness import lacking
 
 # A server finishes a MOVE after its client has died, and an immediate retry would duplicate the message.
 _GRACE_SECONDS = 3.0
+_REACHABLE = {"failures": 0, "blocked_until": None, "refused_credential": None}
 _MOST_ROUNDS = 20  # a move without MOVE takes three, and mail may keep coming
+
+
+#: From an account, its lesson log and the folder that holds its state.
+MakeLearner = Callable[[Account, LessonLog, Path], Learner]
 
 
 def _go_ahead(effort: Effort) -> None:
@@ -51,6 +59,8 @@ class Sorter:
         dry_run: bool = False,
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], object] = time.sleep,
+        make_learner: MakeLearner | None = None,
+        filter_type: type[Filter] = Filter,
     ) -> None:
         self.account = account
         self.report = Report()  # of the latest pass, even if that failed
@@ -69,15 +79,8 @@ class Sorter:
             self._pass_lock = pass_lock(directory)
             self.connection = Connection(account, credential)
             resources.callback(self.connection.close)
-            models = directory / account.models.name
-            self.learner = Learner(
-                account.filter,
-                account.classifiers,
-                state.lessons,
-                models,
-                clock,
-                before_rebuild=lambda: self._announce(Effort.REBUILD),
-            )
+            self.learner = (make_learner or self._own_learner)(account, state.lessons, directory)
+            resources.callback(self.learner.close)
             journal = Journal(account.name, state.activity, dry_run=dry_run)
             self.tools = Tools(
                 account,
@@ -88,6 +91,7 @@ class Sorter:
                 clock,
                 lambda effort: self._announce(effort),
                 dry_run,
+                filter_type,
             )
             self._resources = resources.pop_all()
 
@@ -108,7 +112,7 @@ class Sorter:
         progress: Progress = no_progress,
         announce: Announce = _go_ahead,
     ) -> Report:
-        """Without `judging` it only follows the user's word, and leaves new mail for the next pass.
+        """Without `judging` it only follows requests and corrections, and leaves new mail for later.
 
         A refusal that concerns only some messages is raised at the end.
         """
@@ -161,6 +165,14 @@ class Sorter:
         self.learner.release()
         self.state.database.release_memory()
 
+    def _has_model(self) -> bool:
+        self.learner.catch_up()
+        return self.learner.model is not None
+
+    def _own_learner(self, account: Account, log: LessonLog, directory: Path) -> Learner:
+        models = directory / account.models.name
+        return Learner(account.filter, account.classifiers, log, models, lambda: self._announce(Effort.BULK))
+
     def _rounds(
         self, health: Health, progress: Progress, *, judging: bool, backlog: bool
     ) -> Iterator[Snapshot]:
@@ -175,8 +187,8 @@ class Sorter:
             if judging and not health.first_run_done and not first_run_tried:
                 health, first_run_tried = self._first_run(snapshot, progress), True
             # Each sweep downloads the whole backlog, so one will do until it can be judged.
-            elif backlog and (self.learner.ready or not self._swept):
-                backlog, sweep, self._swept = False, True, True
+            elif backlog and ((can_judge := self._has_model()) or not self._swept):
+                backlog, sweep, self._swept, self.report.swept = False, True, True, can_judge
             elif not self.report.unfinished:
                 return
 
@@ -200,9 +212,11 @@ class Sorter:
             counts = self.state.lessons.counts()
             start = "" if lacking(counts, self.account.filter) else "; new mail is sorted from now on"
             journal.say(f"first run: learned {counts[Label.HAM]} ham and {counts[Label.SPAM]} spam{start}")
-            self.learner.catch_up(progress)
-            if self.learner.ready and (suspects := len(self.learner.model.suspects)):
-                journal.say(f"set aside as wrongly filed: {suspects}; see `hamkeep lessons --suspect`")
+            self.learner.wait_for_model(progress)
+            if (model := self.learner.model) and model.suspects:
+                journal.say(
+                    f"set aside as wrongly filed: {len(model.suspects)}; see `hamkeep lessons --suspect`"
+                )
         self.report.problems += first_run.problems
         return record.read()
 
@@ -212,7 +226,7 @@ class Sorter:
         self._inbox = next(folder for folder in folders if is_the_inbox(folder.name))
         report.waiting = sum(folder.messages or 0 for folder in folders if folder.role == Role.UNSURE)
         # Mail that could not be seen or judged must still be new when it can.
-        whole = judged and not snapshot.facts.unidentified and not report.problems
+        whole = judged and not (snapshot.facts.unidentified or report.problems or report.postponed)
         seen = {"observed_at": snapshot.facts.now, "newest_received": newest} if whole else {}
         # A pause begins only now, or a lasting soft throttle would let no pass end.
         if pause := self.connection.take_pause():
@@ -220,9 +234,12 @@ class Sorter:
             raise pause
         if report.problems:
             backoff.record_failure(self.state, self.connection, report.problems[0], self._clock())
+        elif failure := self.learner.failure:
+            record.update(
+                **seen, **_REACHABLE, error=str(failure), error_at=self._clock(), synced_at=self._clock()
+            )
         else:
-            well = {"error": None, "failures": 0, "blocked_until": None, "refused_credential": None}
-            record.update(**seen, **well, synced_at=self._clock())
+            record.update(**seen, **_REACHABLE, error=None, synced_at=self._clock())
         report.ended = True
 
     def _maintain(self, progress: Progress) -> None:
@@ -231,9 +248,9 @@ class Sorter:
             if self._clock() > self._pruned_at + DAY:
                 self.state.prune(self._clock())
                 self._pruned_at = self._clock()
-        if self.learner.outlook != self._said_outlook:
-            self.tools.journal.say(self.learner.outlook or "now sorting, with all that it has learned")
-            self._said_outlook = self.learner.outlook
+        if (outlook := self.learner.readiness.outlook) != self._said_outlook:
+            self.tools.journal.say(outlook or "now sorting, with all that it has learned")
+            self._said_outlook = outlook
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:

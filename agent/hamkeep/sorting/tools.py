@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from hamkeep.config import Account
+from hamkeep.filter.filter import Filter
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.sorting.journal import Journal
 from hamkeep.store.state import AccountState
@@ -16,7 +17,6 @@ BULK = 50  # messages to read in one pass
 class Effort(Enum):
     ORDINARY = auto()
     BULK = auto()
-    REBUILD = auto()
 
 
 # Called before costly work. The service may stop the pass there, and make it again when it has room.
@@ -33,3 +33,11 @@ class Tools:
     clock: Callable[[], float]
     announce: Announce
     dry_run: bool
+    filter_type: type[Filter]
+
+    def filter(self, *, scoring: bool = True) -> Filter:
+        """Return the filter of the latest model and today's senders. Without `scoring`, only rules apply."""
+        account, model = self.account, self.learner.model if scoring else None
+        return self.filter_type(
+            account.filter, account.address, self.state.database, model, learning=not model
+        )

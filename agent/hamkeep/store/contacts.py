@@ -4,14 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from enum import StrEnum
 
-from sqlalchemy import bindparam, delete, insert, select
-
-from hamkeep.store.database import Database
-from hamkeep.store.schema import contacts
-
-MOST_LOOKUPS = 200  # addresses or ids of one message
-_REMEMBER = insert(contacts).prefix_with("OR REPLACE")
-_KNOWN = select(contacts.c.at).where(contacts.c.digest.in_(bindparam("digests", expanding=True))).limit(1)
+from hamkeep.store.sqlite_file import SqliteFile
 
 
 class Contact(StrEnum):
@@ -32,23 +25,24 @@ def _digest(kind: Contact, value: str) -> bytes:
 
 
 class Contacts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, file: SqliteFile) -> None:
+        self._file = file
 
     def remember(self, kind: Contact, values: Iterable[str], at: float) -> None:
-        if rows := [{"digest": _digest(kind, value), "at": at} for value in values]:
-            self._database.execute(_REMEMBER, rows)
+        rows = [(_digest(kind, value), at) for value in values]
+        self._file.execute_many("INSERT OR REPLACE INTO contacts (digest, at) VALUES (?, ?)", rows)
 
     def knows(self, kind: Contact, values: Iterable[str]) -> bool:
-        digests = [_digest(kind, value) for value in values]
-        return bool(digests and self._database.rows(_KNOWN, {"digests": digests}))
+        """Whether the sent mail shows any of these."""
+        return any(self.sent_at(kind, value) is not None for value in values)
 
-    def sent_at(self, message_id: str) -> float | None:
-        at: float | None = self._database.scalar(
-            _KNOWN, {"digests": [_digest(Contact.MESSAGE_ID, message_id)]}
-        )
-        return at
+    def sent_at(self, kind: Contact, value: str) -> float | None:
+        """Return the time of a sent message that shows this, or None if none does."""
+        rows = self._file.query("SELECT at FROM contacts WHERE digest = ?", (_digest(kind, value),))
+        return float(rows[0][0]) if rows else None
 
     def prune(self, keep: int) -> None:
-        newest = select(contacts.c.digest).order_by(contacts.c.at.desc()).limit(keep)
-        self._database.execute(delete(contacts).where(contacts.c.digest.not_in(newest)))
+        self._file.query(
+            "DELETE FROM contacts WHERE digest NOT IN (SELECT digest FROM contacts ORDER BY at DESC LIMIT ?)",
+            (keep,),
+        )

@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import CursorResult, Executable, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from hamkeep.private_file import make_private_folders
+from hamkeep.store.schema import metadata
 from hamkeep.store.sqlite_file import FILE_NAME, REVISION, Access, SqliteFile, StoreFailed, has_database
 
 __all__ = ["FILE_NAME", "Database", "StoreFailed", "has_database", "open_database", "open_for_reading"]
@@ -42,6 +43,14 @@ class Database(SqliteFile):
             raise self.failure(error) from None
         finally:
             _opening.reset(handed)
+
+    @classmethod
+    def in_memory(cls) -> Self:
+        """Return an empty database that leaves nothing on disk."""
+        database = cls(Path(FILE_NAME), "memory")
+        metadata.create_all(database.connection)
+        database.prepare_for_writing()
+        return database
 
     def close(self) -> None:
         self.connection.close()
@@ -75,10 +84,7 @@ def open_database(directory: Path) -> Database:
     with database.closed_on_error():
         if (revision := database.revision()) != REVISION:
             _migrate(database, revision)
-        # FULL: if a power cut took back a pending move, hamkeep's move would look like the user's.
-        database.query("PRAGMA synchronous = FULL")
-        database.query("PRAGMA foreign_keys = ON")
-        database.query("PRAGMA journal_size_limit = 8000000")
+        database.prepare_for_writing()
     return database
 
 

@@ -1,57 +1,104 @@
-"""The lesson log: the truth from which every model is built.
+"""The lesson log: the truth from which every model is built. In plain SQL, as `readers` explains.
 
-Relabels and retractions are appended. A message's last entry that was not undone is the one that stands.
+Relabels and retractions are appended. A message's active lesson is its last entry that was not undone.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from sqlalchemy import bindparam, delete, func, insert, select, update
-
-from hamkeep.api import Label
 from hamkeep.batching import batches
-from hamkeep.store.database import Database
-from hamkeep.store.readers import LessonReader
-from hamkeep.store.records import Lesson, NewLesson
-from hamkeep.store.schema import extracts, health, lessons
-from hamkeep.terms import Source
+from hamkeep.store.records import Derived, Lesson, NewLesson, Sender
+from hamkeep.store.sqlite_file import SqliteFile, placeholders
+from hamkeep.terms import Label, Source
 
-_COLUMNS = (lessons.c.number, lessons.c.key, lessons.c.label, lessons.c.source, lessons.c.at)
-_LAST_WORDS = select(func.max(lessons.c.number)).where(~lessons.c.undone).group_by(lessons.c.key)
-_FOR_KEYS = (
-    select(*_COLUMNS)
-    .where(lessons.c.key.in_(bindparam("keys", expanding=True)), ~lessons.c.undone)
-    .order_by(lessons.c.number)
-)
+IS_ACTIVE = """lessons.label IS NOT NULL AND NOT lessons.undone AND NOT EXISTS (
+    SELECT 1 FROM lessons AS later
+    WHERE later.key = lessons.key AND later.number > lessons.number AND NOT later.undone)"""
+_LESSON = "number, lessons.key, label, source, at"
+_ADD = "INSERT INTO lessons (key, label, source, at, undone) VALUES (?, ?, ?, ?, 0)"
+_LABELS, _SOURCES = {str(label): label for label in Label}, {str(source): source for source in Source}
+_BLOBS_AT_ONCE = 200
 
 
-def changes(active: Lesson | NewLesson | None, label: Label, source: Source) -> bool:
-    """Whether a lesson replaces the active one. An inferred lesson never replaces an explicit one."""
-    if active is None or (active.source.inferred and not source.inferred):
-        return True
-    return active.label != label and active.source.inferred == source.inferred
+class LessonLog:
+    def __init__(self, file: SqliteFile) -> None:
+        self._file = file
+        self._query = file.query
 
-
-class LessonLog(LessonReader):
-    def __init__(self, database: Database) -> None:
-        super().__init__(database)
-        self._database = database
-
-    def newest(self, most: int, numbers: Collection[int], *, among: bool) -> list[Lesson]:
-        """The last `most` of `standing` that are among these numbers, or else that are not."""
-        later = lessons.alias()
-        replaced = select(later.c.number).where(
-            later.c.key == lessons.c.key, later.c.number > lessons.c.number, ~later.c.undone
-        )
-        chosen = lessons.c.number.in_(numbers) if among else lessons.c.number.not_in(numbers)
-        query = select(*_COLUMNS).where(
-            chosen, ~lessons.c.undone, lessons.c.label.is_not(None), ~replaced.exists()
-        )
-        rows = self._database.rows(query.order_by(lessons.c.number.desc()).limit(most))
-        return [Lesson(*row) for row in reversed(rows)]
+    def active(self) -> list[Lesson]:
+        """Return the active lessons, in the order in which they were given."""
+        return self._active("ORDER BY number")
 
     def active_for(self, keys: Sequence[bytes]) -> dict[bytes, Lesson]:
-        last = {row.key: row for row in self._database.rows(_FOR_KEYS, {"keys": keys})}
-        return {key: Lesson(*row) for key, row in last.items() if row.label is not None}
+        return {lesson.key: lesson for lesson in self._active(f"AND key IN ({placeholders(keys)})", keys)}
+
+    def newest(self, most: int, numbers: Collection[int], *, among: bool) -> list[Lesson]:
+        """Return the last `most` active lessons that are among these numbers, or else that are not."""
+        chosen = f"AND number {'IN' if among else 'NOT IN'} ({placeholders(numbers)})"
+        return self._active(f"{chosen} ORDER BY number DESC LIMIT ?", [*numbers, most])[::-1]
+
+    def counts(self) -> dict[Label, int]:
+        counted = dict(self._query(f"SELECT label, count(*) FROM lessons WHERE {IS_ACTIVE} GROUP BY label"))
+        return {label: counted.get(label, 0) for label in Label}
+
+    def counts_among(self, numbers: Iterable[int]) -> Counter[Label]:
+        """Count those of these lessons that are still active."""
+        found = (self._active(f"AND number IN ({placeholders(some)})", some) for some in batches(numbers))
+        return Counter(lesson.label for some in found for lesson in some)
+
+    def version(self) -> tuple[int, ...]:
+        """Return a cheap value that differs whenever the active lessons might."""
+        return tuple(self._query("SELECT count(*), max(number) FROM lessons WHERE NOT undone")[0])
+
+    def given_since(self, at: float) -> list[int]:
+        """Return the entries' numbers, less those of the first run, which only describe the mailbox."""
+        rows = self._query(
+            """SELECT number FROM lessons WHERE at >= ? AND NOT undone AND source != ?
+            AND NOT (source = ? AND at IS (SELECT first_run_at FROM health))""",
+            (at, Source.FOUND, Source.UNREAD),
+        )
+        return [number for (number,) in rows]
+
+    def extracts(self, keys: Iterable[bytes]) -> Iterator[bytes | None]:
+        """Yield the packed extract for each key, or None where another process has just trimmed it."""
+        return self._blobs("extracts WHERE", keys)
+
+    def features(self, keys: Iterable[bytes], version: int) -> Iterator[bytes | None]:
+        """Yield the cached features for each key, or None where there are none of this version."""
+        return self._blobs(f"features WHERE version = {version:d} AND", keys)
+
+    def keys_without_features(self, version: int) -> list[bytes]:
+        rows = self._query(
+            "SELECT key FROM senders WHERE key NOT IN (SELECT key FROM features WHERE version = ?)",
+            (version,),
+        )
+        return [key for (key,) in rows]
+
+    def senders(self) -> dict[bytes, Sender]:
+        """Return the sender of each message, but for those in `keys_without_sender`."""
+        rows = self._query(
+            "SELECT key, address, failed_dmarc, vouched_for FROM senders WHERE address NOT NULL"
+        )
+        return {key: Sender(address, bool(failed), bool(vouched)) for key, address, failed, vouched in rows}
+
+    def active_from(self, address: str) -> list[tuple[Lesson, Sender]]:
+        """Return that sender's active lessons, but for those in `keys_without_sender`."""
+        rows = self._query(
+            f"""SELECT {_LESSON}, failed_dmarc, vouched_for FROM senders CROSS JOIN lessons USING (key)
+            WHERE address = ? AND {IS_ACTIVE}""",
+            (address,),
+        )
+        return [
+            (
+                Lesson(number, key, _LABELS[label], _SOURCES[source], at),
+                Sender(address, bool(failed), bool(vouched)),
+            )
+            for number, key, label, source, at, failed, vouched in rows
+        ]
+
+    def keys_without_sender(self) -> list[bytes]:
+        """Return the messages whose sender has yet to be read from the extract, as after an import."""
+        return [key for (key,) in self._query("SELECT key FROM senders WHERE address IS NULL")]
 
     def append(self, offered: Iterable[NewLesson], *, keep_newer: bool = False) -> list[int]:
         """Add the lessons that change something, and return their numbers.
@@ -60,48 +107,60 @@ class LessonLog(LessonReader):
         """
         numbers: list[int] = []
         for batch in batches(offered):
-            with self._database.transaction():
+            with self._file.transaction():
                 numbers += self._append(batch, keep_newer)
         return numbers
 
-    def retract(self, key: bytes, at: float) -> int | None:
-        with self._database.transaction():
-            if not self.active_for([key]):
-                return None
-            row = {"key": key, "label": None, "source": Source.USER, "at": at, "undone": False}
-            number: int = self._database.scalar(insert(lessons).returning(lessons.c.number), row)
-            return number
+    def save_derived(self, derived: Sequence[tuple[bytes, Derived]]) -> None:
+        """Store what was worked out from these messages, unless they have been trimmed meanwhile."""
+        with self._file.transaction():
+            self._file.execute_many(
+                "UPDATE senders SET address = ?, failed_dmarc = ?, vouched_for = ? WHERE key = ?",
+                [(*one.sender, key) for key, one in derived],
+            )
+            self._file.execute_many(
+                """INSERT OR REPLACE INTO features (key, version, data)
+                SELECT key, ?, ? FROM senders WHERE key = ?""",
+                [(one.version, one.features, key) for key, one in derived],
+            )
 
-    def given_since(self, at: float) -> list[int]:
-        """Without those of the first run, which only describe the mailbox as it was."""
-        began = select(health.c.first_run_at).scalar_subquery()
-        found = (lessons.c.source == Source.FOUND) | (
-            (lessons.c.source == Source.UNREAD) & lessons.c.at.is_not_distinct_from(began)
-        )
-        query = select(lessons.c.number).where(lessons.c.at >= at, ~lessons.c.undone, ~found)
-        return [number for (number,) in self._database.rows(query)]
+    def retract(self, key: bytes, at: float) -> int | None:
+        """Take a message's lesson back. Returns the number of that entry, or None if it had no lesson."""
+        with self._file.transaction():
+            return self._add([(key, None, Source.USER, at)])[0] if self.active_for([key]) else None
 
     def undo(self, numbers: Iterable[int]) -> None:
-        """As if these entries had never been made: what each replaced stands again, in its old place."""
-        with self._database.transaction():
-            for batch in batches(numbers):
-                self._database.execute(update(lessons).where(lessons.c.number.in_(batch)).values(undone=True))
+        """Act as if these entries had never been made: what each replaced is active again."""
+        with self._file.transaction():
+            self._file.execute_many("UPDATE lessons SET undone = 1 WHERE number = ?", zip(numbers))
 
-    def trim(self, keys: Iterable[bytes]) -> None:
+    def trim(self, keys: Collection[bytes]) -> None:
         """Forget these messages altogether."""
-        with self._database.transaction():
-            for batch in batches(keys):
-                self._database.execute(delete(lessons).where(lessons.c.key.in_(batch)))
-                self._database.execute(delete(extracts).where(extracts.c.key.in_(batch)))
+        with self._file.transaction():
+            for table in ("lessons", "extracts"):
+                self._file.execute_many(f"DELETE FROM {table} WHERE key = ?", zip(keys))
 
     def compact(self, before: float) -> None:
-        """Drop the entries that only an undo reaching back past `before` could bring to stand again."""
-        old = lessons.c.at < before
-        last_old = _LAST_WORDS.where(old)
-        needless = lessons.c.number.not_in(last_old) | lessons.c.label.is_(None)
-        with self._database.transaction():
-            self._database.execute(delete(lessons).where(old, needless))
-            self._database.execute(delete(extracts).where(extracts.c.key.not_in(select(lessons.c.key))))
+        """Drop the entries that only an undo reaching back past `before` could make active again."""
+        with self._file.transaction():
+            self._query(
+                """DELETE FROM lessons WHERE at < ? AND (label IS NULL OR number NOT IN (
+                SELECT max(number) FROM lessons WHERE at < ? AND NOT undone GROUP BY key))""",
+                (before, before),
+            )
+            self._query("DELETE FROM extracts WHERE key NOT IN (SELECT key FROM lessons)")
+
+    def _active(self, clauses: str, parameters: Sequence[object] = ()) -> list[Lesson]:
+        rows = self._query(f"SELECT {_LESSON} FROM lessons WHERE {IS_ACTIVE} {clauses}", parameters)
+        return [
+            Lesson(number, key, _LABELS[label], _SOURCES[source], at)
+            for number, key, label, source, at in rows
+        ]
+
+    def _blobs(self, source: str, keys: Iterable[bytes]) -> Iterator[bytes | None]:
+        for batch in batches(keys, _BLOBS_AT_ONCE):
+            rows = self._query(f"SELECT key, data FROM {source} key IN ({placeholders(batch)})", batch)
+            yield from map(dict(rows).get, batch)
 
     def _append(self, batch: list[NewLesson], keep_newer: bool) -> list[int]:
         active: dict[bytes, Lesson | NewLesson] = {**self.active_for([lesson.key for lesson in batch])}
@@ -109,15 +168,36 @@ class LessonLog(LessonReader):
         for lesson in batch:
             old = active.get(lesson.key)
             outdated = keep_newer and old and not old.source.inferred and old.at > lesson.at
-            if changes(old, lesson.label, lesson.source) and not outdated:
+            if _replaces(lesson, old) and not outdated:
                 active[lesson.key] = lesson
                 fresh.append(lesson)
         if not fresh:
             return []
-        self._database.execute(
-            insert(extracts).prefix_with("OR IGNORE"),
-            [{"key": lesson.key, "data": lesson.extract} for lesson in fresh],
+        self._keep_messages(fresh)
+        return self._add([lesson[:4] for lesson in fresh])
+
+    def _keep_messages(self, lessons: list[NewLesson]) -> None:
+        """A message keeps its first extract, with the facts that held when it arrived."""
+        first = {lesson.key: lesson for lesson in reversed(lessons)}
+        for (key,) in self._query(
+            f"SELECT key FROM extracts WHERE key IN ({placeholders(first)})", list(first)
+        ):
+            del first[key]
+        self._file.execute_many(
+            "INSERT INTO extracts (key, data) VALUES (?, ?)",
+            [(key, one.extract) for key, one in first.items()],
         )
-        self._database.execute(insert(lessons), [lesson._asdict() | {"undone": False} for lesson in fresh])
-        last: int = self._database.scalar(select(func.max(lessons.c.number)))
-        return list(range(last - len(fresh) + 1, last + 1))
+        self._file.execute_many("INSERT INTO senders (key) VALUES (?)", zip(first))
+        self.save_derived([(key, one.derived) for key, one in first.items() if one.derived])
+
+    def _add(self, rows: Sequence[Sequence[object]]) -> list[int]:
+        self._file.execute_many(_ADD, rows)
+        ((last,),) = self._query("SELECT max(number) FROM lessons")
+        return list(range(last - len(rows) + 1, last + 1))
+
+
+def _replaces(lesson: NewLesson, active: Lesson | NewLesson | None) -> bool:
+    """Nothing is learned twice, and an inferred lesson never replaces an explicit one."""
+    if active is None or (active.source.inferred and not lesson.source.inferred):
+        return True
+    return active.label != lesson.label and active.source.inferred == lesson.source.inferred

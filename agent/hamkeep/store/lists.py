@@ -1,40 +1,34 @@
-"""What `allow` and `block` have changed. The last change to a sender that was not undone stands."""
+"""What `allow` and `block` have changed. The last change to a sender that was not undone holds."""
 
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, delete, insert, select
-
-from hamkeep.store.database import Database
-from hamkeep.store.schema import list_changes
+from hamkeep.store.sqlite_file import SqliteFile, placeholders
 from hamkeep.terms import Verdict
-
-_ALL = select(list_changes.c.sender, list_changes.c.verdict).order_by(list_changes.c.entry)
-_ABOUT = _ALL.where(list_changes.c.sender.in_(bindparam("senders", expanding=True)))
 
 
 class Lists:
     """An allowed sender's verdict is ham, and a blocked one's spam."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, file: SqliteFile) -> None:
+        self._query = file.query
 
     def active(self, among: Collection[str] | None = None) -> dict[str, Verdict]:
-        rows = (
-            self._database.rows(_ALL)
-            if among is None
-            else self._database.rows(_ABOUT, {"senders": list(among)})
+        """Return the senders that are on a list now: all of them, or those among the ones named."""
+        chosen = "" if among is None else f"WHERE sender IN ({placeholders(among)})"
+        rows = self._query(
+            f"SELECT sender, verdict FROM list_changes {chosen} ORDER BY entry", list(among or ())
         )
-        return {sender: verdict for sender, verdict in dict(rows).items() if verdict}
+        return {sender: Verdict(verdict) for sender, verdict in dict(rows).items() if verdict}
 
     def ever_changed(self) -> set[str]:
-        """With those that were taken off again."""
-        return {sender for sender, _ in self._database.rows(_ALL)}
+        """Return the senders that are on a list, and those that were taken off again."""
+        return {sender for (sender,) in self._query("SELECT sender FROM list_changes")}
 
     def change(self, entry_id: int, sender: str, verdict: Verdict | None) -> None:
-        """None takes the sender off."""
-        self._database.execute(
-            insert(list_changes), {"entry": entry_id, "sender": sender, "verdict": verdict}
+        """Put the sender on a list, or with None take it off."""
+        self._query(
+            "INSERT INTO list_changes (entry, sender, verdict) VALUES (?, ?, ?)", (entry_id, sender, verdict)
         )
 
     def undo(self, entry_id: int) -> None:
-        self._database.execute(delete(list_changes).where(list_changes.c.entry == entry_id))
+        self._query("DELETE FROM list_changes WHERE entry = ?", (entry_id,))

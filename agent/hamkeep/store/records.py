@@ -11,7 +11,7 @@ RETENTION = 90 * DAY  # of the history, and of messages that have gone
 
 
 class Lesson(NamedTuple):
-    """A lesson that stands: the last word on its message."""
+    """A message's active lesson."""
 
     number: int
     key: bytes
@@ -20,12 +20,29 @@ class Lesson(NamedTuple):
     at: float
 
 
+class Sender(NamedTuple):
+    """Who sent a lesson's message, and what the provider found."""
+
+    address: str
+    failed_dmarc: bool
+    vouched_for: bool
+
+
+class Derived(NamedTuple):
+    """What is worked out from an extract, and stored beside it."""
+
+    sender: Sender
+    version: int  # of the features
+    features: bytes
+
+
 class NewLesson(NamedTuple):
     key: bytes
     label: Label
     source: Source
     at: float
     extract: bytes
+    derived: Derived | None = None  # if it is left out, the next build works it out
 
 
 class Discovery(StrEnum):
@@ -169,7 +186,6 @@ class Health:
     # By the server's clock: the newest mail as of `observed_at`, and as of the first run.
     newest_received: float | None = None
     first_received: float | None = None
-    build_error: str | None = None  # why the next model could not be built
 
 
 @dataclass(frozen=True)

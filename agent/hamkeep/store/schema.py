@@ -43,7 +43,6 @@ health = Table(
     Column("refused_credential", LargeBinary),
     Column("newest_received", Float),
     Column("first_received", Float),
-    Column("build_error", Text),
 )
 
 # Numbers are never used twice, because checkpoints and the history name lessons by number.

@@ -2,7 +2,7 @@
 
 import shlex
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -15,7 +15,7 @@ REVISION = "0003"  # of the last migration
 _DAMAGE_NOTE = f"{FILE_NAME}-damage"
 _LOCK_WAIT = 60  # seconds; longer than any one transaction of another hamkeep process
 
-Access = Literal["rw", "ro"]
+Access = Literal["rw", "ro", "memory"]
 
 
 class StoreFailed(HamkeepError):
@@ -24,6 +24,10 @@ class StoreFailed(HamkeepError):
 
 def has_database(directory: Path) -> bool:
     return (directory / FILE_NAME).exists()
+
+
+def placeholders(values: Sized) -> str:
+    return ", ".join("?" * len(values))
 
 
 class SqliteFile:
@@ -75,6 +79,18 @@ class SqliteFile:
             return self._driver.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self.failure(error) from None
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._driver.executemany(sql, rows)
+        except sqlite3.Error as error:
+            raise self.failure(error) from None
+
+    def prepare_for_writing(self) -> None:
+        # FULL: if a power cut took back a pending move, hamkeep's move would look like the user's.
+        self.query("PRAGMA synchronous = FULL")
+        self.query("PRAGMA foreign_keys = ON")
+        self.query("PRAGMA journal_size_limit = 8000000")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

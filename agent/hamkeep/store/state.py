@@ -43,4 +43,5 @@ class AccountState:
         with self.database.transaction():
             self.messages.prune(now - RETENTION, _MESSAGES_KEPT)
             self.activity.prune(now - RETENTION, _ENTRIES_KEPT, _MOST_ENTRIES)
+            self.lessons.compact(now - RETENTION)
             self.contacts.prune(_CONTACTS_KEPT)

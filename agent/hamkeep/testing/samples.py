@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from hamkeep.api import Document, Label
 from hamkeep.demo.generated_mail import MailGenerator
-from hamkeep.mail.document import build_document
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import read_message
 
 Lessons = list[tuple[Document, Label]]
@@ -24,7 +24,7 @@ _ODD_MAIL = (
 
 def make_document(message: str | bytes) -> Document:
     """A message (headers, a blank line, a body) as hamkeep would hand it to a classifier."""
-    return build_document(read_message(message.encode() if isinstance(message, str) else message))
+    return ParsedMessage(read_message(message.encode() if isinstance(message, str) else message))
 
 
 def generated_lessons(count: int, seed: int) -> Lessons:

@@ -1,1 +1,1 @@
-"""From lessons to models, and from models to verdicts."""
+"""From lessons to a model. Start with `building`, which decides whether to load, extend or fit one."""

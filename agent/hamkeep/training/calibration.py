@@ -9,8 +9,8 @@ import numpy as np
 from hamkeep.api import Label, State
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
+from hamkeep.training.arrays import Floats, Mask
 from hamkeep.training.fusion import ClassifierMetadata, Fusion, fit_fusion, is_ham_alone
-from hamkeep.training.judgement import Floats, Mask
 from hamkeep.training.suspects import WrongLabels, estimate_wrong_labels
 
 

@@ -18,13 +18,13 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 from numpy.typing import NDArray
 
 from hamkeep.api import State
-from hamkeep.training.checkpoint_header import FILE_NAME, Damaged, Summary, pack_header, read_header
+from hamkeep.training.checkpoint_header import FILE_NAME, Damaged, Header, pack_header, read_header
 
 _ALIGNMENT = 64
 _ABANDONED = 600  # seconds after which a draft can only be that of a killed process
 
 
-def write_checkpoint(directory: Path, summary: Summary, arrays: State) -> None:
+def write_checkpoint(directory: Path, header: Header, arrays: State) -> None:
     directory.mkdir(mode=0o700, exist_ok=True)
     for draft in directory.glob("draft-*"):
         with suppress(FileNotFoundError):
@@ -40,7 +40,7 @@ def write_checkpoint(directory: Path, summary: Summary, arrays: State) -> None:
     try:
         # No fsync: what a power cut spoils fails its checksum, and is rebuilt.
         with os.fdopen(handle, "wb") as file:
-            file.write(pack_header(summary, layout))
+            file.write(pack_header(header, layout))
             for content in contents:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 file.write(content.data)
@@ -49,10 +49,10 @@ def write_checkpoint(directory: Path, summary: Summary, arrays: State) -> None:
         Path(name).unlink(missing_ok=True)
 
 
-def read_checkpoint(directory: Path) -> tuple[Summary, dict[str, NDArray[Any]]]:
-    """The arrays may be written to; the file is not changed by that."""
+def read_checkpoint(directory: Path, *, verify: bool = True) -> tuple[Header, dict[str, NDArray[Any]]]:
+    """Return the header and the arrays, which may be written to without changing the file."""
     with (directory / FILE_NAME).open("rb") as file:
-        summary, layout = read_header(file)
+        header, layout = read_header(file)
         offset = file.tell()
         if os.name == "nt":  # Windows cannot replace a file that is mapped
             whole = np.fromfile(file, np.uint8, offset=-offset)
@@ -64,8 +64,8 @@ def read_checkpoint(directory: Path) -> tuple[Summary, dict[str, NDArray[Any]]]:
         offset += -offset % _ALIGNMENT
         size = math.prod(shape) * dtype.itemsize
         content = whole[offset : offset + size]
-        if len(content) < size or zlib.crc32(content.data) != checksum:
+        if len(content) < size or (verify and zlib.crc32(content.data) != checksum):
             raise Damaged
         arrays[name] = content.view(dtype).reshape(shape)
         offset += size
-    return summary, arrays
+    return header, arrays

@@ -4,22 +4,31 @@ import json
 import os
 import struct
 import zlib
+from collections.abc import Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
-
-from hamkeep.training.doubt import Contradiction
 
 FILE_NAME = "checkpoint"
 _LEAD = struct.Struct("<II")
 
 
-class Summary(NamedTuple):
-    """What a checkpoint holds, which can be read without its arrays."""
+class Contradiction(StrEnum):
+    """What contradicts a lesson that is set aside."""
 
-    fingerprint: str  # of the code and the options that made it
+    CORRECTIONS = "corrections"
+    LESSONS = "lessons"
+
+
+class Header(NamedTuple):
+    """What a checkpoint was made from."""
+
+    fingerprint: str  # of the classifiers, their options and the features
+    options: Mapping[str, Any]  # each classifier's, so that it can answer while changed ones are learned
+    absent: list[str]  # the classifiers that failed, and so have no state here
     lessons: int  # how many of the active lessons, from the first on
     digest: str  # of those
-    suspects: dict[int, Contradiction]  # by lesson number
+    suspects: Mapping[int, Contradiction]  # by lesson number
 
 
 class Damaged(Exception):
@@ -30,27 +39,37 @@ class OtherLayout(Damaged):
     """Another version of hamkeep wrote it."""
 
 
-def pack_header(summary: Summary, layout: list[Any]) -> bytes:
-    header = json.dumps([summary, layout]).encode()
-    return _LEAD.pack(zlib.crc32(header), len(header)) + header
+def saved_header(directory: Path) -> Header | None:
+    """Return the header of the checkpoint in this folder, or None if there is none that can be read."""
+    try:
+        with (directory / FILE_NAME).open("rb") as file:
+            return read_header(file)[0]
+    except (OSError, Damaged):
+        return None
 
 
-def read_summary(directory: Path) -> Summary:
-    with (directory / FILE_NAME).open("rb") as file:
-        return read_header(file)[0]
+def saved_suspects(directory: Path) -> Mapping[int, Contradiction]:
+    header = saved_header(directory)
+    return header.suspects if header else {}
 
 
-def read_header(file: BinaryIO) -> tuple[Summary, list[Any]]:
+def pack_header(header: Header, layout: list[Any]) -> bytes:
+    packed = json.dumps([header, layout]).encode()
+    return _LEAD.pack(zlib.crc32(packed), len(packed)) + packed
+
+
+def read_header(file: BinaryIO) -> tuple[Header, list[Any]]:
+    """Return the header, and the name, type, shape and checksum of each array that follows it."""
     lead = file.read(_LEAD.size)
     if len(lead) < _LEAD.size:
         raise Damaged
     checksum, length = _LEAD.unpack(lead)
-    header = file.read(min(length, os.fstat(file.fileno()).st_size))
-    if not header or zlib.crc32(header) != checksum:
+    packed = file.read(min(length, os.fstat(file.fileno()).st_size))
+    if not packed or zlib.crc32(packed) != checksum:
         raise Damaged
-    summary, layout = json.loads(header)
-    if len(summary) != len(Summary._fields):
+    values, layout = json.loads(packed)
+    if len(values) != len(Header._fields):
         raise OtherLayout
-    fingerprint, lessons, digest, suspects = summary
-    doubts = {int(number): Contradiction(doubt) for number, doubt in suspects.items()}
-    return Summary(fingerprint, lessons, digest, doubts), layout
+    header = Header(*values)
+    suspects = {int(number): Contradiction(why) for number, why in header.suspects.items()}
+    return header._replace(suspects=suspects), layout

@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hamkeep.api import Document, Label, Objection, State
+from hamkeep.training.arrays import Floats
+from hamkeep.training.features import Case
 from hamkeep.training.fusion import ClassifierMetadata
 from hamkeep.training.guarded import GuardedClassifier
-from hamkeep.training.judgement import Floats
-from hamkeep.training.reading import Case
 from hamkeep.training.registry import Recipe
 
 #: Each classifier's log-odds, or None where it abstains.
@@ -19,39 +21,34 @@ logger = logging.getLogger(__name__)
 
 class Ensemble:
     def __init__(self, recipes: Mapping[str, Recipe]) -> None:
-        self.members = [GuardedClassifier(name, recipe) for name, recipe in recipes.items()]
-        self.metadata = [
-            ClassifierMetadata(member.initial_trust, member.needs_spam) for member in self.members
-        ]
+        self.classifiers = [GuardedClassifier(name, recipe) for name, recipe in recipes.items()]
+        self.metadata = [ClassifierMetadata(each.initial_trust, each.needs_spam) for each in self.classifiers]
         self._owners: list[GuardedClassifier] = []  # of tables: the others read one of theirs
-        for member in self.members:
-            if not any(map(member.share_tables, self._owners)):
-                self._owners.append(member)
-
-    def scores(self, document: Document) -> Scores:
-        return {member.name: member.score(document) for member in self.members}
+        for each in self.classifiers:
+            if not any(map(each.share_tables, self._owners)):
+                self._owners.append(each)
 
     def scores_of_each(self, documents: Sequence[Document]) -> Sequence[Scores]:
         """One classifier at a time, so that it stays in the processor's cache."""
         rows: list[dict[str, float | None]] = [{} for _ in documents]
-        for member in self.members:
+        for each in self.classifiers:
             for row, document in zip(rows, documents, strict=True):
-                row[member.name] = member.score(document)
+                row[each.name] = each.score(document)
         return rows
 
     def score_all(self, documents: Sequence[Document]) -> Floats:
         """A row for each, with 0 for abstaining."""
         rows = [[score or 0.0 for score in scores.values()] for scores in self.scores_of_each(documents)]
-        return np.array(rows).reshape(len(documents), len(self.members))
+        return np.array(rows).reshape(len(documents), len(self.classifiers))
 
-    def unaided(self, scores: Scores) -> float | None:
-        """The mean of the scores of the classifiers that need no spam."""
-        given = [scores[member.name] for member in self.members if not member.needs_spam]
+    def sender_score(self, scores: Scores) -> float | None:
+        """Return the mean of the scores of the classifiers that need no spam."""
+        given = [scores[each.name] for each in self.classifiers if not each.needs_spam]
         counted = [score for score in given if score is not None]
         return sum(counted) / len(counted) if counted else None
 
     def objection(self, document: Document) -> Objection | None:
-        return next(filter(None, (member.objection(document) for member in self.members)), None)
+        return next(filter(None, (each.objection(document) for each in self.classifiers)), None)
 
     def learn_all(self, cases: Sequence[Case]) -> None:
         for owner in self._owners:
@@ -71,20 +68,29 @@ class Ensemble:
                     *(owner.name, *revision),
                 )
 
-    def export_state(self) -> State | None:
-        """None if a classifier cannot give its own."""
-        arrays = {"started": np.array([member.started for member in self.members])}
+    @property
+    def absent(self) -> list[str]:
+        """The classifiers that failed to start or to load their state, and so abstain."""
+        return [each.name for each in self.classifiers if not each.started]
+
+    def export_state(self) -> tuple[State, list[str]]:
+        """Return all that was learned, and the names of the classifiers that are not in it."""
+        arrays: dict[str, NDArray[Any]] = {}
+        absent = self.absent
         for owner in self._owners:
             if (state := owner.export_state()) is None:
-                return None
-            arrays |= {f"{owner.name}/{name}": array for name, array in state.items()}
-        return arrays
+                absent.append(owner.name)
+            else:
+                arrays |= {f"{owner.name}/{name}": array for name, array in state.items()}
+        return arrays, absent
 
-    def load_state(self, arrays: State) -> bool:
-        """Returns whether it could. A classifier that starts only now has learned nothing."""
-        if arrays["started"].tolist() != [member.started for member in self.members]:
-            return False
-        return all(owner.load_state(_within(arrays, f"{owner.name}/")) for owner in self._owners)
+    @classmethod
+    def from_state(cls, recipes: Mapping[str, Recipe], arrays: State, absent: Collection[str]) -> Self:
+        ensemble = cls(recipes)
+        for owner in ensemble._owners:
+            if owner.name in absent or not owner.load_state(_within(arrays, f"{owner.name}/")):
+                owner.withdraw()
+        return ensemble
 
 
 def _within(arrays: State, prefix: str) -> State:

@@ -4,26 +4,24 @@ The lessons are shuffled. The first few hundred are cross-validated, again and a
 are doubted. Each later one is scored just before it is learned, so a large log streams through once.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hamkeep.api import Label
+from hamkeep.api import Document, Label
 from hamkeep.batching import batches
-from hamkeep.config.settings import FilterSettings
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, no_progress
+from hamkeep.training.arrays import Floats, Mask
 from hamkeep.training.calibration import Calibration, are_spam, calibrate
-from hamkeep.training.doubt import Contradiction
+from hamkeep.training.checkpoint_header import Contradiction
 from hamkeep.training.ensemble import Ensemble
-from hamkeep.training.judgement import Floats, Mask
+from hamkeep.training.features import Case, Read
 from hamkeep.training.model import Model
 from hamkeep.training.order import fitted_count, shuffled
-from hamkeep.training.reading import Case, Read, Rereading
 from hamkeep.training.registry import Recipe
-from hamkeep.training.senders import Corrections, Senders
 
 _SAMPLE, _LARGEST_SAMPLE = 256, 1024  # it is held in memory
 _FEWEST_OF_A_CLASS = 24
@@ -32,42 +30,63 @@ _MOST_ROUNDS = 4
 _BATCH = 16
 
 
-def build_model(
+def fit_model(
     active: Sequence[Lesson],
     read: Read,
     recipes: Mapping[str, Recipe],
-    settings: FilterSettings,
+    overruled: Collection[int] = (),
     progress: Progress = no_progress,
 ) -> Model:
-    """The model of these lessons, from nothing."""
-    strong = [lesson for lesson in active if not lesson.source.inferred]
-    corrections = Corrections(read(strong) if len(strong) < len(active) else ())
-    senders, suspects = Senders(), {}
-
-    def not_overruled(cases: Iterable[Case]) -> Iterator[Case]:
-        for case in cases:
-            senders.note(case)
-            if corrections.overrule(case):
-                suspects[case.lesson.number] = Contradiction.CORRECTIONS
-            else:
-                yield case
-
+    """Return the model of these lessons, from nothing. Those whose numbers are `overruled` are set aside."""
     fitted = fitted_count(active)
-    sample, rest = _split(shuffled(active[:fitted]))
+    sample, rest = (_without(part, overruled) for part in _split(shuffled(active[:fitted])))
     fitting = _Fitting(recipes)
-    fitting.take_sample(list(not_overruled(read(sample))))
-    fitting.take_rest(not_overruled(progress(read(rest), "Learning", len(rest))))
-    fitting.panel.revise(Rereading(read, fitting.believed))
-    model = Model(fitting.panel, fitting.calibration(), senders, suspects, settings)
+    fitting.take_sample(list(read(sample)))
+    fitting.take_rest(progress(read(rest), "Learning", len(rest)))
+    fitting.ensemble.revise(_Rereading(read, fitting.believed))
     # The doubted get a second hearing from the finished model, as if they had only now been given.
-    for case in not_overruled(read([*fitting.doubted, *active[fitted:]])):
-        model.append(case)
-    return model
+    model = Model(fitting.ensemble, fitting.calibration(), {})
+    return append_lessons(model, [*fitting.doubted, *active[fitted:]], read, overruled)
+
+
+def append_lessons(
+    model: Model, lessons: Sequence[Lesson], read: Read, overruled: Collection[int] = ()
+) -> Model:
+    """Return the model with these later lessons. It takes over the tables of `model`, which is used up."""
+    ensemble, calibration = model.ensemble, model.calibration
+    suspects = {**model.suspects, **dict.fromkeys(overruled, Contradiction.CORRECTIONS)}
+    for lesson, document in read(_without(lessons, overruled)):
+        if lesson.source.inferred and calibration.contradicts([lesson], ensemble.score_all([document])):
+            suspects[lesson.number] = Contradiction.LESSONS
+        else:
+            ensemble.learn_correction(document, lesson.label)
+    return Model(ensemble, calibration, suspects)
+
+
+def _without(lessons: Iterable[Lesson], numbers: Collection[int]) -> list[Lesson]:
+    return [lesson for lesson in lessons if lesson.number not in numbers]
+
+
+class _Rereading:
+    """A collection of labelled documents that are read again for each pass over it."""
+
+    def __init__(self, read: Read, lessons: Sequence[Lesson]) -> None:
+        self._read = read
+        self._lessons = lessons
+
+    def __len__(self) -> int:
+        return len(self._lessons)
+
+    def __iter__(self) -> Iterator[tuple[Document, Label]]:
+        return ((document, lesson.label) for lesson, document in self._read(self._lessons))
+
+    def __contains__(self, lesson: object) -> bool:
+        return any(lesson == other for other in self)
 
 
 class _Fitting:
     def __init__(self, recipes: Mapping[str, Recipe]) -> None:
-        self.panel = Ensemble(recipes)
+        self.ensemble = Ensemble(recipes)
         self.believed: list[Lesson] = []
         self.doubted: list[Lesson] = []
         self._recipes = recipes
@@ -80,7 +99,7 @@ class _Fitting:
         doubted = np.zeros(len(cases), bool)
         for _ in range(_MOST_ROUNDS):
             scores, before = self._cross_validate(cases, doubted), doubted
-            doubted = calibrate(lessons, scores, self.panel.metadata).contradicts(lessons, scores)
+            doubted = calibrate(lessons, scores, self.ensemble.metadata).contradicts(lessons, scores)
             if (doubted != before).sum() <= len(cases) // 100:
                 break
         self._take(cases, scores, doubted)
@@ -90,7 +109,7 @@ class _Fitting:
         for batch in batches(cases, _BATCH):
             if len(self._scored) >= 1.5 * calibrated:
                 calibration, calibrated = self.calibration(), len(self._scored)
-            scores = self.panel.score_all([document for _, document in batch])
+            scores = self.ensemble.score_all([document for _, document in batch])
             self._take(batch, scores, calibration.contradicts([lesson for lesson, _ in batch], scores))
 
     def calibration(self) -> Calibration:
@@ -98,7 +117,7 @@ class _Fitting:
         places, sizes = _within_classes(are_spam(self._scored))
         later = sizes - places <= np.maximum(_SAMPLE, sizes * 3 // 4)
         lessons = list(compress(self._scored, later))
-        return calibrate(lessons, np.concatenate(self._scores)[later], self.panel.metadata)
+        return calibrate(lessons, np.concatenate(self._scores)[later], self.ensemble.metadata)
 
     def _cross_validate(self, cases: Sequence[Case], doubted: Mask) -> Floats:
         # Each fold is a stretch of each class, so that one more lesson leaves the others in their folds.
@@ -106,12 +125,12 @@ class _Fitting:
         folds = places * _FOLDS // sizes
         scores = np.zeros((len(cases), len(self._recipes)))
         for fold in range(_FOLDS):
-            panel, held_out = Ensemble(self._recipes), folds == fold
-            panel.learn_all(list(compress(cases, ~held_out & ~doubted)))
+            ensemble, held_out = Ensemble(self._recipes), folds == fold
+            ensemble.learn_all(list(compress(cases, ~held_out & ~doubted)))
             for lesson, document in compress(cases, ~held_out & doubted):
                 if not lesson.source.inferred:
-                    panel.learn_correction(document, lesson.label)
-            scores[held_out] = panel.score_all([document for _, document in compress(cases, held_out)])
+                    ensemble.learn_correction(document, lesson.label)
+            scores[held_out] = ensemble.score_all([document for _, document in compress(cases, held_out)])
         return scores
 
     def _take(self, cases: Sequence[Case], scores: Floats, doubted: Mask) -> None:
@@ -120,7 +139,7 @@ class _Fitting:
         self._scores.append(scores)
         self.believed += compress(lessons, ~doubted)
         self.doubted += compress(lessons, doubted)
-        self.panel.learn_all(list(compress(cases, ~doubted)))
+        self.ensemble.learn_all(list(compress(cases, ~doubted)))
 
 
 def _split(lessons: list[Lesson]) -> tuple[list[Lesson], list[Lesson]]:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamkeep.training.judgement import Floats, Mask
-from hamkeep.training.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
+from hamkeep.training.arrays import Floats, Mask
+from hamkeep.training.readiness import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 from hamkeep.training.suspects import estimate_wrong_labels
 
 _TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth

@@ -32,6 +32,10 @@ class GuardedClassifier:
     def started(self) -> bool:
         return not isinstance(self._classifier, _Absent)
 
+    def withdraw(self) -> None:
+        """Abstain from now on."""
+        self._classifier = _Absent()
+
     def share_tables(self, other: "GuardedClassifier") -> bool:
         return self._attempt(
             "share tables", lambda: bool(self._classifier.share_tables(other._classifier)), False

@@ -1,151 +1,102 @@
-"""Keeping an account's model in step with its lesson log.
+"""Keeping an account's model in step with its lesson log."""
 
-A model is a checkpoint and the lessons appended since. Any other change to the log is met by a rebuild, so
-the model is always the one that `build_model` would give for the lessons that stand.
-"""
-
-import time
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from hamkeep.config.settings import DAY, ClassifierOptions, FilterSettings
-from hamkeep.mail.document import build_document, build_documents
-from hamkeep.mail.extract import Extract
+from hamkeep.config.settings import ClassifierOptions, FilterSettings
+from hamkeep.errors import HamkeepError
+from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Lesson
-from hamkeep.terms import Progress, Verdict, no_progress
+from hamkeep.terms import Label, Progress, no_progress
 from hamkeep.training import registry
-from hamkeep.training.cache import Cache, Extent
-from hamkeep.training.fitting import build_model
-from hamkeep.training.judgement import Explanation, Judgement
+from hamkeep.training.building import Build, CannotSave, current_build, load_build, save_build
+from hamkeep.training.features import cache_missing_features
 from hamkeep.training.model import Model
-from hamkeep.training.needs import Stage, readiness
 from hamkeep.training.order import surplus
-from hamkeep.training.reading import Decode, Log, Reader, decode_extracts
+from hamkeep.training.readiness import readiness
 
-UNDO_REACH = 90 * DAY
-MOST_UNSAVED = 16  # appending this many again at each start costs less than writing the tables for each
+logger = logging.getLogger(__name__)
 
 
 class Learner:
-    """For one thread at a time. Any number of processes may each have one for the same account."""
+    """It builds in the caller's thread. Any number of processes may each have one for the same account."""
 
     def __init__(
         self,
         settings: FilterSettings,
         options: ClassifierOptions,
-        log: Log,
-        cache_dir: Path | None,
-        clock: Callable[[], float] = time.time,
-        decode: Decode = decode_extracts,
-        workers: int = 1,  # more fork, which only a command may do
-        before_rebuild: Callable[[], None] = lambda: None,
+        log: LessonLog,
+        directory: Path | None,  # for the checkpoint
+        before_fitting: Callable[[], None] = lambda: None,
     ) -> None:
-        self.outlook: str | None = None  # as of the last `catch_up`
+        self.readiness = readiness(dict.fromkeys(Label, 0), settings)  # as of the last `catch_up`
         self._settings = settings
         self._recipes = registry.recipes(settings.classifiers, options)
         self._log = log
-        self._cache = cache_dir and Cache(cache_dir, self._recipes, settings)
-        self._clock = clock
-        self._before_rebuild = before_rebuild
-        self._read = Reader(log, decode, workers).read
-        self._edition: tuple[int, ...] | None = None  # of the log, when it was last followed
-        self._enough = False
-        self._in_memory: tuple[Model, Extent] | None = None
-        self._saved = False  # whether the checkpoint is near enough to stand in for what is in memory
-        self._saved_lessons = 0
+        self._directory = directory
+        self._before_fitting = before_fitting
+        self._log_version: tuple[int, ...] | None = None
+        self._build: Build | None = None
 
     @property
-    def ready(self) -> bool:
-        """Whether enough has been taught to move mail."""
-        self.catch_up()
-        return self._enough
+    def model(self) -> Model | None:
+        """The latest model, or None while the account is still learning."""
+        if self.readiness.can_sort and self._build is None:
+            self._bring_up_to_date(no_progress)
+        return self._build.model if self._build and self.readiness.can_sort else None
 
     @property
-    def model(self) -> Model:
-        """At least as recent as the last `catch_up`."""
-        return self._in_memory[0] if self._in_memory else self._follow(self._log.active(), no_progress)
+    def awaits_model(self) -> bool:
+        """Whether there are enough lessons to sort by, but no model of them yet."""
+        return self.readiness.can_sort and self.model is None
+
+    @property
+    def failure(self) -> HamkeepError | None:
+        """Why the last build failed, if that happened out of the caller's sight."""
+        return None
 
     def catch_up(self, progress: Progress = no_progress) -> None:
-        """Trim a full log, bring the model up to it, and save that if it is worth it."""
-        if self._log.version() == self._edition:
+        """Trim a full log, and see to it that the model follows."""
+        if self._log.version() == self._log_version:
             return
         # In this order, a lesson that another process adds in between only causes a second look.
         version, active = self._log.version(), self._log.active()
         if excess := surplus(active):
-            self._log.trim(lesson.key for lesson in excess)
+            self._log.trim([lesson.key for lesson in excess])
             version, active = self._log.version(), self._log.active()
-        stage, _, self.outlook = readiness(Counter(lesson.label for lesson in active), self._settings)
-        self._enough = stage != Stage.LEARNING
-        if self._enough:
+        self.readiness = readiness(Counter(lesson.label for lesson in active), self._settings)
+        if self.readiness.can_sort:
             self._follow(active, progress)
-        else:
-            self._in_memory = None  # built only if a score is asked for
-        self._edition = version
+        self._log_version = version
 
-    def judge(self, extract: Extract) -> Judgement:
-        """Until it is `ready`, every verdict is unsure."""
-        return self._tempered(self.model.judge(build_document(extract)))
-
-    def explain(self, extract: Extract) -> Explanation:
-        return self.explain_all([extract])[0]
-
-    def explain_all(self, extracts: Sequence[Extract]) -> list[Explanation]:
-        explanations = map(self.model.explain, build_documents(extracts))
-        return [replace(each, judgement=self._tempered(each.judgement)) for each in explanations]
+    def wait_for_model(self, progress: Progress = no_progress) -> None:
+        """Return once `model` holds every active lesson."""
+        self.catch_up(progress)
 
     def release(self) -> None:
         """Drop the tables, if they can come back from the checkpoint when they are next needed."""
-        if self._saved:
-            self._in_memory = None
+        if self._build and self._build.saved:
+            self._build = None
 
-    def _tempered(self, judgement: Judgement) -> Judgement:
-        return judgement if self._enough else replace(judgement, verdict=Verdict.UNSURE)
+    def close(self) -> None:
+        """Let go of the account's files."""
+        self._build = None
 
-    def _follow(self, active: Sequence[Lesson], progress: Progress) -> Model:
-        # The learner lets go of the model meanwhile, so that an interruption leaves nothing half taught.
-        start, self._in_memory = self._in_memory, None
-        model = self._extend(start, active)
-        if not model and self._cache and (start := self._cache.load(active)):
-            self._saved, self._saved_lessons = True, start[1].lessons
-            model = self._extend(start, active)
-        if not model:
-            del start  # never two sets of tables at once
-            self._before_rebuild()
-            model = build_model(active, self._read, self._recipes, self._settings, progress)
-            self._saved = False
-        self._in_memory = model, Extent.of(active)
-        if (
-            self._cache
-            and self._enough
-            and (not self._saved or len(active) >= self._saved_lessons + MOST_UNSAVED)
-        ):
-            self._saved, self._saved_lessons = self._cache.save(*self._in_memory), len(active)
-            self._log.compact(self._clock() - UNDO_REACH)
-        return model
+    def _follow(self, active: Sequence[Lesson], progress: Progress) -> None:
+        self._bring_up_to_date(progress)
 
-    def _extend(self, start: tuple[Model, Extent] | None, active: Sequence[Lesson]) -> Model | None:
-        if start is None or not start[1].leads_to(active):
-            return None
-        model, extent = start
-        suspects = len(model.suspects)
-        if not all(map(model.append, self._read(active[extent.lessons :]))):
-            return None
-        self._saved &= len(model.suspects) == suspects  # `status` reads them from the checkpoint
-        return model
+    def _bring_up_to_date(self, progress: Progress) -> None:
+        cache_missing_features(self._log, progress)
+        self._build = current_build(self._log, self._recipes, self._hand_over, progress, self._before_fitting)
+        if self._directory:
+            try:
+                self._build = save_build(self._directory, self._build)
+            except CannotSave as error:
+                logger.warning("%s", error)  # it is only a cache
 
-
-def model_in_memory(
-    settings: FilterSettings, options: ClassifierOptions, log: Log, cache_dir: Path, progress: Progress
-) -> Model:
-    """The model that a `Learner` would come to, with nothing trimmed, compacted or saved on the way."""
-    recipes, read = registry.recipes(settings.classifiers, options), Reader(log, decode_extracts, 1).read
-    active = log.active()
-    excess = set(surplus(active))
-    active = [lesson for lesson in active if lesson not in excess]
-    if saved := Cache(cache_dir, recipes, settings).load(active):
-        if all(map(saved[0].append, read(active[saved[1].lessons :]))):
-            return saved[0]
-        del saved  # never two sets of tables at once
-    return build_model(active, read, recipes, settings, progress)
+    def _hand_over(self) -> Build | None:
+        """The learner lets go of its model, so that an interruption leaves nothing half taught."""
+        held, self._build = self._build, None
+        return load_build(self._directory, self._recipes) if self._directory else held

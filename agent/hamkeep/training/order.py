@@ -9,7 +9,7 @@ from typing import TypeVar
 from hamkeep.api import Label
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
-from hamkeep.training.needs import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
+from hamkeep.training.readiness import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamkeep.training.judgement import Floats, Mask
+from hamkeep.training.arrays import Floats, Mask
 
 # Even tidy folders hold a few wrong labels. Near a half, there is no telling which are the right ones.
 _FEWEST_WRONG, _MOST_WRONG = 0.004, 0.4

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from hamkeep.api import Label
 from hamkeep.app.digest.news import Kind, Link, News, Row, Section
 from hamkeep.app.digest.unlinking import unlinked
-from hamkeep.mail.addresses import display_name, last_address
+from hamkeep.mail.addresses import display_name, shown_address
 from hamkeep.mail.digests import DOMAIN
 
 _PLAIN_ADDRESS = re.compile(r"[\w+'-]+(\.[\w+'-]+)*@[\w-]+(\.[\w-]+)*", re.ASCII)
@@ -77,7 +77,7 @@ def _section(section: Section, link: Link | None) -> _ShownSection:
 
 def _row(row: Row, kind: Kind, link: Link | None) -> _ShownRow:
     entry, summary = row
-    address = last_address(entry.sender)
+    address = shown_address(entry.sender)
     name = display_name(entry.sender) if address else entry.sender or "(no sender)"
     strongest = {reason.towards: reason.text for reason in reversed(summary.reasons)}
     reasons = [

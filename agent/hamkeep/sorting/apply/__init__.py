@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from hamkeep.batching import batches
-from hamkeep.sorting.apply.decisions import decide
 from hamkeep.sorting.apply.moves import IN_FLIGHT, Mover
+from hamkeep.sorting.apply.verdicts_and_lessons import carry_out
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.steps import Close, Dismiss, Learn, Mark, Retract, ReviewJunked, Sort, Step
@@ -23,7 +23,7 @@ def apply(
     *,
     judging: bool,
 ) -> None:
-    """Without `judging`, only the user's word and hamkeep's earlier moves. The other steps stay due."""
+    """Without `judging`, carry out only explicit lessons, requests and pending moves. The rest stay due."""
     report.problems += snapshot.problems
     report.unfinished = snapshot.unsettled
     mover = Mover(tools, snapshot, report)
@@ -33,7 +33,7 @@ def apply(
             tools.announce(Effort.BULK)
         chunks = list(batches(chosen, IN_FLIGHT))
         for chunk in progress(chunks, doing) if len(chunks) > 1 else chunks:
-            decide(tools, snapshot, chunk, mover, report)
+            carry_out(tools, snapshot, chunk, mover, report)
 
     for some in batches(step for step in steps if isinstance(step.action, Close | Dismiss | None)):
         with tools.state.database.transaction():
@@ -50,6 +50,9 @@ def apply(
     ]
     if judging and (sortings or inferred):
         tools.learner.catch_up(progress)
+        if tools.learner.awaits_model:
+            report.postponed = True
+            return
         in_batches(sortings, "Sorting")
         in_batches(inferred, "Learning")
 

@@ -12,14 +12,15 @@ from hamkeep.imap.fetching import Contents, Fetched, Unreadable, batch_size
 from hamkeep.imap.roles import Layout
 from hamkeep.imap.visits import Numbering, Place
 from hamkeep.mail.extract import READ_LIMIT
-from hamkeep.mail.identity import Identity, identifiable, identify
-from hamkeep.mail.uploads import first_received
+from hamkeep.mail.fingerprint import Fingerprint, identifiable, identify
+from hamkeep.mail.raw_message import RawMessage
+from hamkeep.mail.received import first_received
 from hamkeep.sorting.digests import recognise_digest
 from hamkeep.sorting.observe.folders import pass_over
 from hamkeep.sorting.reading import flags_of, note_unreadable
-from hamkeep.sorting.snapshot import numbering, place_in
+from hamkeep.sorting.sent_mail import remember_sent
+from hamkeep.sorting.snapshot import Download, numbering, place_in
 from hamkeep.sorting.tools import BULK, Effort, Tools
-from hamkeep.sorting.trust import remember_sent
 from hamkeep.store.messages import Namesake
 from hamkeep.store.records import Copy, Discovery, Folder
 from hamkeep.terms import Progress, Role
@@ -39,7 +40,7 @@ class Identifier:
     """It commits as it goes, so that a stopped first run resumes where it was."""
 
     def __init__(self, tools: Tools, layout: Layout, now: float, progress: Progress) -> None:
-        self.contents: dict[Place, Fetched] = {}
+        self.contents: dict[Place, Download] = {}
         self._tools = tools
         self._layout = layout
         self._now = now
@@ -94,38 +95,32 @@ class Identifier:
                 READ_LIMIT if self._room > 0 and any(place.folder in judged for place in chunk) else _GLANCE
             )
             contents = mailbox.read([place for place in chunk if folders[place.folder] not in failed], limit)
-            self._hold(contents, limit)
             too_short = [place for place, content in contents.items() if _too_short(content, limit)]
             contents = {place: content for place, content in contents.items() if place not in too_short}
             for longer in batches(too_short, batch_size(READ_LIMIT)):
-                failed |= self._record(folders, self._hold(mailbox.read(longer, READ_LIMIT), READ_LIMIT), why)
-            failed |= self._record(folders, contents, why)
+                failed |= self._record(folders, mailbox.read(longer, READ_LIMIT), READ_LIMIT, why)
+            failed |= self._record(folders, contents, limit, why)
         return failed
 
-    def _hold(self, contents: Contents, limit: int) -> Contents:
-        for place, content in contents.items():
-            if (
-                isinstance(content, Fetched)
-                and self._room > 0
-                and (limit == READ_LIMIT or len(content.raw) < limit)
-            ):
-                self.contents[place] = content
-                self._room -= len(content.raw)
-        return contents
-
-    def _record(self, folders: Mapping[Numbering, Folder], contents: Contents, why: _Why) -> set[Folder]:
+    def _record(
+        self, folders: Mapping[Numbering, Folder], contents: Contents, limit: int, why: _Why
+    ) -> set[Folder]:
         state = self._tools.state
         answered = [(place, one) for place, one in sorted(contents.items()) if not isinstance(one, Refused)]
         for some in batches(answered, _MOST_A_COMMIT):
             with state.database.transaction():
                 for name, inside in groupby(some, key=lambda pair: pair[0].folder):
-                    self._record_in(folders[name], {place.uid: content for place, content in inside}, why)
+                    self._record_in(
+                        folders[name], {place.uid: content for place, content in inside}, limit, why
+                    )
         refused = {folders[place.folder]: one for place, one in contents.items() if isinstance(one, Refused)}
         for folder, refusal in refused.items():
             pass_over(self._tools, self._layout, folder.name, refusal)
         return set(refused)
 
-    def _record_in(self, folder: Folder, contents: Mapping[int, Fetched | Unreadable], why: _Why) -> None:
+    def _record_in(
+        self, folder: Folder, contents: Mapping[int, Fetched | Unreadable], limit: int, why: _Why
+    ) -> None:
         state = self._tools.state
         fetched = {uid: content for uid, content in contents.items() if isinstance(content, Fetched)}
         for uid in contents.keys() - fetched:
@@ -133,9 +128,13 @@ class Identifier:
         for uid, content in fetched.items():
             found = folder.origin if uid < folder.origin_uidnext else None
             restored = why == _Why.ARRIVED and uid <= folder.highest_uid
-            self._add(folder, uid, content, Discovery.RESTORED if restored else found)
+            message = RawMessage(content.raw)
+            if self._room > 0 and (limit == READ_LIMIT or len(content.raw) < limit):
+                self.contents[place_in(folder, uid)] = Download(message, content.flags)
+                self._room -= len(content.raw)
+            self._add(folder, uid, content, message, Discovery.RESTORED if restored else found)
             if folder.role == Role.SENT:
-                remember_sent(state.contacts, content.raw, content.received_at)
+                remember_sent(state.contacts, message, content.received_at)
         if (
             folder.origin == Discovery.FIRST_RUN
             and why != _Why.BACKLOG
@@ -145,17 +144,19 @@ class Identifier:
         state.folders.add_uids(folder, list(contents))
         state.folders.clear_failures(folder, list(fetched))
 
-    def _add(self, folder: Folder, uid: int, content: Fetched, origin: Discovery | None) -> None:
+    def _add(
+        self, folder: Folder, uid: int, content: Fetched, message: RawMessage, origin: Discovery | None
+    ) -> None:
         messages, now = self._tools.state.messages, self._now
-        identity, received_at = identify(content.raw), first_received(content.raw, content.received_at)
-        if known := _recognise(identity, messages.namesakes(identity.header_hash), folder.role):
+        fingerprint, received_at = identify(message), first_received(message, content.received_at)
+        if known := _recognise(fingerprint, messages.namesakes(fingerprint.header_hash), folder.role):
             message_id = known.id
-            messages.seen_again(message_id, identity.body_hash, now)
+            messages.seen_again(message_id, fingerprint.body_hash, now)
         else:
             message_id = messages.add(
-                identity.key, identity.header_hash, identity.body_hash, received_at, now
+                fingerprint.key, fingerprint.header_hash, fingerprint.body_hash, received_at, now
             )
-            if recognise_digest(self._tools.state.digests, content.raw):
+            if recognise_digest(self._tools.state.digests, message):
                 messages.note_digest(message_id)
         # After its last placing even if the clock has been set back, or a drag would teach nothing.
         found_at = max(now, known.since) if known and known.since else now
@@ -182,12 +183,12 @@ def _too_short(content: object, limit: int) -> bool:
     )
 
 
-def _recognise(identity: Identity, namesakes: list[Namesake], role: Role) -> Namesake | None:
+def _recognise(fingerprint: Fingerprint, namesakes: list[Namesake], role: Role) -> Namesake | None:
     for known in namesakes:
-        if identity.key == known.key or identity.body_hash == known.body_hash:
+        if fingerprint.key == known.key or fingerprint.body_hash == known.body_hash:
             return known
     # Outlook rebuilds the body as it moves a message, and may upload a rescue before deleting the original.
-    for known in namesakes if identity.has_received else ():
+    for known in namesakes if fingerprint.has_received else ():
         rescued = known.role in (Role.SPAM, Role.UNSURE) and role in (Role.INBOX, Role.KEPT)
         if not known.live or known.moving or rescued:
             return known

@@ -1,4 +1,4 @@
-"""The sender table, the cache of features, the builder's last error, and plainer names."""
+"""The sender table, the cache of features, and plainer names."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,7 +14,6 @@ def upgrade() -> None:
     op.drop_index("ix_messages_wish", "messages")
     op.alter_column("messages", "wish", new_column_name="request")
     op.create_index("ix_messages_request", "messages", ["request"])
-    op.add_column("health", sa.Column("build_error", sa.Text()))
     op.create_table(
         "senders",
         _key_of_an_extract(),

@@ -2,8 +2,8 @@
 
 import re
 
-from hamkeep.mail.addresses import addresses_in
 from hamkeep.mail.extract import Extract
+from hamkeep.mail.raw_message import RawMessage
 
 # RFC 3834, and what programs write instead. Any value but "no" counts.
 _MARKS = re.compile(
@@ -52,14 +52,14 @@ _CALENDAR_REPLY = re.compile(rb"\bmethod[:=]\"?(?:reply|counter)\b", re.IGNORECA
 _LONGEST_SUBJECT = _LONGEST_REQUEST = 200  # characters; a longer first paragraph is a letter
 
 
-def people_written_to(raw: bytes, extract: Extract) -> list[str]:
-    """Nobody, if a program sent it or it only asks to be left alone."""
-    if _is_automatic(raw, extract) or _asks_to_leave(extract):
+def people_written_to(message: RawMessage, extract: Extract) -> list[str]:
+    """Return the people that it is to: nobody, if a program sent it or it only asks to be left alone."""
+    if _is_automatic(message, extract) or _asks_to_leave(extract):
         return []
-    return [address for address in addresses_in(raw, "to", "cc", "bcc") if not _ROBOT.search(address)]
+    return [address for address in message.recipients(b"to", b"cc", b"bcc") if not _ROBOT.search(address)]
 
 
-def _is_automatic(raw: bytes, extract: Extract) -> bool:
+def _is_automatic(message: RawMessage, extract: Extract) -> bool:
     fields = [(name, value.lower().lstrip('"')) for name, value in extract.headers]
     return (
         any(_MARKS.fullmatch(name) and value.split()[:1] != ["no"] for name, value in fields)
@@ -67,7 +67,7 @@ def _is_automatic(raw: bytes, extract: Extract) -> bool:
         or bool(_SUBJECT.match(extract.subject.lower()))
         or (
             any("calendar" in part.content_type for part in extract.parts)
-            and bool(_CALENDAR_REPLY.search(raw))
+            and bool(_CALENDAR_REPLY.search(message.first(b"content-type") + message.body))
         )
     )
 

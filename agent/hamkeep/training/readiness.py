@@ -28,6 +28,10 @@ class Readiness(NamedTuple):
     lacking: str | None = None  # what it needs before it moves mail, in words
     outlook: str | None = None  # its stage and what that means, in words, until it is trained
 
+    @property
+    def can_sort(self) -> bool:
+        return self.stage != Stage.LEARNING
+
 
 def readiness(learned: Mapping[Label, int], settings: FilterSettings) -> Readiness:
     ham, spam = (MINIMUM_LESSONS - learned[label] for label in Label)

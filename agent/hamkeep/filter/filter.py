@@ -1,0 +1,77 @@
+"""The one place where a message gets its verdict."""
+
+from collections.abc import Sequence
+
+from hamkeep.config.settings import FilterSettings
+from hamkeep.filter.decision import Decision, Score
+from hamkeep.filter.rules import UserRules
+from hamkeep.filter.scoring import score_all
+from hamkeep.filter.sender_label import sender_label
+from hamkeep.mail.document import ParsedMessage
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.sqlite_file import SqliteFile
+from hamkeep.terms import Label, Verdict
+from hamkeep.training.model import Model
+from hamkeep.training.senders import SenderTable
+
+# What a classifier's objection to a label makes of a verdict.
+_AFTER_OBJECTION = {
+    (Label.HAM, Verdict.HAM): Verdict.UNSURE,
+    (Label.SPAM, Verdict.SPAM): Verdict.UNSURE,
+    (Label.SPAM, Verdict.UNSURE): Verdict.HAM,
+}
+# A verdict that goes against the sender's label becomes unsure, and no more, since From can be forged.
+_AGAINST_SENDER_LABEL = {
+    (Label.SPAM, Verdict.HAM): "you last called this sender's mail spam",
+    (Label.HAM, Verdict.SPAM): "this sender's mail has been good",
+}
+
+
+class Filter:
+    """It only reads, and never builds a model. Make a new one once the lessons may have changed."""
+
+    def __init__(
+        self,
+        settings: FilterSettings,
+        own_address: str,
+        database: SqliteFile,
+        model: Model | None,
+        *,
+        learning: bool,  # too little has been taught to sort by the score
+    ) -> None:
+        self._settings = settings
+        self._model = model
+        self._learning = learning
+        self._lessons = LessonLog(database)
+        self._senders = SenderTable(self._lessons, set_aside=model.suspects if model else ())
+        self._rules = UserRules(settings, own_address, database)
+
+    def decide(self, message: ParsedMessage, *, explain: bool = False) -> Decision:
+        """Return the decision on one message. With `explain`, its score holds each classifier's clues."""
+        return self.decide_all([message], explain=explain)[0]
+
+    def decide_all(self, messages: Sequence[ParsedMessage], *, explain: bool = False) -> list[Decision]:
+        """Return `decide` of each. Scoring them together is quicker."""
+        return list(map(self._decide, messages, self.score_all(messages, explain=explain)))
+
+    def score_all(self, messages: Sequence[ParsedMessage], *, explain: bool) -> Sequence[Score | None]:
+        if self._model is None:
+            return [None] * len(messages)
+        return score_all(self._model, self._settings, messages, explain=explain)
+
+    def _decide(self, message: ParsedMessage, score: Score | None) -> Decision:
+        """Each of these has the last word over those before it: score, objection, sender's label, rule."""
+        reputation = self._senders.reputation(message.sender)
+        label = sender_label(message, reputation, self._lessons)
+
+        verdict, reason = None, None
+        if score and not self._learning:
+            verdict = score.verdict
+            if score.objection and (changed := _AFTER_OBJECTION.get((score.objection.label, verdict))):
+                verdict, reason = changed, score.objection.reason
+            if label and (conflict := _AGAINST_SENDER_LABEL.get((label, verdict))):
+                verdict, reason = Verdict.UNSURE, conflict
+
+        if rule := self._rules.applying_to(message.extract.provenance, reputation, label):
+            return Decision(rule.verdict, rule.name, rule, label, score, verdict)
+        return Decision(verdict or Verdict.UNSURE, reason, None, label, score, verdict)

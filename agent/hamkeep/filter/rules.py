@@ -1,0 +1,101 @@
+"""The rules that overrule any score: the user's lists, and what their sent mail shows."""
+
+from itertools import takewhile
+
+from hamkeep.api import Authentication
+from hamkeep.config.settings import DAY, FilterSettings
+from hamkeep.filter.decision import Rule
+from hamkeep.mail.bounces import Bounce
+from hamkeep.mail.provenance import Provenance
+from hamkeep.store.contacts import Contact, Contacts, of_message
+from hamkeep.store.lists import Lists
+from hamkeep.store.sqlite_file import SqliteFile
+from hamkeep.terms import Label, Verdict
+from hamkeep.training.senders import Reputation
+
+# Servers give up within days, while a Message-ID stays in a list's archive for anyone to quote.
+_LATEST_BOUNCE = 35 * DAY
+_MOST_DOMAIN_LABELS = 20
+
+
+class UserRules:
+    def __init__(self, settings: FilterSettings, own_address: str, database: SqliteFile) -> None:
+        self._configured = settings.listed_senders()
+        self._own_address = own_address
+        self._lists = Lists(database)
+        self._contacts = Contacts(database)
+
+    def applying_to(
+        self, provenance: Provenance, reputation: Reputation, sender_label: Label | None
+    ) -> Rule | None:
+        """Return the first rule that fits. Only `block` applies to mail that may be forged."""
+        allowed, blocked = self._most_specific_entries(provenance.authors.addresses)
+        if len(allowed) > len(blocked) and not self._may_be_forged(provenance):
+            return Rule(Verdict.HAM, f"allow list: {allowed}", listed=True)
+        if blocked:
+            return Rule(Verdict.SPAM, f"block list: {blocked}", listed=True)
+        # No drag ends this one: the same server sends both true bounces and backscatter.
+        if provenance.bounce and self._returns_sent_mail(provenance.bounce):
+            favour: str | None = "bounce of a message that you sent"
+        elif _has_lost_trust(reputation, provenance.authentication, sender_label):
+            favour = None
+        else:
+            favour = self._correspondence(provenance)
+        return Rule(Verdict.HAM, favour) if favour and not self._may_be_forged(provenance) else None
+
+    def _most_specific_entries(self, addresses: tuple[str, ...]) -> tuple[str, str]:
+        """The longest entry of the allow list that covers one of these, and the longest of the block list."""
+        covering = {entry for address in addresses for entry in _entries_for(address)}
+        listed = {entry: self._configured[entry] for entry in covering if entry in self._configured}
+        listed |= self._lists.active(covering)
+        longest = {listed[entry]: entry for entry in sorted(listed, key=lambda entry: (len(entry), entry))}
+        return longest.get(Verdict.HAM, ""), longest.get(Verdict.SPAM, "")
+
+    def _may_be_forged(self, provenance: Provenance) -> bool:
+        authors, authentication, *_ = provenance
+        # A second address in From would let a stranger borrow a friend's.
+        if authentication.failed_dmarc or len(authors.addresses) > 1:
+            return True
+        # The provider's checks may have read another address in a broken From, or none.
+        checked = authentication != Authentication()
+        if authors.address and not authors.well_formed and checked and not authentication.vouches:
+            return True
+        # Spam often claims the user's own address.
+        return self._own_address in authors.addresses or self._contacts.knows(
+            Contact.OWN_ADDRESS, authors.addresses
+        )
+
+    def _returns_sent_mail(self, bounce: Bounce) -> bool:
+        for message_id, subject in bounce.returned:
+            sent_at = self._contacts.sent_at(Contact.MESSAGE_ID, message_id)
+            if sent_at is None or (bounce.received_at or sent_at) > sent_at + _LATEST_BOUNCE:
+                continue
+            # A gateway may have tagged the subject. That is overlooked where a spammer could gain little.
+            if bounce.is_bare or self._contacts.knows(Contact.SUBJECT, [of_message(message_id, subject)]):
+                return True
+        return False
+
+    def _correspondence(self, provenance: Provenance) -> str | None:
+        authors, authentication, cited, _ = provenance
+        if authentication.vouches and self._contacts.knows(Contact.RECIPIENT, [authors.address]):
+            return "correspondent: you have written to this sender"
+        if authentication.spf == "fail" and not authentication.vouches:
+            return None
+        if self._contacts.knows(Contact.PARTICIPANT, (of_message(each, authors.address) for each in cited)):
+            return "reply to a message that you sent"
+        return None
+
+
+def _has_lost_trust(reputation: Reputation, asking: Authentication, sender_label: Label | None) -> bool:
+    """Whether the user has called the sender's mail spam since they last rescued any."""
+    junked = list(takewhile(lambda pair: pair[0].label == Label.SPAM, reversed(reputation.explicit)))
+    if any(sender.vouched_for for _, sender in junked):
+        return True
+    # What the provider did not vouch for may have been a forgery. After one drag, the route tells.
+    return not asking.vouches and (len(junked) > 1 or sender_label == Label.SPAM)
+
+
+def _entries_for(address: str) -> list[str]:
+    """What would cover it on a list. A domain covers its subdomains."""
+    labels = address.rpartition("@")[2].split(".")[-_MOST_DOMAIN_LABELS:]
+    return [address, *(".".join(labels[start:]) for start in range(len(labels)))]

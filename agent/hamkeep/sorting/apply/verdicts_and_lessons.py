@@ -1,0 +1,137 @@
+"""The steps that need a message's text: its verdict, or its lesson."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hamkeep.filter.arrival import receive_all
+from hamkeep.filter.decision import Decision
+from hamkeep.imap.errors import Refused
+from hamkeep.mail.document import ParsedMessage
+from hamkeep.mail.raw_message import RawMessage
+from hamkeep.sorting.apply.moves import Mover
+from hamkeep.sorting.plan import conclude
+from hamkeep.sorting.reading import Failure, flags_of, read
+from hamkeep.sorting.report import Report
+from hamkeep.sorting.snapshot import Download, Snapshot
+from hamkeep.sorting.steps import (
+    ApplyVerdict,
+    Learn,
+    ListAsMayBeGood,
+    Mark,
+    Retract,
+    ReviewJunked,
+    Sort,
+    Step,
+)
+from hamkeep.sorting.tools import Tools
+from hamkeep.store.records import Entry, Event
+from hamkeep.terms import Source, Verdict
+from hamkeep.training.features import new_lesson
+
+
+class _Concluded(NamedTuple):
+    step: Step
+    message: ParsedMessage
+    decision: Decision | None = None  # an explicit lesson needs none
+
+
+def carry_out(tools: Tools, snapshot: Snapshot, steps: Sequence[Step], mover: Mover, report: Report) -> None:
+    """Read the messages, commit all their outcomes and pending moves at once, and then send the moves."""
+    concluded = _conclude(tools, _read(tools, snapshot, steps, report))
+    staying, moves = [], []
+    with tools.state.database.transaction():
+        for one in concluded:
+            step = one.step
+            if isinstance(step.action, Mark) and not tools.state.messages.drop_request(step.message):
+                continue
+            tools.state.messages.place(step.message, step.placement, step.review_at)
+            role = step.action.move_to if isinstance(step.action, ApplyVerdict | Mark) else None
+            entry = _record(tools, one, role and snapshot.layout.target(role), snapshot.facts.now)
+            if entry and role and not tools.dry_run:
+                moves.append(mover.begin(step, entry, role))
+            elif entry:
+                staying.append(entry)
+    for entry in staying:
+        tools.journal.announce(entry)
+    mover.send(moves)
+    report.entries += staying
+    judged = (one.step.copy for one in concluded if isinstance(one.step.action, ApplyVerdict))
+    report.delays += [tools.clock() - copy.received_at for copy in judged if copy and not copy.origin]
+
+
+def _read(
+    tools: Tools, snapshot: Snapshot, steps: Sequence[Step], report: Report
+) -> list[tuple[Step, RawMessage]]:
+    """A message that has gone meanwhile stays due, and is planned again when the next pass has seen where."""
+    to_move = any(isinstance(step.action, Sort) for step in steps)
+    contents = read(tools, snapshot, (step.copy for step in steps if step.copy), to_move=to_move)
+    readable = []
+    for step in steps:
+        assert step.copy
+        match contents.get(step.copy):
+            case Download(raw, names):
+                readable.append((replace(step, copy=replace(step.copy, flags=flags_of(names))), raw))
+            case Failure(retry_at=None):
+                tools.state.messages.give_up(step.message, step.placement)
+            case Failure(retry_at):
+                tools.state.messages.review(step.message.id, retry_at)
+            case Refused() as refusal:
+                report.problems.append(refusal)
+    return readable
+
+
+def _conclude(tools: Tools, readable: list[tuple[Step, RawMessage]]) -> list[_Concluded]:
+    steps = [step for step, _ in readable]
+    messages = receive_all(tools.account, tools.state.contacts, [raw for _, raw in readable])
+    if not any(map(_needs_judging, steps)):
+        return list(map(_Concluded, steps, messages))
+    recorded = any(isinstance(step.action, Sort | ReviewJunked) for step in steps)
+    decisions = tools.filter().decide_all(messages, explain=recorded)
+    return list(map(_Concluded, map(conclude, steps, decisions), messages, decisions))
+
+
+def _preview(message: ParsedMessage) -> str:
+    return " ".join(message.text[:2000].split())
+
+
+def _needs_judging(step: Step) -> bool:
+    return isinstance(step.action, Sort | ReviewJunked) or (
+        isinstance(step.action, Learn) and step.action.source.inferred
+    )
+
+
+def _record(tools: Tools, concluded: _Concluded, target: str | None, at: float) -> Entry | None:
+    step, message, decision = concluded
+    assert step.copy
+    lessons, journal, key, extract = tools.state.lessons, tools.journal, step.message.key, message.extract
+    score = decision.score.probability if decision and decision.score else None
+    entry = Entry(
+        tools.clock(), Event.SORTED, step.copy.folder, key, extract.sender, extract.subject, score=score
+    )
+    match step.action:
+        case ApplyVerdict(verdict) if decision:
+            entry = replace(entry, verdict=verdict, reason=decision.reason, target=target)
+            preview = _preview(message) if verdict == Verdict.UNSURE else None
+            return journal.record(entry, decision.explanation(), preview)
+        case ListAsMayBeGood() if decision:
+            entry = replace(
+                entry, event=Event.MAY_BE_GOOD, reason=decision.rule.name if decision.rule else None
+            )
+            return journal.record(entry, decision.explanation(), _preview(message))
+        case Retract():
+            if number := lessons.retract(key, at):
+                return journal.record(replace(entry, event=Event.RETRACTED, lesson=number))
+        case Learn(label, source):
+            for number in lessons.append([new_lesson(key, label, source, at, message)]):
+                entry = replace(entry, event=Event.LEARNED, verdict=Verdict(label), reason=source)
+                return journal.record(replace(entry, lesson=number))
+        case Mark(label):
+            request = step.message.request
+            assert request
+            assert request.id
+            numbers = lessons.append([new_lesson(key, label, Source.USER, at, message)])
+            number = numbers[0] if numbers else None
+            tools.state.activity.amend(request.id, folder=step.copy.folder, target=target, lesson=number)
+            return replace(request, folder=step.copy.folder, target=target, lesson=number)
+    return None

@@ -1,0 +1,70 @@
+"""Lessons with their documents, which come from the cache of features or else from the extracts."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from hamkeep.api import Document, Label
+from hamkeep.batching import batches
+from hamkeep.mail.document import ParsedMessage
+from hamkeep.mail.extract import Extract
+from hamkeep.mail.features import FEATURES_VERSION, pack_features, unpack_features
+from hamkeep.store.lessons import LessonLog
+from hamkeep.store.records import Derived, Lesson, NewLesson, Sender
+from hamkeep.terms import Progress, Source
+
+logger = logging.getLogger(__name__)
+
+_SAVED_AT_ONCE = 128  # a pass may be waiting to write
+
+
+class Case(NamedTuple):
+    """A lesson with its message."""
+
+    lesson: Lesson
+    document: Document
+
+
+#: Yields the cases for these lessons, in order, without any that cannot be read.
+Read = Callable[[Sequence[Lesson]], Iterator[Case]]
+
+
+def new_lesson(key: bytes, label: Label, source: Source, at: float, message: ParsedMessage) -> NewLesson:
+    return NewLesson(key, label, source, at, message.extract.pack(), derive(message))
+
+
+def derive(message: ParsedMessage) -> Derived:
+    return Derived(sender_of(message.extract), FEATURES_VERSION, pack_features(message))
+
+
+def sender_of(extract: Extract) -> Sender:
+    authors, authentication, *_ = extract.provenance
+    return Sender(authors.address, authentication.failed_dmarc, authentication.vouches)
+
+
+def read_cases(log: LessonLog, lessons: Sequence[Lesson]) -> Iterator[Case]:
+    """A `Read`. It streams, since a full log of documents would not fit in memory."""
+    cached = log.features((lesson.key for lesson in lessons), FEATURES_VERSION)
+    for lesson, packed in zip(lessons, cached, strict=True):
+        if packed and (document := unpack_features(packed)):
+            yield Case(lesson, document)
+        else:
+            yield from (Case(lesson, ParsedMessage(found)) for _, found in read_extracts(log, [lesson.key]))
+
+
+def read_extracts(log: LessonLog, keys: Sequence[bytes]) -> Iterator[tuple[bytes, Extract]]:
+    """Yield each key with its extract, leaving out those that are damaged or have just been trimmed."""
+    for key, packed in zip(keys, log.extracts(keys), strict=True):
+        try:
+            if packed is not None:
+                yield key, Extract.unpack(packed)
+        except ValueError:
+            logger.warning("A stored lesson is damaged, and is left out")
+
+
+def cache_missing_features(log: LessonLog, progress: Progress) -> None:
+    """Parse the lessons that were imported, or stored under another version of the features."""
+    keys = log.keys_without_features(FEATURES_VERSION)
+    extracts: Iterable[tuple[bytes, Extract]] = read_extracts(log, keys)
+    for batch in batches(progress(extracts, "Reading lessons", len(keys)) if keys else (), _SAVED_AT_ONCE):
+        log.save_derived([(key, derive(ParsedMessage(extract))) for key, extract in batch])
