@@ -7,7 +7,7 @@ from email import message_from_bytes
 import pytest
 
 from hamkeep.demo.generated_mail import TOPICS, MailGenerator
-from hamkeep.demo.playback import set_stage
+from hamkeep.demo.playback import start_playback
 from hamkeep.demo.scripts import choose_correction, generated_script
 from hamkeep.terms import no_progress
 from tests.support.agent import HAMKEEP
@@ -35,11 +35,11 @@ def test_the_demo_sorts_learns_and_leaves_nothing(home, tmp_path):
 
 def test_without_the_drag_the_similar_message_goes_wrong_too():
     script = generated_script()
-    with set_stage(no_progress) as stage:
-        stage.first_run(script.old)
+    with start_playback(no_progress) as playback:
+        playback.first_run(script.old)
         gc.collect()  # which must not end a session
-        _, similar = choose_correction(stage.deliver(script.new), script.later)
-        assert not stage.deliver([similar])[0].is_home
+        _, similar = choose_correction(playback.deliver(script.new), script.later)
+        assert not playback.deliver([similar])[0].is_home
 
 
 def write_corpus(folder, each):

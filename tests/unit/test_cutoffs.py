@@ -1,92 +1,128 @@
-"""The rule for the cutoffs, clause by clause."""
+"""Where borderline mail goes as the mailbox and the settings differ, with the real classifiers."""
 
-import math
+import random
 
-import numpy as np
 import pytest
 
-from hamkeep.config.settings import FilterSettings
-from hamkeep.filter.cutoffs import choose_cutoffs
-from hamkeep.log_odds import to_log_odds, to_score
-from hamkeep.training.calibration import Calibration
+from hamkeep.demo.generated_mail import MailGenerator
+from hamkeep.log_odds import to_log_odds
+from hamkeep.terms import Label, Source, Verdict
+from tests.support.blends import adverts, blend, ladder
+from tests.support.teaching import Lessons, document
+
+HAM, SPAM = Label.HAM, Label.SPAM
+LADDER = ladder()
 
 
-def normal(mean, deviation, count, seed=0):
-    return np.random.default_rng(seed).normal(mean, deviation, count)
+@pytest.fixture
+def mail():
+    return MailGenerator(1)
 
 
-GOOD, BAD = normal(-8, 3.5, 3000), normal(8, 3, 1500, 1)
+def scores_sent_to(verdict, model, messages=LADDER):
+    decisions = map(model.decide, messages)
+    return [decision.score.log_odds for decision in decisions if decision.verdict == verdict]
 
 
-def cutoffs(good=GOOD, bad=BAD, doubt=0.0, **settings):
-    return choose_cutoffs(Calibration(None, None, good, bad, doubt), FilterSettings(**settings))
-
-
-@pytest.mark.parametrize("budget", [0.001, 0.01, 0.03])
-def test_the_budget_is_kept_when_ham_scores_higher_than_presumed(budget):
-    cutoff = cutoffs(normal(-3, 3, 6000), false_positive_budget=budget).spam
-    assert budget / 2 < (normal(-3, 3, 200_000, seed=9) >= cutoff).mean() < budget * 1.6
-
-
-def test_few_lessons_of_either_class_and_doubt_each_raise_the_spam_cutoff():
-    usual = cutoffs().spam
-    assert cutoffs(good=GOOD[:40]).spam > usual + 1
-    assert cutoffs(bad=BAD[:10]).spam > usual + 1
-    assert cutoffs(doubt=0.3).spam > usual + 2
-
-
-def test_it_rises_where_that_costs_hardly_any_spam_but_only_so_far():
-    assert cutoffs().spam + 1 < cutoffs(bad=BAD + 5).spam == cutoffs(bad=BAD + 50).spam < 6
-
-
-def test_it_need_not_be_far_beyond_all_good_mail():
-    assert 2 < cutoffs(normal(-5, 0.2, 10), BAD[:10]).spam < 3
-    assert cutoffs(normal(-5, 2, 10), BAD[:10]).spam > 7
-
-
-def test_one_odd_message_does_not_close_the_spam_folder():
-    assert cutoffs(np.append(GOOD[:500], 12)).spam < 5
-    assert cutoffs(np.append(GOOD[:500], [12, 9])).spam == 9
-
-
-def test_ham_that_is_lost_unseen_does_not_ratchet_the_cutoff_down():
-    scores, cutoff = normal(-8, 3.7, 6000), math.inf
-    for _ in range(10):
-        cutoff = cutoffs(scores[scores < cutoff], np.append(BAD, scores[scores >= cutoff])).spam
-    assert (normal(-8, 3.7, 200_000, seed=9) >= cutoff).mean() < 0.0012
-
-
-def test_the_ham_cutoff_rises_rather_than_fill_unsure_with_good_mail_but_not_past_even_odds():
-    crowded = normal(-5, 2.2, 3000)
-    assert (crowded > cutoffs(crowded).ham).mean() < 0.03 < (crowded > cutoffs(GOOD - 3).ham).mean()
-    assert cutoffs(crowded + 4).ham == 0
-
-
-def test_fixed_cutoffs_hold_and_the_other_gives_way():
-    assert [to_score(cutoff) for cutoff in cutoffs(ham_cutoff=0.2, spam_cutoff=0.9)] == pytest.approx(
-        [0.2, 0.9, 0.9, 0.9]
+def hard_mail(mail, seed=0):
+    """Makers of ham and of spam that are much alike."""
+    chance = random.Random(seed)
+    return (
+        lambda: blend(mail, chance.random() * 0.6, header=SPAM if chance.random() < 0.3 else HAM),
+        lambda: blend(mail, 1 - chance.random() * 0.6, header=SPAM if chance.random() < 0.7 else HAM),
     )
-    assert cutoffs(spam_cutoff=0.01) == (to_log_odds(0.01),) * 4
-    assert cutoffs(ham_cutoff=0.9999) == (to_log_odds(0.9999),) * 4
 
 
-@pytest.mark.parametrize(("good", "bad"), [(0, 0), (1, 50), (20, 0)])
-def test_without_enough_good_mail_nothing_is_spam(good, bad):
-    assert cutoffs(GOOD[:good], BAD[:bad]).spam == math.inf
+def test_where_all_good_mail_is_plainly_good_unsure_is_narrow_but_never_closed(mail):
+    model = Lessons().first_run(150, mail.ham, mail.spam).model()
+    unsure = scores_sent_to(Verdict.UNSURE, model)
+    assert 10 < len(unsure) < 30
+    assert min(unsure) < -1  # slightly doubtful mail is shown to the user, since none of theirs scores so
+    assert max(scores_sent_to(Verdict.HAM, model)) > -3
+    assert 2.5 < min(scores_sent_to(Verdict.SPAM, model)) < 3.5
 
 
-@pytest.mark.parametrize("mean", [-8, -3, 0])
-def test_without_spam_the_spam_cutoff_is_far_beyond_all_good_mail(mean):
-    good = normal(mean, 1.2, 100)
-    chosen = cutoffs(good, BAD[:0])
-    assert chosen.spam_for(10) >= max(good.max() + 1, 2.5)
-    assert chosen.ham >= 0
-    assert (good > chosen.ham).mean() <= 0.04
+def test_hard_mail_keeps_the_budget_and_most_good_mail_stays_in_the_inbox(mail):
+    ham, spam = hard_mail(mail)
+    model = Lessons().first_run(400, ham, spam).model(false_positive_budget=0.02)
+    good, bad = ([document(make()) for _ in range(300)] for make in (ham, spam))
+    assert len(scores_sent_to(Verdict.SPAM, model, good)) <= 0.03 * len(good)
+    assert len(scores_sent_to(Verdict.SPAM, model, bad)) > 0.3 * len(bad)
+    assert -0.5 < max(scores_sent_to(Verdict.HAM, model, good + bad)) <= 0
 
 
-def test_the_look_of_a_sender_sways_the_cutoff_but_never_below_good_mail():
-    usual = cutoffs(GOOD[:100], BAD[:50] + 10)
-    assert (costly := cutoffs(GOOD[:100], BAD[:50])).spam_for(-50) == costly.spam
-    assert usual.spam_for(None) == usual.spam_for(1.5) == usual.spam
-    assert usual.spam_for(-50) == usual.spam + 3 > usual.spam_for(-1) > usual.spam > usual.spam_for(4)
-    assert cutoffs(np.append(GOOD[:500], [12, 9])).spam_for(50) == 9
+def test_a_larger_budget_sends_more_to_spam(mail):
+    lessons = Lessons().first_run(150, *hard_mail(mail))
+    strict, loose = (lessons.model(false_positive_budget=budget) for budget in (0.001, 0.05))
+    assert len(scores_sent_to(Verdict.SPAM, loose)) > len(scores_sent_to(Verdict.SPAM, strict)) + 10
+
+
+def test_with_few_lessons_likely_spam_waits_in_unsure(mail):
+    model = Lessons().first_run(12, MailGenerator(2).ham, mail.spam).model(["logistic", "fisher"])
+    assert max(scores_sent_to(Verdict.UNSURE, model)) > 4.5
+
+
+def test_while_labels_are_in_doubt_likely_spam_waits_in_unsure(mail):
+    lessons = Lessons().first_run(150, mail.ham, mail.spam)
+    tidy = lessons.model(["logistic"])
+    lessons.give(HAM, Source.FOUND, [mail.spam() for _ in range(60)])
+    untidy = lessons.model(["logistic"])
+    assert min(scores_sent_to(Verdict.SPAM, untidy)) > min(scores_sent_to(Verdict.SPAM, tidy)) + 0.7
+
+
+def test_mail_that_scores_like_what_the_user_rescued_is_not_lost_but_one_rescue_closes_nothing(mail):
+    def after_rescues(count):
+        lessons = Lessons().first_run(150, mail.ham, mail.spam)
+        strays = [mail.message(topic) for topic in ("pharmacy", "lottery", "crypto")[:count]]
+        lessons.give(HAM, Source.USER, strays + [mail.ham() for _ in range(30)])
+        return min(scores_sent_to(Verdict.SPAM, lessons.model(["logistic"], false_positive_budget=0.005)))
+
+    assert after_rescues(1) + 0.5 < after_rescues(3)
+
+
+def test_a_sender_who_looks_genuine_needs_a_higher_score_to_go_to_spam(mail):
+    model = Lessons().first_run(150, mail.ham, mail.spam).model()
+    assert not scores_sent_to(Verdict.SPAM, model, adverts())
+    assert max(scores_sent_to(Verdict.UNSURE, model, adverts())) > min(scores_sent_to(Verdict.SPAM, model))
+
+
+def test_a_sender_who_deceives_needs_a_lower_one(mail):
+    model = Lessons().first_run(150, *hard_mail(mail)).model()
+    disguised = {"From": "=?utf-8?q?P=D0=B0yP=D0=B0l.com_=2A?= <xkqzvbwq@zqxjvwk4471.top>"}
+    deceiving = [document(mail.message("phishing", headers=disguised)) for _ in range(20)]
+    assert (
+        min(scores_sent_to(Verdict.SPAM, model, deceiving)) < model.decide(LADDER[0]).score.usual_spam_cutoff
+    )
+
+
+def test_fixed_cutoffs_hold_and_the_other_gives_way(mail):
+    lessons = Lessons().first_run(30, mail.ham, mail.spam)
+    for ham, spam in [(0.01, 0.6), (None, 0.02), (0.99, None)]:
+        model = lessons.model(ham_cutoff=ham, spam_cutoff=spam)
+        for decision in (one for one in map(model.decide, LADDER) if not one.reason):
+            if spam:
+                assert (decision.verdict == Verdict.SPAM) == (decision.score.log_odds >= to_log_odds(spam))
+            if ham:
+                assert (decision.verdict == Verdict.HAM) == (decision.score.log_odds <= to_log_odds(ham))
+
+
+def test_without_spam_to_learn_from_only_mail_far_beyond_all_good_mail_goes_to_spam(mail):
+    def after(odd_ones):
+        lessons = Lessons()
+        lessons.give(HAM, Source.FOUND, [mail.ham() for _ in range(100)])
+        lessons.give(HAM, Source.USER, odd_ones)
+        return lessons.model()
+
+    usual = after([])
+    assert len(scores_sent_to(Verdict.SPAM, usual)) > 30
+    assert scores_sent_to(Verdict.HAM, usual, [document(mail.ham()) for _ in range(50)])[49:]
+    # Good mail that looks like spam is not lost, even if there was only one.
+    wary = after([mail.message("lottery") for _ in range(1)] + [mail.ham() for _ in range(20)])
+    assert len(scores_sent_to(Verdict.SPAM, wary)) < len(scores_sent_to(Verdict.SPAM, usual)) - 10
+
+
+def test_with_too_little_good_mail_nothing_is_spam(mail):
+    lessons = Lessons()
+    lessons.give(HAM, Source.FOUND, [mail.ham()])
+    lessons.give(SPAM, Source.FOUND, [mail.spam() for _ in range(50)])
+    assert not scores_sent_to(Verdict.SPAM, lessons.model())

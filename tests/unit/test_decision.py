@@ -1,0 +1,284 @@
+"""One decision for every caller: the lists, the sender table, and which inferred lessons it bears out."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from hamkeep.api import Objection
+from hamkeep.config import FilterSettings, load_config
+from hamkeep.demo.generated_mail import MailGenerator
+from hamkeep.filter.inference import bears_out, counts_against_its_folder
+from hamkeep.lab.replay import User, replay
+from hamkeep.mail.extract import read_message
+from hamkeep.store.records import Entry, Event
+from hamkeep.store.state import AccountState
+from hamkeep.terms import Label, Source, Verdict
+from tests.support.agent import key_of, write_config
+from tests.support.blends import adverts, ladder
+from tests.support.in_process import hamkeep
+from tests.support.mail import doubtful, ham, spam
+from tests.support.scripted import Scripted
+from tests.support.teaching import Lessons, document
+
+HAM, SPAM = Label.HAM, Label.SPAM
+FAILED = "Authentication-Results: mx.example.org; dmarc=fail\r\n"
+
+
+def verdict_with_lists(sender, above="", **lists):
+    """Of a message that would otherwise go to Unsure."""
+    model = Lessons().first_run(10, ham, spam).model(["chain"], **lists)
+    return model.decide(document(above.encode() + doubtful(sender=sender))).verdict
+
+
+BROKEN_FROMS = [
+    '55" TV <a@shop.example>',
+    "Shop :-( <a@shop.example>",
+    '55" TV <a@shop.example> (offers)',
+    '<"a"@shop.example>',
+    '"a"@shop.example',
+    "Shop <a@shop.example.>",
+    "Shop <a @ shop.example>",
+    "Shop <A@SHOP.example>",
+    "Shop <a@ｓhop.example>",
+    "=?utf-8?q?Shop_=3Ca=40shop.example=3E?=",
+    f'"{"x" * 9000}" <a@shop.example>',
+]
+SEVERAL = [
+    "a@shop.example, b@other.example",
+    "b@other.example, a@shop.example",
+    '<b@other.example> " <a@shop.example>',
+]
+
+
+@pytest.mark.parametrize("entry", ["a@shop.example", "shop.example", "Shop.Example."])
+@pytest.mark.parametrize("sender", BROKEN_FROMS + SEVERAL, ids=lambda sender: sender[-40:])
+def test_a_blocked_sender_is_blocked_however_from_is_written(sender, entry):
+    assert verdict_with_lists(sender, block=[entry]) == Verdict.SPAM
+
+
+@pytest.mark.parametrize("sender", BROKEN_FROMS, ids=lambda sender: sender[-40:])
+def test_and_an_allowed_one_is_allowed(sender):
+    assert verdict_with_lists(sender, allow=["a@shop.example"]) == Verdict.HAM
+
+
+@pytest.mark.parametrize(
+    ("sender", "found", "verdict"),
+    [
+        ("Shop <a@shop.example>", "spf=pass smtp.mailfrom=other.example", Verdict.HAM),
+        ("Shop <a@shop.example>", "dmarc=fail", Verdict.UNSURE),
+        ('55" TV <a@shop.example>', "dkim=pass header.d=shop.example", Verdict.HAM),
+        ('55" TV <a@shop.example>', "dmarc=permerror", Verdict.UNSURE),
+        ("Shop <a@shop.example.>", "dmarc=none", Verdict.UNSURE),
+        ("Shop <a@ｓhop.example>", "dmarc=none", Verdict.UNSURE),
+        ("=?utf-8?q?Shop_=3Ca=40shop.example=3E?=", "dmarc=none", Verdict.UNSURE),
+        ("<b@other.example> =?utf-8?q?=3Ca=40shop.example=3E?=", "dmarc=pass", Verdict.UNSURE),
+        *[(sender, "dmarc=pass header.from=shop.example", Verdict.UNSURE) for sender in SEVERAL],
+    ],
+)
+def test_no_trick_in_from_gets_a_forgery_past_the_providers_check(sender, found, verdict):
+    above = f"Authentication-Results: mx.example.org; {found}\r\n"
+    assert verdict_with_lists(sender, above, allow=["a@shop.example"]) == verdict
+
+
+@pytest.mark.parametrize(
+    ("entry", "domain", "blocked"),
+    [
+        ("bücher.example", "xn--bcher-kva.example", True),
+        ("xn--bcher-kva.example", "bücher.example", True),
+        ("a@BÜCHER.example", "bücher.example", True),
+        ("straße.example", "xn--strae-oqa.example", True),
+        ("straße.example", "strasse.example", False),
+        ("strasse.example", "straße.example", False),
+    ],
+)
+def test_an_international_domain_is_one_domain_in_either_spelling(entry, domain, blocked):
+    assert (verdict_with_lists(f"a@{domain}", block=[entry]) == Verdict.SPAM) == blocked
+
+
+@pytest.mark.parametrize(
+    ("allowed", "blocked", "verdict"),
+    [("a@shop.example", "shop.example", Verdict.HAM), ("shop.example", "a@shop.example", Verdict.SPAM)],
+)
+def test_the_more_specific_entry_wins(allowed, blocked, verdict):
+    assert verdict_with_lists("a@shop.example", allow=[allowed, "example"], block=[blocked]) == verdict
+
+
+@pytest.fixture
+def ask(tmp_path, monkeypatch):
+    """Runs a command on an account that has learned 12 of each, with pest@friends.example among the ham."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HAMKEEP_CONFIG", "config.toml")
+    write_config(tmp_path / "config.toml", {"home": {"host": "localhost", "username": "me@example.org"}})
+    for label, make in zip(Label, (ham, spam), strict=True):
+        Path(label).mkdir()
+        for number in range(12):
+            Path(label, f"{number}.eml").write_bytes(make())
+    Path("ham/0.eml").write_bytes(ham(sender="pest@friends.example"))
+    hamkeep("train", "--ham", "ham", "--spam", "spam")
+    return lambda *arguments, **options: json.loads(hamkeep(*arguments, "--json", **options).stdout)
+
+
+def test_classify_and_explain_of_a_file_or_a_learned_entry_all_obey_the_lists(ask):
+    with AccountState(load_config(None).accounts["home"].directory) as state:
+        entry = state.activity.add(
+            Entry(1, Event.LEARNED, "INBOX", key_of(Path("ham/0.eml").read_bytes()), reason="user")
+        )
+    questions = [("classify", "ham/0.eml"), ("explain", "ham/0.eml"), ("explain", entry)]
+    before = [ask(*question) for question in questions]
+    hamkeep("block", "pest@friends.example")
+    after = [ask(*question) for question in questions]
+    assert [answer["verdict"] for answer in before + after] == ["ham"] * 3 + ["spam"] * 3
+    assert after[2]["rule"] == "block list: pest@friends.example"
+    assert before[0]["log_odds"] == after[0]["log_odds"] == pytest.approx(after[1]["log_odds"])
+
+
+def test_the_users_own_address_earns_no_favour(ask):
+    hamkeep("allow", "example.org")
+    verdicts = [
+        ask("classify", "-", stdin=spam(sender=f"{name}@example.org"))["verdict"] for name in ("me", "ann")
+    ]
+    assert verdicts[0] != verdicts[1] == "ham"
+
+
+def test_evaluate_obeys_what_block_has_added(ask):
+    def lost():
+        return ask("evaluate", "--ham", "ham", "--spam", "spam", "--classifier", "chain")["classifiers"][
+            "chain"
+        ]
+
+    before = lost()
+    hamkeep("block", "friends.example")
+    assert lost() != before
+
+
+def test_a_replay_obeys_the_lists_even_while_it_is_learning():
+    mail = [(HAM, read_message(ham(sender=f"{name}@friends.example"))) for name in ["ann", "pest"] * 3]
+    outcomes = replay(mail, User.LAZY, FilterSettings(block=["pest@friends.example"]), {}, found=0)
+    assert [outcome.verdict for outcome in outcomes] == [Verdict.HAM, Verdict.SPAM] * 3
+
+
+@pytest.fixture
+def mail():
+    return MailGenerator(1)
+
+
+@pytest.fixture
+def lessons(mail):
+    return Lessons().first_run(150, mail.ham, mail.spam)
+
+
+def from_one_sender(mail, topic):
+    return mail.message(topic, headers={"From": "Tern <news@tern.example>"})
+
+
+def test_spam_that_lay_in_the_inbox_and_was_set_aside_does_not_make_its_sender_good(mail):
+    pitch = mail.message("lottery", headers={"From": "CLAIMS DESK <claims@prizes77.example>"})
+    lessons = Lessons()
+    misfiled = lessons.give(HAM, Source.FOUND, [pitch, *(mail.spam() for _ in range(9))])
+    model = lessons.first_run(150, mail.ham, mail.spam).model()
+    assert min(misfiled) in model.suspects
+    assert model.decide(document(pitch)).verdict == Verdict.SPAM
+
+
+def test_a_senders_label_does_not_hold_for_mail_that_failed_dmarc(lessons, mail):
+    lessons.give(HAM, Source.USER, [from_one_sender(mail, "receipts")])
+    model, pitch = lessons.model(["logistic"]), from_one_sender(mail, "pharmacy")
+    assert [model.decide(document(above + pitch)).verdict for above in (b"", FAILED.encode())] == [
+        Verdict.UNSURE,
+        Verdict.SPAM,
+    ]
+
+
+def test_a_sender_whom_one_command_gave_both_labels_has_none(lessons, mail):
+    lessons.give(SPAM, Source.TRAINED, [from_one_sender(mail, "lottery")])
+    lessons.give(HAM, Source.TRAINED, [from_one_sender(mail, "receipts")])
+    lessons.given[-1] = lessons.given[-1]._replace(at=lessons.given[-2].at)
+    assert (
+        lessons.model(["logistic"]).decide(document(from_one_sender(mail, "lottery"))).verdict == Verdict.SPAM
+    )
+
+
+def test_a_sender_whose_mail_was_both_kept_and_junked_by_the_provider_has_no_label(lessons, mail):
+    lessons.give(HAM, Source.KEPT, [from_one_sender(mail, "receipts")])
+    lessons.give(SPAM, Source.PROVIDER, [from_one_sender(mail, "lottery")])
+    assert (
+        lessons.model(["logistic"]).decide(document(from_one_sender(mail, "lottery"))).verdict == Verdict.SPAM
+    )
+
+
+def test_a_drag_holds_for_a_sender_of_good_mail_too_where_the_next_came_the_same_way(lessons, mail):
+    lessons.give(HAM, Source.USER, [from_one_sender(mail, "family")])
+    lessons.give(SPAM, Source.USER, [from_one_sender(mail, "work")])
+    assert (
+        lessons.model(["chain"]).decide(document(from_one_sender(mail, "family"))).verdict == Verdict.UNSURE
+    )
+
+
+@pytest.mark.parametrize(
+    ("against", "verdicts"),
+    [
+        (HAM, [Verdict.UNSURE, Verdict.UNSURE, Verdict.SPAM]),
+        (SPAM, [Verdict.HAM, Verdict.HAM, Verdict.UNSURE]),
+    ],
+)
+def test_an_objection_moves_a_verdict_one_step_away_from_its_label(against, verdicts):
+    objector = type("Objector", (Scripted,), {"objection": lambda *_: Objection(against, "it is Tuesday")})
+    model = Lessons().first_run(12, ham, spam).model(["logistic", objector])
+    decisions = [model.decide(document(make())) for make in (ham, doubtful, spam)]
+    assert [decision.verdict for decision in decisions] == verdicts
+    assert "it is Tuesday" in {decision.reason for decision in decisions}
+
+
+def taken(model, label, source, messages):
+    return [decision for decision in map(model.decide, messages) if bears_out(decision, label, source)]
+
+
+def test_junked_mail_is_learned_as_spam_only_where_it_would_have_gone_to_spam_anyway(lessons):
+    model, messages = lessons.model(), ladder()
+    junked = [decision for decision in map(model.decide, messages) if decision.verdict == Verdict.SPAM]
+    assert taken(model, SPAM, Source.PROVIDER, messages) == junked != []
+
+
+def test_kept_mail_is_learned_if_it_leans_to_good_even_from_unsure(lessons):
+    learned = taken(lessons.model(), HAM, Source.KEPT, ladder())
+    assert {decision.verdict for decision in learned} == {Verdict.HAM, Verdict.UNSURE}
+    assert max(decision.score.probability for decision in learned) <= 0.5
+
+
+def test_nothing_is_inferred_against_a_list_or_the_users_correction(lessons, mail):
+    kept = [document(from_one_sender(mail, "family"))]
+    assert taken(lessons.model(), HAM, Source.KEPT, kept)
+    assert not taken(lessons.model(block=["tern.example"]), HAM, Source.KEPT, kept)
+    lessons.give(SPAM, Source.USER, [from_one_sender(mail, "lottery")])
+    assert not taken(lessons.model(["chain"]), HAM, Source.KEPT, kept)
+
+
+def test_unread_mail_teaches_only_where_its_sender_bears_that_out(lessons, mail):
+    model, messages = lessons.model(), ladder()
+    good, bad = taken(model, HAM, Source.UNREAD, messages), taken(model, SPAM, Source.DELETED, messages)
+    assert good
+    assert bad
+    assert {one.sender_label for one in good} == {HAM}  # the rest of the ladder has spammers' headers
+    assert min(one.score.probability for one in bad) > 0.8
+    stranger = document(mail.message("family", headers={"From": "annie7741@gmail.com"}))
+    assert taken(model, HAM, Source.KEPT, [stranger])
+    assert not taken(model, HAM, Source.UNREAD, [stranger])
+    words_alone = lessons.model(["logistic"])
+    assert (
+        taken(words_alone, HAM, Source.UNREAD, messages)
+        == taken(words_alone, SPAM, Source.DELETED, messages)
+        == []
+    )
+
+
+def test_spammy_words_count_against_a_folder_only_if_the_sender_looks_doubtful_too(lessons, mail):
+    model = lessons.model()
+    spam_like = [decision for decision in map(model.decide, adverts()) if decision.score.probability > 0.85]
+    assert spam_like
+    assert not any(map(counts_against_its_folder, spam_like))
+    assert counts_against_its_folder(model.decide(document(mail.message("lottery"))))
+    slight = [decision for decision in map(model.decide, ladder()) if decision.score.probability < 0.8]
+    assert not any(map(counts_against_its_folder, slight))
+    blocking = lessons.model(block=["tern.example"])
+    assert counts_against_its_folder(blocking.decide(document(from_one_sender(mail, "family"))))
