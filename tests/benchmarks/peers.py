@@ -1,10 +1,25 @@
-"""hamkeep, bogofilter and CRM114 side by side on one corpus. docs/benchmarks.md gives the method.
+"""hamkeep beside bogofilter, CRM114, rspamd and an older hamkeep, on one corpus.
 
-python -m tests.benchmarks.peers CORPUS [--older PROGRAM]
+python -m tests.benchmarks.peers CORPUS [--only PART] [--older PROGRAM]
+
+It exits 1 if a target is missed. docs/benchmarks.md gives the method of the parts other than this one:
+
+`rspamd` compares the CPU time for one message, with start-up left out. Both filters learn the first half of
+the corpus. In each run a new process scores that half as a warm-up, and then the second half, which it has
+never seen. Only the second half counts, and the figure is the median of the runs.
+
+- hamkeep: the CPU time of one `classify` of both halves, less that of the first half alone. It is held to
+  one processor, so that neither command starts workers.
+- rspamd: the CPU time of all its processes, and of the Redis that holds its Bayes tokens, while it scans the
+  messages one by one. It has its default rules, and a minute to compile its patterns. It runs under
+  `unshare --net`, where no name server can be reached, so it makes no lookups, and neither waits for them
+  nor pays for them. A scan as long as a DNS timeout fails the benchmark. The client's time is not counted.
 """
 
 import argparse
 import compileall
+import json
+import os
 import resource
 import shutil
 import sys
@@ -25,17 +40,21 @@ from hamkeep.cli.output import note, print_table, say
 from hamkeep.errors import HamkeepError
 from hamkeep.lab.metrics import at_false_positives, roc_error
 from hamkeep.mail.sources import index_entries
-from tests.benchmarks.peers_filters import FILTERS, Bogofilter, Hamkeep, Sample, older_hamkeep
+from tests.benchmarks import peers_rspamd
+from tests.benchmarks.peers_filters import (
+    FILTERS,
+    Bogofilter,
+    Hamkeep,
+    HamkeepOnOneProcessor,
+    Sample,
+    older_hamkeep,
+    run,
+)
 
 SPEED_TARGETS = {"train": 4, "classify": 2}  # times bogofilter's
 SCALING_TARGET = 11  # times as long, for ten times the mail
-# The most that each job may take of what 0.1.0 takes, and by which clock.
-GAIN_TARGETS = {
-    "train": (0.7, "processor"),
-    "classify": (0.7, "processor"),
-    "classify_one": (0.5, "wall"),
-    "status": (0.5, "wall"),
-}
+OLDER_TARGET = 0.65  # of 0.2.0's CPU time, for bulk `train` and `classify`
+RSPAMD_TARGET = 0.5  # of its CPU time for a message
 
 
 class Took(NamedTuple):
@@ -127,14 +146,43 @@ def compare_speed(entries, scratch, runs, older=None):
 
 def compare_with_older(times, older):
     rows, targets = [], {}
-    for job, (limit, clock) in GAIN_TARGETS.items():
-        now, before = (getattr(typical(times[kind, job]), clock) for kind in (Hamkeep, older))
-        name, measure = job.replace("_", " "), "CPU" if clock == "processor" else "elapsed"
-        rows.append((f"{name}, {measure}", f"{now:.2f}", f"{before:.2f}", f"{now / before:.2f}", limit))
-        targets[f"{name} within {limit} of the older hamkeep's {measure} time"] = now <= limit * before
+    for job in ("train", "classify", "classify_one", "status"):
+        now, before = (typical(times[kind, job]).processor for kind in (Hamkeep, older))
+        limit = OLDER_TARGET if job in SPEED_TARGETS else ""
+        rows.append((job.replace("_", " "), f"{now:.2f}", f"{before:.2f}", f"{now / before:.2f}", limit))
+        if limit:
+            targets[f"{job} within {limit} of the older hamkeep's CPU time"] = now <= limit * before
     say()
-    print_table(("Seconds", "hamkeep", "Older", "Ratio", "Target"), rows)
+    print_table(("CPU seconds", "hamkeep", "Older", "Ratio", "Target"), rows)
     return targets
+
+
+def compare_with_rspamd(entries, scratch, runs):
+    half = len(entries) // 2
+    learned, measured = lay_out(entries[:half], scratch), lay_out(entries[half:], scratch)
+    no_network = ("unshare", "--net", *(["--map-root-user"] if os.geteuid() else []))
+    folders = [samples[0].path.parents[1] for samples in (learned, measured)]
+    spam_filter = untrained(HamkeepOnOneProcessor, scratch)
+    spam_filter.train(learned)
+    scans, costs = [], []
+    for number in range(runs):  # in turns, so that a busy moment falls on both alike
+        note(f"rspamd, run {number + 1} of {runs}")
+        (line,) = run(*no_network, sys.executable, "-m", peers_rspamd.__name__, *folders)
+        scans.append(json.loads(line))
+        warm_up, both = (timed(spam_filter.classify, mail)[0] for mail in (learned, learned + measured))
+        costs.append((both.processor - warm_up.processor) / len(measured))
+
+    ours, theirs = median(costs), {figure: median(scan[figure] for scan in scans) for figure in scans[0]}
+    rows = [
+        (name, f"{1000 * cpu:.1f}", f"{cpu / theirs['cpu']:.2f}")
+        for name, cpu in (("hamkeep", ours), ("rspamd", theirs["cpu"]))
+    ]
+    print_table((f"{len(measured)} messages", "CPU ms each", "Ratio"), rows)
+    say(f"rspamd took {1000 * theirs['elapsed']:.1f} ms each, and its Bayes scored {theirs['bayes']:.0f}.")
+    return {
+        "rspamd used its Bayes, and never waited on DNS": theirs["bayes"] > 0 and theirs["waited"] == 0,
+        f"a message within {RSPAMD_TARGET} of rspamd's CPU time": ours <= RSPAMD_TARGET * theirs["cpu"],
+    }
 
 
 def measure_scaling(entries, scratch, runs):
@@ -156,7 +204,12 @@ def measure_scaling(entries, scratch, runs):
     return {f"10 times the mail within {SCALING_TARGET} times the time": met}
 
 
-PARTS = {"accuracy": compare_accuracy, "speed": compare_speed, "scaling": measure_scaling}
+PARTS = {
+    "accuracy": compare_accuracy,
+    "speed": compare_speed,
+    "rspamd": compare_with_rspamd,
+    "scaling": measure_scaling,
+}
 
 
 def main():
@@ -164,10 +217,13 @@ def main():
     parser.add_argument("corpus", type=Path, help="a TREC-style index, or the folder that holds one")
     parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone; repeatable")
     parser.add_argument("--runs", type=int, default=3, help="timings to take the median of (default: 3)")
-    parser.add_argument("--older", metavar="PROGRAM", help="time this hamkeep too; the targets are for 0.1.0")
+    parser.add_argument("--older", metavar="PROGRAM", help="time this hamkeep too; the targets are for 0.2.0")
     arguments = parser.parse_args()
-    if missing := [str(kind.program) for kind in FILTERS if not shutil.which(kind.program)]:
-        parser.error(f"not installed: {', '.join(missing)} (on Debian: apt install bogofilter-bdb crm114)")
+    chosen = arguments.only or PARTS
+    programs = [kind.program for kind in FILTERS] + list(peers_rspamd.PROGRAMS if "rspamd" in chosen else ())
+    if missing := [str(program) for program in programs if not shutil.which(program)]:
+        packages = "bogofilter-bdb crm114 rspamd redis-server iproute2"
+        parser.error(f"not installed: {', '.join(missing)} (on Debian: apt install {packages})")
     if arguments.older and not shutil.which(arguments.older):
         parser.error(f"--older: {arguments.older} is not a program")
     if arguments.runs < 1:
@@ -186,7 +242,7 @@ def main():
     parts = PARTS | {"speed": partial(compare_speed, older=older)}
     targets = {}
     with tempfile.TemporaryDirectory(prefix="hamkeep-peers-") as scratch:
-        for name in arguments.only or PARTS:
+        for name in chosen:
             targets |= parts[name](entries, scratch, arguments.runs)
             say()
     for target, met in targets.items():

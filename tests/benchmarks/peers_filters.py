@@ -1,12 +1,15 @@
 """hamkeep, bogofilter and CRM114 behind one interface. Each runs as a whole process."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from hamkeep.api import Label
+
+WITHOUT_THIS_CHECKOUT = ("env", "-u", "PYTHONPATH")  # before another hamkeep, so that it runs its own code
 
 
 class Sample(NamedTuple):
@@ -64,10 +67,16 @@ class Hamkeep:
         return list(map(float, scores.read_text().split()))
 
 
+class HamkeepOnOneProcessor(Hamkeep):
+    @property
+    def launcher(self):
+        return ("taskset", "--cpu-list", max(os.sched_getaffinity(0)))
+
+
 def older_hamkeep(program):
     class Older(Hamkeep):
         name = "older hamkeep"
-        launcher = ("env", "-u", "PYTHONPATH")  # or it might run this checkout's code
+        launcher = WITHOUT_THIS_CHECKOUT
 
     Older.program = program
     return Older

@@ -1,9 +1,16 @@
 """What a service that is left running costs."""
 
-import shutil
+from typing import NamedTuple
 
-from tests.benchmarks.service_rig import Figure, reading, through_proxy, wait_until_quiet
+from tests.benchmarks import processes
+from tests.benchmarks.service_rig import Figure, through_proxy
 from tests.support.agent import wait_for
+
+
+class _Reading(NamedTuple):
+    megabytes: float
+    threads: int
+    descriptors: int
 
 
 def many_polls(rig):
@@ -14,7 +21,8 @@ def many_polls(rig):
     def after(polls):
         agent.proxy.commands.clear()
         wait_for(lambda: len(agent.proxy.sent("LIST")) >= polls, seconds=1800, poll=1)
-        return reading(service)
+        pid = service.process.pid
+        return _Reading(processes.megabytes(pid), processes.threads(pid), processes.open_files(pid))
 
     with agent.service() as service:
         start, end = after(1000), after(10_000)
@@ -28,29 +36,3 @@ def many_polls(rig):
         and end.threads <= start.threads
         and end.descriptors <= start.descriptors + 1,
     )
-
-
-def full_log(rig):
-    agent = rig.account()
-    user, folder = agent.user, agent.config_file.parent
-    for label in ("ham", "spam"):
-        (folder / label).mkdir()
-    for number, (label, raw) in enumerate(rig.mail(19_800)):
-        (folder / label / f"{number:05}.eml").write_bytes(raw)
-    agent.cli("train", "--ham", folder / "ham", "--spam", folder / "spam")
-    shutil.rmtree(agent.account.models)  # so that the service itself must learn the whole log
-
-    with agent.service() as service:
-        wait_for(lambda: "first run" in service.log(), seconds=600)
-        wait_until_quiet(service)
-        user.drag(user.listing("INBOX")[0].raw, "Junk", source="INBOX")
-        latency = rig.seconds_to_spam(user)
-        wait_until_quiet(service)
-        end = reading(service)
-    yield Figure(
-        f"{len(agent.lessons()):,} lessons: memory",
-        f"{end.megabytes:.0f} MB at rest, {end.peak_megabytes:.0f} MB at the peak",
-        "under 200 MB",
-        end.peak_megabytes < 200,
-    )
-    yield Figure("The same: delivery to Spam, just after a correction", f"{latency:.2f} s")

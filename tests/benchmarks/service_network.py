@@ -6,7 +6,8 @@ from statistics import median
 from imapclient import SEEN
 
 from hamkeep.api import Label
-from tests.benchmarks.service_rig import Figure, count, timed, wait_until_quiet
+from tests.benchmarks.processes import wait_until_quiet
+from tests.benchmarks.service_rig import Figure, count, timed
 from tests.benchmarks.slow_link import SlowLink
 from tests.support.clock import DAY
 
@@ -53,7 +54,7 @@ def _times(rig, delay, old_mail, filed, backlog):
         moved = before - count(user, "INBOX")
         with agent.service() as service:
             time.sleep(3)
-            wait_until_quiet(service)
+            wait_until_quiet(service.process.pid)
             # Mail that is known to be moved, as another delivery.
             again = [
                 b"Received: by relay.example.org\r\n" + stored.raw for stored in user.listing("Junk")[-7:]

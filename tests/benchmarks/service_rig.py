@@ -1,11 +1,10 @@
-"""What the service benchmarks share: accounts on a loopback Dovecot, mail, and readings of a process."""
+"""What the service benchmarks share: accounts on a loopback Dovecot, mail, and figures."""
 
 import itertools
-import os
 import re
+import subprocess
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from imapclient import SEEN
@@ -29,9 +28,10 @@ class Figure(NamedTuple):
 class Rig(ExitStack):
     """Mail and state are on disk, and the agent connects by TLS with the default settings."""
 
-    def __init__(self, program, corpus):
+    def __init__(self, program, older, corpus):
         super().__init__()
         self.program = program
+        self.older = older  # another hamkeep to compare with, or None
         self.corpus = [(label, mail.raw) for label, mail in read_index(corpus)] if corpus else None
         self.generator = MailGenerator()
         self.server = self.enter_context(Dovecot(on_disk=True, extra="default_process_limit = 1200"))
@@ -41,7 +41,7 @@ class Rig(ExitStack):
         """The next (label, message) pairs: from the corpus if there is one, else generated."""
         return list(itertools.islice(self._mail, count))
 
-    def account(self, *, lessons=100, inbox=0):
+    def account(self, *, lessons=100, inbox=0, program=None):
         """An agent yet to run, on `lessons` generated messages of each class and `inbox` more ham."""
         user = self.enter_context(User(self.server))
         if inbox:
@@ -51,9 +51,19 @@ class Rig(ExitStack):
         for _ in range(lessons):
             self.file(user, [(Label.HAM, self.generator.ham()), (Label.SPAM, self.generator.spam())])
         agent = self.enter_context(Agent(user, self.enter_context(scratch_directory(on_disk=True))))
-        agent.program = self.program
+        agent.program = program or self.program
         agent.configure(port=self.server.tls_port, security="tls", ca_file=self.server.ca_file)
         return agent
+
+    def copy_mailbox(self, user, names):
+        mail = self.server.directory / "mail"
+        original = mail / user.name
+        indexes = [path.relative_to(original) for path in original.rglob("dovecot*")]
+        for name in names:
+            subprocess.run(["cp", "--archive", "--link", original, mail / name], check=True)
+            # Messages never change, but Dovecot's own files must not be shared.
+            copy = ["cp", "--archive", "--parents", "--remove-destination", *indexes, mail / name]
+            subprocess.run(copy, cwd=original, check=True)
 
     def file(self, user, mail):
         """As in a mailbox that has been sorted by hand."""
@@ -96,34 +106,9 @@ def timed(job):
     return time.perf_counter() - start
 
 
-class Reading(NamedTuple):
-    megabytes: float  # resident, in millions of bytes
-    peak_megabytes: float
-    threads: int
-    descriptors: int
-    processor_seconds: float
-
-
-def reading(service):
-    """Linux only."""
-    process = Path(f"/proc/{service.process.pid}")
-    status = dict(re.findall(r"(\w+):\s+(\d+)", (process / "status").read_text()))
-    user_ticks, system_ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
-    return Reading(
-        int(status["VmRSS"]) * 1024 / 1e6,
-        int(status["VmHWM"]) * 1024 / 1e6,
-        int(status["Threads"]),
-        len(list((process / "fd").iterdir())),
-        (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK"),
-    )
-
-
-def wait_until_quiet(service):
-    """Until it spends under 5% of a core for two seconds."""
-
-    def quiet():
-        before = reading(service).processor_seconds
-        time.sleep(2)
-        return reading(service).processor_seconds - before < 0.1
-
-    wait_for(quiet, seconds=900)
+def against_older(what, unit, ours, older, most):
+    """A figure whose target is to be at most `most` times the older hamkeep's, if one was measured."""
+    if older is None:
+        return Figure(what, f"{ours:.1f} {unit}")
+    value = f"{ours:.1f} {unit}, the older {older:.1f} {unit}: {ours / older:.2f}"
+    return Figure(what, value, f"at most {most}", ours <= most * older)

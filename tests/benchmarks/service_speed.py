@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from statistics import median
 from typing import NamedTuple
 
-from tests.benchmarks.service_rig import Figure, count, reading, through_proxy, timed, wait_until_quiet
+from tests.benchmarks.processes import PeakMemory, wait_until_quiet
+from tests.benchmarks.service_rig import Figure, count, through_proxy, timed
 from tests.support.user import User
 
 TRIALS = 7
@@ -33,17 +34,16 @@ def _inbox_of(rig, size, first_run_limit=None):
     yield Figure(f"{size:,} in the inbox: first run", f"{took:.1f} s", *target)
 
     bare = _latency_of_a_bare_client(rig, user)
-    with agent.service() as service:
-        wait_until_quiet(service)
+    with agent.service() as service, PeakMemory(service.process.pid) as peak:
+        wait_until_quiet(service.process.pid)
         ours = _latency(rig, user)
-        peak = reading(service).peak_megabytes
     yield Figure(
         f"{size:,} in the inbox: delivery to Spam",
         f"{ours:.2f} s, bare client {bare:.2f} s",
         "within 1 s",
         ours - bare < 1,
     )
-    yield Figure(f"{size:,} in the inbox: peak memory", f"{peak:.0f} MB")
+    yield Figure(f"{size:,} in the inbox: peak memory", f"{peak.megabytes:.0f} MB")
 
     cost, least = _poll_costs(agent, rig.account(inbox=900))
     yield Figure(
