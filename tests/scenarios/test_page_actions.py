@@ -11,7 +11,7 @@ from hamkeep.training.checkpoint_header import Contradiction
 from tests.support import mail
 from tests.support.agent import key_of, write_config
 from tests.support.page import SCREENS, Visitor, attributes, idle_service, texts
-from tests.support.proxy import answer
+from tests.support.proxy import answer, drop
 
 pytestmark = pytest.mark.usefixtures("scripted")
 
@@ -107,6 +107,19 @@ def test_a_refused_move_is_not_shown_as_done(visitor, trained, user, invoice):
     assert "Your answers on 1 message are saved" in texts(visitor.get("/"), ".warning")[0]
     trained.run()
     assert result(again(visitor, response)).endswith("Now in INBOX.")
+
+
+def test_the_page_and_the_command_agree_that_an_undo_waits(visitor, trained, user):
+    raw = user.deliver(mail.spam(subject="Prize"))
+    trained.run()
+    mark = trained.json("mark", trained.history()[-1]["id"], "spam")["entry"]["id"]
+    outage = trained.proxy.on("LIST", drop, times=100)
+    assert "done at the next pass" in trained.cli("undo", "--since", "1h", "--yes", expect=1).stderr
+    assert "waits for the mail server" in result(visitor.get(f"/?undid=home:{mark}"))
+    trained.proxy.quirks.remove(outage)
+    trained.run()
+    assert result(visitor.get(f"/?undid=home:{mark}")) == "Undone for “Prize”. Now in INBOX."
+    assert user.where(raw) == ["INBOX"]
 
 
 def test_an_answer_on_a_message_that_was_deleted_meanwhile_says_so(visitor, trained, user, invoice):

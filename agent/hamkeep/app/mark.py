@@ -1,11 +1,11 @@
-"""The user's word on one message, given without a mail client."""
+"""Labelling one message without a mail client."""
 
 import time
 from dataclasses import replace
-from typing import NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.app.access import no_such_entry, reading, writing
+from hamkeep.app.outcomes import Outcome, outcomes
 from hamkeep.app.passes import attempt, own_passes
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
@@ -16,18 +16,9 @@ from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Source, Verdict, no_progress
 
 
-class Marked(NamedTuple):
-    """What has come of a mark so far. Its entry is `undone` if a drag has overtaken it."""
-
-    entry: Entry
-    folder: str | None  # where the message is; None if it has gone
-    learned: bool
-    waiting: bool  # for a pass to do the rest
-
-
 def mark_and_wait(
     account: Account, entry_id: int, label: Label, progress: Progress = no_progress
-) -> tuple[Marked, HamkeepError | None]:
+) -> tuple[Outcome, HamkeepError | None]:
     """For a command. The mark is saved even if the server fails, and that failure is returned too."""
     with reading(account) as state:
         _about_a_message(state, entry_id)
@@ -36,20 +27,8 @@ def mark_and_wait(
         entry = mark(account, entry_id, label)
         if trouble is None or isinstance(trouble, Refused):
             trouble = attempt(make_pass)
-    return outcome(account, entry), trouble
-
-
-def outcome(account: Account, entry: Entry) -> Marked:
     assert entry.id
-    assert entry.key
-    with reading(account) as state:
-        message, lessons = state.messages.with_key(entry.key), state.lessons.active_for([entry.key])
-        now = state.activity.get(entry.id) or entry
-    copy = resting_copy(message) if message else None
-    unread = message and message.request and message.request.id == entry.id
-    unmoved = message and message.pending_move and message.pending_move.entry == entry.id
-    learned = not unread and any(Verdict(lesson.label) == entry.verdict for lesson in lessons.values())
-    return Marked(now, copy.folder if copy else None, learned, bool(unread or unmoved))
+    return outcomes(account, [entry.id])[0], trouble
 
 
 def mark(account: Account, entry_id: int, label: Label) -> Entry:
@@ -81,7 +60,7 @@ def mark_message(state: AccountState, key: bytes, sender: str, subject: str, lab
 
 
 def make_request(state: AccountState, message: Message, entry_id: int) -> None:
-    """The latest word wins, so a mark that still waits comes to nothing."""
+    """The latest request wins, so a mark that still waits comes to nothing."""
     if message.request and message.request.id and message.request.event == Event.MARKED:
         state.activity.amend(message.request.id, undone=True)
     state.messages.request(message.id, entry_id)

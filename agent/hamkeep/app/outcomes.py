@@ -1,4 +1,4 @@
-"""What has become of an entry and its message, as of the last pass."""
+"""The outcome of a request, as of the last pass. The commands and the page all read it here."""
 
 import time
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ from hamkeep.config import Account
 from hamkeep.service.presence import services
 from hamkeep.sorting.plan import LABEL_OF_ROLE, resting_copy
 from hamkeep.store.database import StoreFailed, has_database
-from hamkeep.store.records import Entry, Event
+from hamkeep.store.records import Entry, Event, Message
 from hamkeep.store.state import AccountState
+from hamkeep.terms import Verdict
 
 _LOOK_SECONDS = 0.05
 
@@ -21,8 +22,10 @@ class Outcome:
     account: str
     entry: Entry
     folder: str | None = None  # where its message is now, if on the server
-    waiting: bool = False  # the server has yet to follow the user's word
+    waiting: bool = False  # the server has yet to carry out a request about its message
     missed: bool = False  # a mark whose message has ended up elsewhere
+    learned: bool = False  # a mark whose label is now its message's active lesson
+    returned: bool = False  # an undone entry whose message is back where it was
 
 
 class Holdup(NamedTuple):
@@ -33,6 +36,7 @@ class Holdup(NamedTuple):
 
 
 def outcomes(account: Account, entry_ids: Sequence[int]) -> list[Outcome]:
+    """Return what has become of each of these entries and its message."""
     with reading(account) as state:
         return [_steady_outcome(account, state, number) for number in entry_ids]
 
@@ -75,11 +79,32 @@ def _steady_outcome(account: Account, state: AccountState, entry_id: int) -> Out
 def _outcome(account: Account, state: AccountState, entry_id: int) -> Outcome:
     if (entry := state.activity.get(entry_id)) is None:
         raise no_such_entry(entry_id)
-    if not (message := state.messages.with_key(entry.key) if entry.key else None):
-        return Outcome(account.name, entry)
-    copy, request = resting_copy(message), message.request
-    withdrawn = request and request.undone and not request.target  # before anything was moved
-    waiting = bool((request and not withdrawn) or (message.pending_move and message.pending_move.requested))
-    elsewhere = copy is not None and str(LABEL_OF_ROLE.get(copy.role)) != entry.verdict
-    missed = entry.event == Event.MARKED and (entry.undone or (elsewhere and not waiting))
-    return Outcome(account.name, entry, copy.folder if copy else None, waiting, missed)
+    message = state.messages.with_key(entry.key) if entry.key else None
+    learned = entry.event == Event.MARKED and _is_learned(state, entry, message)
+    if not message:
+        return Outcome(account.name, entry, learned=learned)
+    copy, waiting = resting_copy(message), _is_waiting(message)
+    missed, returned = entry.event == Event.MARKED and entry.undone, False
+    if copy and not waiting:
+        missed |= entry.event == Event.MARKED and str(LABEL_OF_ROLE.get(copy.role)) != entry.verdict
+        # If the folder that it came from has gone, wherever it was put instead counts.
+        returned = entry.undone and (copy.folder == entry.folder or entry.folder not in state.folders.all())
+    return Outcome(account.name, entry, copy.folder if copy else None, waiting, missed, learned, returned)
+
+
+def _is_learned(state: AccountState, mark: Entry, message: Message | None) -> bool:
+    if not mark.key or (message and message.request and message.request.id == mark.id):
+        return False  # no pass has read the mark yet
+    lesson = state.lessons.active_for([mark.key]).get(mark.key)
+    return lesson is not None and Verdict(lesson.label) == mark.verdict
+
+
+def _is_waiting(message: Message) -> bool:
+    request, copy = message.request, resting_copy(message)
+    if message.pending_move:
+        return message.pending_move.requested or request is not None
+    if request is None:
+        return False
+    # A mark that is undone before anything was moved leaves the server nothing to do.
+    withdrawn = request.undone and not request.target and (copy is None or copy.folder == request.folder)
+    return not withdrawn

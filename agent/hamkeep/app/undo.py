@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from hamkeep.app.access import no_such_entry, reading, writing
 from hamkeep.app.mark import make_request
+from hamkeep.app.outcomes import outcomes
 from hamkeep.config import Account
-from hamkeep.sorting.plan import is_where_left, resting_copy
+from hamkeep.sorting.plan import is_where_left
 from hamkeep.store.records import Entry, Event, Message
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Source
@@ -22,7 +23,7 @@ class Reversal:
     lessons: set[int] = field(default_factory=set)  # with those of bulk loads, which have no entries
     # By a message's latest entry, those that led up to it and are taken back with it, oldest first.
     earlier: dict[Entry, list[Entry]] = field(default_factory=dict)
-    waiting: list[Entry] = field(default_factory=list)  # in an outcome: still to return, at a later pass
+    waiting: list[Entry] = field(default_factory=list)  # once carried out: still to return, at a later pass
 
     def __bool__(self) -> bool:
         return bool(self.returning or self.unlearning or self.unlisting or self.lessons)
@@ -74,21 +75,17 @@ def undo(account: Account, proposal: Reversal) -> None:
                 make_request(state, message, proposed.id)
 
 
-def outcome(account: Account, proposal: Reversal) -> Reversal:
-    """After a pass: less has returned than was proposed, where the user has moved a message meanwhile."""
+def carried_out(account: Account, proposal: Reversal) -> Reversal:
+    """Return the proposal as it stands after a pass, with its returning messages regrouped by outcome."""
     done = replace(proposal, returning=[], staying=list(proposal.staying), waiting=[])
-    with reading(account) as state:
-        folders = state.folders.all()
-        for proposed in proposal.returning:
-            entry = state.activity.get(proposed.id or 0) or proposed
-            message = state.messages.with_key(entry.key or b"")
-            copy = resting_copy(message) if message else None
-            if message and (message.request or message.pending_move):
-                done.waiting.append(proposed)
-            elif entry.undone and copy and (copy.folder == entry.folder or entry.folder not in folders):
-                done.returning.append(proposed)
-            else:
-                done.staying.append(proposed)
+    results = outcomes(account, [entry.id or 0 for entry in proposal.returning])
+    for entry, outcome in zip(proposal.returning, results, strict=True):
+        if outcome.waiting:
+            done.waiting.append(entry)
+        elif outcome.returned:
+            done.returning.append(entry)
+        else:  # the user has moved it meanwhile
+            done.staying.append(entry)
     return done
 
 

@@ -10,7 +10,7 @@ from hamkeep.cli.output import print_json, progress, say
 from hamkeep.errors import HamkeepError, UsageError
 
 if TYPE_CHECKING:
-    from hamkeep.app.mark import Marked
+    from hamkeep.app.outcomes import Outcome
 
 
 def mark(
@@ -46,7 +46,7 @@ def mark(
         say(_describe(marked))
 
 
-def _describe(marked: "Marked") -> str:
+def _describe(marked: "Outcome") -> str:
     entry = marked.entry
     lesson = f"learned as {entry.verdict}" if entry.lesson else f"already learned as {entry.verdict}"
     if marked.folder is None:

@@ -74,7 +74,7 @@ def _undo(
 ) -> "Reversal":
     from hamkeep.app.passes import attempt, own_passes
     from hamkeep.app.status import account_status
-    from hamkeep.app.undo import Reversal, is_about_a_list, outcome, undo
+    from hamkeep.app.undo import Reversal, carried_out, is_about_a_list, undo
     from hamkeep.store.database import has_database
 
     if not has_database(account.directory):
@@ -96,7 +96,7 @@ def _undo(
         undo(account, proposal)
         if reachable:
             trouble = attempt(make_pass)
-    done = outcome(account, proposal)
+    done = carried_out(account, proposal)
     if not quiet:
         say(f"Undone: {_summary(done)}.")
     if done.lessons and (needs := account_status(account, math.inf, time.time()).needs):
