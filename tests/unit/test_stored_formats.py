@@ -7,18 +7,30 @@ from pathlib import Path
 
 import pytest
 
+from hamkeep.app.outcomes import outcomes
+from hamkeep.config import load_config
 from hamkeep.store.database import FILE_NAME, open_database
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam
 
 SAMPLES = Path(__file__).parent / "formats"
+EVENTS = {
+    "database-0001": ["sorted", "sorted", "retracted", "learned"],
+    "database-0002": ["sorted", "sorted", "learned", "retracted", "retracted", "listed", "marked", "marked"],
+}
 
 
 @pytest.fixture
 def ask(tmp_path):
     write_config(config := tmp_path / "config.toml", {"home": {"host": "localhost", "username": "me"}})
     return lambda *arguments, **options: hamkeep(*arguments, "--config", config, **options).stdout
+
+
+def restore(sample, directory):
+    directory.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(directory / FILE_NAME)) as database:
+        database.executescript(sample.read_text())
 
 
 def check_lessons(ask):
@@ -30,19 +42,17 @@ def check_lessons(ask):
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("database-*.sql")), ids=lambda path: path.stem)
 def test_a_database(sample, ask, tmp_path):
-    (directory := tmp_path / "state/home").mkdir(parents=True)
-    with closing(sqlite3.connect(directory / FILE_NAME)) as database:
-        database.executescript(sample.read_text())
+    restore(sample, tmp_path / "state/home")
     check_lessons(ask)
     events = [entry["event"] for entry in json.loads(ask("log", "--json"))["entries"]]
-    assert events == ["sorted", "sorted", "retracted", "learned"]
+    assert events == EVENTS[sample.stem]
     assert json.loads(ask("explain", "casino bonus", "--json"))["classifiers"][0]["clues"]
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("database-*.sql")), ids=lambda path: path.stem)
 def test_a_migration_keeps_every_row(sample, tmp_path):
+    restore(sample, tmp_path)
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
-        database.executescript(sample.read_text())
         queries = [
             f"SELECT * FROM {table}" for table in ("lessons", "extracts", "history", "contacts", "messages")
         ]
@@ -59,6 +69,36 @@ def test_a_migration_keeps_every_row(sample, tmp_path):
                 for pair in zip(rows, kept, strict=True)
                 for old, new in zip(*pair, strict=False)
             )
+
+
+def test_renaming_keeps_requests_pending_moves_and_missing_messages(tmp_path):
+    restore(SAMPLES / "database-0002.sql", tmp_path)
+    renamed = {
+        "SELECT * FROM intents": "SELECT * FROM pending_moves",
+        "SELECT message_id FROM intents WHERE wished": "SELECT message_id FROM pending_moves WHERE requested",
+        "SELECT id, wish FROM messages WHERE wish": "SELECT id, request FROM messages WHERE request",
+        "SELECT id, adrift_since FROM messages WHERE adrift_since": (
+            "SELECT id, missing_since FROM messages WHERE missing_since"
+        ),
+    }
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
+        before = [database.execute(query).fetchall() for query in renamed]
+        open_database(tmp_path).close()
+        assert [database.execute(query).fetchall() for query in renamed.values()] == before
+    assert all(before)
+
+
+def test_what_the_user_asked_for_still_stands_after_a_migration(ask, tmp_path):
+    restore(SAMPLES / "database-0002.sql", tmp_path / "state/home")
+    assert [each["sender"] for each in json.loads(ask("block", "--json"))["senders"]] == [
+        "pest@offers.example"
+    ]
+    marks = [
+        entry["id"] for entry in json.loads(ask("log", "--json"))["entries"] if entry["event"] == "marked"
+    ]
+    refused, unread = outcomes(load_config(tmp_path / "config.toml").accounts["home"], marks)
+    assert (refused.folder, refused.learned, refused.waiting) == ("INBOX", True, True)
+    assert (unread.folder, unread.learned, unread.waiting) == ("Junk", False, True)
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("export-*.gz")), ids=lambda path: path.stem)
