@@ -39,10 +39,10 @@ def full_log(rig):
         usual = _usual_delivery(rig, service, agent.user)
         first = _rebuild(rig, service, agent)
         second = _rebuild(rig, service, agent, pause=_NOTICE_SECONDS)
-        at_rest = megabytes(service.process.pid)
+        afterwards = megabytes(service.process.pid)
     yield Figure(
         f"{lessons:,} lessons: memory",
-        f"{at_rest:.0f} MB at rest, {peak.megabytes:.0f} MB at the peak",
+        f"{afterwards:.0f} MB after a rebuild, {peak.megabytes:.0f} MB at the peak",
         "under 200 MB",
         peak.megabytes < 200,
     )
