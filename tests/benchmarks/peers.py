@@ -10,8 +10,8 @@ never seen. Only the second half counts, and the figure is the median of the run
 
 - hamkeep: the CPU time of one `classify` of both halves, less that of the first half alone. It is held to
   one processor, so that neither command starts workers.
-- rspamd: the CPU time of all its processes, and of the Redis that holds its Bayes tokens, while it scans the
-  messages one by one. It has its default rules, and a minute to compile its patterns. It runs under
+- rspamd: the CPU time of all its processes while it scans the messages one by one. It is as Debian installs
+  it, with no Bayes to add to its cost, and gets a minute to compile its patterns. It runs under
   `unshare --net`, where no name server can be reached, so it makes no lookups, and neither waits for them
   nor pays for them. A scan as long as a DNS timeout fails the benchmark. The client's time is not counted.
 """
@@ -178,9 +178,9 @@ def compare_with_rspamd(entries, scratch, runs):
         for name, cpu in (("hamkeep", ours), ("rspamd", theirs["cpu"]))
     ]
     print_table((f"{len(measured)} messages", "CPU ms each", "Ratio"), rows)
-    say(f"rspamd took {1000 * theirs['elapsed']:.1f} ms each, and its Bayes scored {theirs['bayes']:.0f}.")
+    say(f"rspamd took {1000 * theirs['elapsed']:.1f} ms each.")
     return {
-        "rspamd used its Bayes, and never waited on DNS": theirs["bayes"] > 0 and theirs["waited"] == 0,
+        "rspamd never waited on DNS": theirs["waited"] == 0,
         f"a message within {RSPAMD_TARGET} of rspamd's CPU time": ours <= RSPAMD_TARGET * theirs["cpu"],
     }
 
@@ -222,7 +222,7 @@ def main():
     chosen = arguments.only or PARTS
     programs = [kind.program for kind in FILTERS] + list(peers_rspamd.PROGRAMS if "rspamd" in chosen else ())
     if missing := [str(program) for program in programs if not shutil.which(program)]:
-        packages = "bogofilter-bdb crm114 rspamd redis-server iproute2"
+        packages = "bogofilter-bdb crm114 rspamd iproute2"
         parser.error(f"not installed: {', '.join(missing)} (on Debian: apt install {packages})")
     if arguments.older and not shutil.which(arguments.older):
         parser.error(f"--older: {arguments.older} is not a program")

@@ -191,7 +191,7 @@ def test_suspect_lessons_are_relabelled_confirmed_or_dropped(visitor, trained, u
     suspects = {lessons[key].number: Contradiction.LESSONS for key in keys}
     write_checkpoint(trained.account.models, summary._replace(suspects=suspects), arrays)
     with monkeypatch.context() as patched:
-        patched.setattr("hamkeep.app.lessons.model_in_memory", None)  # a page must never load a model
+        patched.setattr("hamkeep.app.lessons.account_build", None)  # a page must never load a model
         assert visitor.get("/lists").text.count("set aside, as") == 3
         for key, verb in zip(keys, ("relabel-spam", "relabel-ham", "drop"), strict=True):
             assert f"{verb}:home:{key.hex()}" in attributes(visitor.get("/lists"), "button[name=do]", "value")
@@ -210,7 +210,7 @@ def test_suspect_lessons_are_relabelled_confirmed_or_dropped(visitor, trained, u
 def test_a_message_that_was_only_learned_is_shown_without_a_model(visitor, trained, user, monkeypatch):
     user.drag(trained.old_ham[0], "Junk")
     trained.run()
-    monkeypatch.setattr("hamkeep.app.explain.model_in_memory", None)
+    monkeypatch.setattr("hamkeep.app.explain.account_build", None)
     (link,) = attributes(visitor.get("/activity"), ".log a", "href")
     assert "Learned as spam: you moved it to Junk" in visitor.get(link).text
     assert [visitor.get(path).status_code for path in SCREENS] == [200] * 4

@@ -31,7 +31,10 @@ _WHY = {
     Source.PROVIDER: "your provider junked it",
     Source.VERDICT: "left in the spam folder",
 }
-_AGAINST = {Contradiction.CORRECTIONS: "your word on its sender", Contradiction.LESSONS: "the other lessons"}
+_AGAINST = {
+    Contradiction.CORRECTIONS: "your correction of its sender",
+    Contradiction.LESSONS: "the other lessons",
+}
 
 
 @dataclass(frozen=True)
