@@ -81,7 +81,6 @@ def main(warm_up, measured):
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with (
         tempfile.TemporaryDirectory(prefix="hamkeep-rspamd-") as scratch,
-        daemon("--bind", HOST, "--dir", scratch, "--save", "") as redis,
         rspamd(Path(scratch)) as process,
     ):
         print(json.dumps(measure(process.pid, warm_up, measured)))
