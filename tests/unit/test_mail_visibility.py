@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamkeep.mail.declarations import READERS
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract, read_message
-from hamkeep.mail.markup import flatten, render
+from hamkeep.mail.html.css_declarations import READERS
+from hamkeep.mail.html.rendering import flatten, render
 
 HIDING_STYLES = [
     *("display:none", "DISPLAY : NONE !important; display:block", "display:none;display:nonsense"),

@@ -10,7 +10,7 @@ from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
 
 if TYPE_CHECKING:
-    from hamkeep.mail.markup import Page
+    from hamkeep.mail.html.rendering import RenderedHtml
 
 _OPENING = 1_000  # characters
 _LOOKS_LIKE_HTML = re.compile(r"<(?:html|body|!doctype html)", re.IGNORECASE)
@@ -20,7 +20,7 @@ class Body(NamedTuple):
     text: str
     links: list[str]
     disguises: tuple[str, ...]
-    page: "Page | None"  # all the HTML that is shown
+    page: "RenderedHtml | None"  # all the HTML that is shown
 
 
 def read_body(parts: Sequence[Part]) -> Body:
@@ -41,7 +41,7 @@ def read_body(parts: Sequence[Part]) -> Body:
     return Body(text, list(dict.fromkeys(filter(None, links)))[:LINK_COUNT], disguises, page)
 
 
-def _read(parts: Iterable[Part]) -> tuple[str, "Page | None"]:
+def _read(parts: Iterable[Part]) -> tuple[str, "RenderedHtml | None"]:
     """All HTML is rendered as one page, so that its limits hold for the message and not for each part."""
     texts: list[str] = []
     sources: list[str] = []
@@ -54,7 +54,7 @@ def _read(parts: Iterable[Part]) -> tuple[str, "Page | None"]:
             texts.append(part.text)
     if not any(sources):
         return "\n".join(texts), None
-    from hamkeep.mail.markup import render  # plain text needs no parser of HTML or of style sheets
+    from hamkeep.mail.html.rendering import render  # plain text needs no parser of HTML or of style sheets
 
     page = render("\n".join(sources))
     if page.text:

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from hamkeep.api import History
 from hamkeep.mail.fields import Fields, decode_value
+from hamkeep.mail.html.minifying import minify_html, minify_text
 from hamkeep.mail.limits import (
     FIELD_COUNT,
     FIELD_LENGTH,
@@ -21,7 +22,6 @@ from hamkeep.mail.limits import (
 from hamkeep.mail.mime import Part, read_parts
 from hamkeep.mail.provenance import Provenance, read_provenance
 from hamkeep.mail.raw_message import RawMessage
-from hamkeep.mail.slimming import slim_html, slim_text
 
 __all__ = ["READ_LIMIT", "Arrival", "Extract", "extract_from", "read_message"]
 
@@ -144,14 +144,14 @@ def _bounded(parts: list[Part]) -> Iterator[Part]:
     """What is shown has its own allowance, so that an alternative that nobody sees cannot use it up."""
     text_room, html_room, fallback_room = TEXT_LENGTH, HTML_LENGTH, _FALLBACK_LENGTH
     for part in parts:
-        slim = slim_html if part.content_type == "text/html" else slim_text
+        minify = minify_html if part.content_type == "text/html" else minify_text
         if part.fallback:
-            text = slim(part.text, fallback_room)
+            text = minify(part.text, fallback_room)
             fallback_room -= len(text)
-        elif slim is slim_html:
-            text = slim(part.text, html_room)
+        elif minify is minify_html:
+            text = minify(part.text, html_room)
             html_room -= len(text)
         else:
-            text = slim(part.text, text_room)
+            text = minify(part.text, text_room)
             text_room -= len(text)
         yield part if text is part.text else part._replace(text=text)

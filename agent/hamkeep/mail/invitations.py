@@ -27,7 +27,7 @@ def invitation_text(calendar: str) -> str:
                     shown.append(value)
     texts = [value for value in shown if not _TAG.search(value)]
     if html := "<br>".join(filter(_TAG.search, shown)):
-        from hamkeep.mail.markup import render
+        from hamkeep.mail.html.rendering import render
 
         page = render(html)
         texts += [page.text, *(anchor.target for anchor in page.anchors)]

@@ -9,8 +9,8 @@ from typing import BinaryIO, NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.errors import UsageError
+from hamkeep.mail.file_types import why_not_mail
 from hamkeep.mail.limits import READ_LIMIT
-from hamkeep.mail.recognition import why_not_mail
 
 STANDARD_INPUT = "-"
 

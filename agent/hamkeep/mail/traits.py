@@ -12,7 +12,7 @@ from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
 
 if TYPE_CHECKING:
-    from hamkeep.mail.markup import Page
+    from hamkeep.mail.html.rendering import RenderedHtml
 
 _LINKS_READ = 30
 _DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)")
@@ -139,7 +139,7 @@ def _links(targets: Sequence[str], sender: str) -> Iterator[str]:
         yield f"links:{'none' if sender not in owners else 'all' if len(owners) == 1 else 'some'}-to-sender"
 
 
-def _page(page: "Page") -> Iterator[str]:
+def _page(page: "RenderedHtml") -> Iterator[str]:
     for tag in page.active:
         yield f"html:<{tag}>"
     if page.hidden:

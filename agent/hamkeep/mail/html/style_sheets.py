@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import tinycss2
 
-from hamkeep.mail.css_values import USUAL_FONT, Token, keyword, length, significant
-from hamkeep.mail.declarations import Style, read_style
-from hamkeep.mail.selectors import Selector, read_selector
+from hamkeep.mail.html.css_declarations import Style, read_style
+from hamkeep.mail.html.css_selectors import Selector, read_selector
+from hamkeep.mail.html.css_values import USUAL_FONT, Token, keyword, length, significant
 
 _BRACE_OR_QUOTED = re.compile(r"""[{}]|"[^"\n]*+"?|'[^'\n]*+'?|\([^)]*+\)?|\\.|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 
 
-class Screen(NamedTuple):
+class Viewport(NamedTuple):
     width: int
     height: int
     traits: tuple[str, ...]
@@ -22,18 +22,18 @@ class Screen(NamedTuple):
 
 #: Text counts as hidden only if it is hidden on both.
 SCREENS = DESKTOP, PHONE = (
-    Screen(1024, 768, ("prefers-color-scheme:light", "orientation:landscape", "color")),
-    Screen(375, 667, ("prefers-color-scheme:dark", "orientation:portrait", "color")),
+    Viewport(1024, 768, ("prefers-color-scheme:light", "orientation:landscape", "color")),
+    Viewport(375, 667, ("prefers-color-scheme:dark", "orientation:portrait", "color")),
 )
 
 
-class Rule(NamedTuple):
+class StyleRule(NamedTuple):
     selector: Selector
     style: Style
-    screens: frozenset[Screen]
+    screens: frozenset[Viewport]
 
 
-def read_sheet(sheet: str, media: str) -> list[Rule]:
+def read_sheet(sheet: str, media: str) -> list[StyleRule]:
     return [rule for statement in _statements(sheet) for rule in _read(statement, media)]
 
 
@@ -49,7 +49,7 @@ def _statements(sheet: str) -> Iterator[str]:
 
 
 @lru_cache(maxsize=1024)
-def _read(statement: str, media: str) -> list[Rule]:
+def _read(statement: str, media: str) -> list[StyleRule]:
     try:
         return list(_rules(tinycss2.parse_stylesheet(statement, skip_comments=True), _screens_named(media)))
     except (RecursionError, ValueError):  # brackets a thousand deep, or a number of thousands of digits
@@ -57,17 +57,17 @@ def _read(statement: str, media: str) -> list[Rule]:
 
 
 @lru_cache(maxsize=16)
-def _screens_named(media: str) -> frozenset[Screen]:
+def _screens_named(media: str) -> frozenset[Viewport]:
     return _screens(tinycss2.parse_component_value_list(media), frozenset(SCREENS))
 
 
-def _rules(nodes: list[Token], screens: frozenset[Screen]) -> Iterator[Rule]:
+def _rules(nodes: list[Token], screens: frozenset[Viewport]) -> Iterator[StyleRule]:
     for node in nodes if screens else ():
         if node.type == "qualified-rule":
             style = read_style(tinycss2.serialize(node.content))
             for tokens in _split(node.prelude) if style else ():
                 if selector := read_selector(tokens):
-                    yield Rule(selector, style, screens)
+                    yield StyleRule(selector, style, screens)
         elif node.type == "at-rule" and node.content:
             if node.lower_at_keyword == "media":
                 yield from _rules(tinycss2.parse_rule_list(node.content), _screens(node.prelude, screens))
@@ -89,7 +89,7 @@ def _is_negated(query: list[Token]) -> bool:
     return "not" in map(keyword, query)
 
 
-def _screens(queries: list[Token], among: frozenset[Screen]) -> frozenset[Screen]:
+def _screens(queries: list[Token], among: frozenset[Viewport]) -> frozenset[Viewport]:
     return frozenset(
         screen
         for query in _split(queries)
@@ -98,7 +98,7 @@ def _screens(queries: list[Token], among: frozenset[Screen]) -> frozenset[Screen
     )
 
 
-def _holds(term: Token, screen: Screen) -> bool:
+def _holds(term: Token, screen: Viewport) -> bool:
     if term.type != "() block":
         return keyword(term) in ("all", "screen", "only", "and", "not")
     tokens = significant(term.content)

@@ -24,11 +24,11 @@ _NAME_IN_SELECTOR = re.compile(r"[.#]([\w-]+)")
 _NAMES_IN_MARKUP = re.compile(r"""(?:class|id)\s*+=\s*+(?:"([^"]*+)|'([^']*+)|([^\s>]*+))""")
 
 
-def slim_text(text: str, room: int) -> str:
+def minify_text(text: str, room: int) -> str:
     return text if len(text) <= room else _SPACES.sub(" ", text)[:room]
 
 
-def slim_html(html: str, room: int) -> str:
+def minify_html(html: str, room: int) -> str:
     """What would take over half the room is flattened, so that hidden text never crowds out the rest."""
     if room <= 0:
         return ""
@@ -36,7 +36,7 @@ def slim_html(html: str, room: int) -> str:
     html = _UNSHOWN.sub(partial(_emptied, names=cache(partial(_names_in, html))), html)
     if len(html) <= room // 2:
         return html
-    from hamkeep.mail.markup import flatten  # the parsers are slow to load
+    from hamkeep.mail.html.rendering import flatten  # the parsers are slow to load
 
     return flatten(html)[:room]
 
@@ -47,7 +47,7 @@ def _emptied(unshown: re.Match[str], names: Callable[[], set[str]]) -> str:
         return "<!>" if unshown[0].endswith(("-->", "--!>")) else unshown[0].replace("<!--", "<! ")
     if unshown[1].lower() == "script":
         return "<script></script>"
-    return f"<style{unshown[2]}>{_slim_sheet(unshown[3], names())}</style>"
+    return f"<style{unshown[2]}>{_minify_sheet(unshown[3], names())}</style>"
 
 
 def _names_in(html: str) -> set[str]:
@@ -55,7 +55,7 @@ def _names_in(html: str) -> set[str]:
     return set(unescape(" ".join(map("".join, _NAMES_IN_MARKUP.findall(html.lower())))).lower().split())
 
 
-def _slim_sheet(sheet: str, names: set[str]) -> str:
+def _minify_sheet(sheet: str, names: set[str]) -> str:
     """Without the rules that match nothing, and the declarations that hide nothing."""
 
     def if_used(rule: re.Match[str]) -> str:
@@ -69,7 +69,7 @@ def _slim_sheet(sheet: str, names: set[str]) -> str:
 
 @cache
 def _idle_declaration() -> re.Pattern[str]:
-    from hamkeep.mail.declarations import READERS
+    from hamkeep.mail.html.css_declarations import READERS
 
     return re.compile(
         rf"""(?<=[{{;])\s*+(?!(?:{"|".join(READERS)})\s*+:)[\w-]++\s*+:"""

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from hamkeep.mail.css_values import Token, keyword
-from hamkeep.mail.parsing import RENAMED
+from hamkeep.mail.html.css_values import Token, keyword
+from hamkeep.mail.html.parsing import RENAMED
 
 _COMBINATORS = (">", "+", "~")
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from hamkeep.mail.css_values import USUAL_FONT, Colour
-from hamkeep.mail.declarations import UNKNOWN, Properties
+from hamkeep.mail.html.css_declarations import UNKNOWN, Properties
+from hamkeep.mail.html.css_values import USUAL_FONT, Colour
 
 # In pixels:
 _UNREADABLE = 4  # a font or a box of this size or less
@@ -17,7 +17,7 @@ _FAINT = 0.11  # of the range of a colour channel: #e5e5e5 on white is lost, and
 
 
 @dataclass(frozen=True, eq=False)  # hashed by identity, which is quick
-class Look:
+class ComputedStyle:
     gone: bool = False  # with all that it holds
     visible: bool = True
     indented_away: bool = False
@@ -49,12 +49,12 @@ class Look:
         return not self.gone and (self.font * self.scale > _UNREADABLE or text.isspace())
 
 
-PLAIN = Look()
-_GONE = Look(gone=True)
-_shared_look = lru_cache(maxsize=2048)(Look)  # so that equal looks are one object
+PLAIN = ComputedStyle()
+_GONE = ComputedStyle(gone=True)
+_shared_look = lru_cache(maxsize=2048)(ComputedStyle)  # so that equal looks are one object
 
 
-def look_of(own: Properties, parent: Look) -> Look:
+def compute_style(own: Properties, parent: ComputedStyle) -> ComputedStyle:
     own = {name: value for name, value in own.items() if value is not None}
     font = own["font-size"].resolve(parent.font, parent.font) if "font-size" in own else parent.font
     scale = parent.scale * math.prod(own.get(name, 1) for name in ("transform", "scale", "zoom"))

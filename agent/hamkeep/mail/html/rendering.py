@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from hamkeep.mail.cascade import cascades
+from hamkeep.mail.html.cascade import cascades
+from hamkeep.mail.html.parsing import parse
 from hamkeep.mail.limits import LINK_COUNT
-from hamkeep.mail.parsing import parse
 
 _ACTIVE = re.compile(r"<(form|input|iframe|script|object|embed|base|svg)[\s/>]", re.IGNORECASE | re.ASCII)
 _UNSHOWN = frozenset({"title", "style", "script", "noembed", "iframe"})
@@ -16,15 +16,15 @@ _TINY = ("0", "1")
 _FLAT_ADDRESS, _FLAT_HIDDEN = 300, 4_000  # characters that `flatten` keeps
 
 
-class Anchor(NamedTuple):
+class HtmlLink(NamedTuple):
     target: str
     text: str
 
 
-class Page(NamedTuple):
+class RenderedHtml(NamedTuple):
     text: str
     hidden: str
-    anchors: list[Anchor]  # those that show text or an image
+    anchors: list[HtmlLink]  # those that show text or an image
     images: list[str]
     has_pixel: bool  # an image too small to see, which reports that the message was opened
     active: list[str]  # elements that belong in a web page rather than in mail
@@ -38,7 +38,7 @@ class _Run(NamedTuple):
     pieces: list[str]
 
 
-def render(html: str) -> Page:
+def render(html: str) -> RenderedHtml:
     return _read(html)[0]
 
 
@@ -60,7 +60,7 @@ def flatten(html: str) -> str:
     return "".join(pieces)
 
 
-def _read(html: str) -> tuple[Page, list[_Run]]:
+def _read(html: str) -> tuple[RenderedHtml, list[_Run]]:
     tree = parse(html)
     desktop, phone = cascades(tree, html.count("<"), len(html))
     anchor_of = _Anchors()
@@ -98,8 +98,8 @@ def _read(html: str) -> tuple[Page, list[_Run]]:
                 runs[-1].pieces.append(" ")
 
     del images[LINK_COUNT:]
-    anchors = [Anchor(run.target, _joined(run.pieces)[:200]) for run in runs if run.target is not None]
-    page = Page(
+    anchors = [HtmlLink(run.target, _joined(run.pieces)[:200]) for run in runs if run.target is not None]
+    page = RenderedHtml(
         text=_joined([piece for run in runs for piece in run.pieces]),
         hidden=" ".join(" ".join(hidden).split()),
         anchors=anchors[:LINK_COUNT],

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from hamkeep.mail.css_values import Length
-from hamkeep.mail.declarations import UNKNOWN, Properties, Style, read_style
+from hamkeep.mail.html.css_declarations import UNKNOWN, Properties, Style, read_style
+from hamkeep.mail.html.css_selectors import Matcher
+from hamkeep.mail.html.css_values import Length
+from hamkeep.mail.html.style_sheets import DESKTOP, PHONE, StyleRule, read_sheet
+from hamkeep.mail.html.visibility import PLAIN, ComputedStyle, compute_style
 from hamkeep.mail.limits import SHEET_LENGTH
-from hamkeep.mail.looks import PLAIN, Look, look_of
-from hamkeep.mail.selectors import Matcher
-from hamkeep.mail.sheets import DESKTOP, PHONE, Rule, read_sheet
 
 _BLOCKS = (
     "address article aside blockquote body center dd details div dl dt fieldset figcaption figure footer form"
@@ -46,9 +46,9 @@ class Cascade:
     def __init__(self, styles: dict[int, list[Style]], link_colour: str) -> None:
         self._styles = styles  # from the sheets, weakest first, by the element's `mem_id`
         self._link_colour = link_colour
-        self._looks: dict[int, Look] = {}
+        self._looks: dict[int, ComputedStyle] = {}
 
-    def look(self, element: LexborNode | None) -> Look:
+    def look(self, element: LexborNode | None) -> ComputedStyle:
         path = []
         look = None
         while element and not (look := self._looks.get(element.mem_id)) and element.is_element_node:
@@ -59,7 +59,7 @@ class Cascade:
             look = self._looks[node.mem_id] = look if look.gone else self._child_look(node, look)
         return look
 
-    def _child_look(self, node: LexborNode, parent: Look) -> Look:
+    def _child_look(self, node: LexborNode, parent: ComputedStyle) -> ComputedStyle:
         tag, attributes = node.tag, node.attributes
         styles = self._styles.get(node.mem_id, ())
         if not attributes:
@@ -73,7 +73,9 @@ class Cascade:
 
 
 @lru_cache(maxsize=2048)  # mail repeats a few kinds of element many times
-def _look(parent: Look, tag: str, hints: tuple[tuple[str, str], ...], inline: str, *matched: Style) -> Look:
+def _look(
+    parent: ComputedStyle, tag: str, hints: tuple[tuple[str, str], ...], inline: str, *matched: Style
+) -> ComputedStyle:
     properties = dict(read_style(_DEFAULTS.get(tag, "")).normal)
     for name, value in hints:
         properties |= _hinted(name, value)
@@ -82,7 +84,7 @@ def _look(parent: Look, tag: str, hints: tuple[tuple[str, str], ...], inline: st
         properties |= style.normal
     for style in styles:
         properties |= style.important
-    return look_of(properties, parent)
+    return compute_style(properties, parent)
 
 
 def _hinted(attribute: str, value: str) -> Properties:
@@ -119,7 +121,7 @@ def cascades(tree: LexborHTMLParser, tags: int, characters: int) -> tuple[Cascad
     return desktop, desktop if matches[DESKTOP] == matches[PHONE] else Cascade(matches[PHONE], link_colour)
 
 
-def _rules(tree: LexborHTMLParser) -> list[Rule]:
+def _rules(tree: LexborHTMLParser) -> list[StyleRule]:
     rules = []
     room = SHEET_LENGTH
     for node in tree.tags("style"):

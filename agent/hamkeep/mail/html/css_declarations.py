@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import tinycss2
 
-from hamkeep.mail.css_values import (
+from hamkeep.mail.html.css_values import (
     USUAL_FONT,
     Colour,
     Length,
