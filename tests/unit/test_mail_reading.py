@@ -58,15 +58,13 @@ def test_bodies_and_headers_decode_in_every_script(charset, text):
 @pytest.mark.parametrize("charset", ["", "us-ascii", "DEFAULT_CHARSET", "punycode", "zlib", "unicode_escape"])
 @pytest.mark.parametrize("actual", ["utf-8", "cp1252"])
 def test_text_without_a_usable_charset_is_read_all_the_same(charset, actual):
-    raw = f'Content-Type: text/plain; charset="{charset}"\n\ncafé 5 €'.encode(actual)
-    assert document(raw).text == "café 5 €"
+    text = "Le café coûte 5 € à la gare"
+    assert document(f'Content-Type: text/plain; charset="{charset}"\n\n{text}'.encode(actual)).text == text
 
 
-@pytest.mark.parametrize(
-    "label", ["", "us-ascii", "utf-8", "iso-8859-1", "iso-2022-jp", "shift_jis", "euc-jp"]
-)
+@pytest.mark.parametrize("label", ["", "us-ascii"])
 @pytest.mark.parametrize("actual", ["iso-2022-jp", "shift_jis", "euc-jp", "utf-8"])
-def test_japanese_is_read_whatever_its_label(label, actual):
+def test_japanese_is_read_without_a_label(label, actual):
     text = "いつもお世話になっております。来週の会議の資料をお送りしますので、ご確認ください。"
     assert document(f"Content-Type: text/plain; charset={label}\n\n{text}".encode(actual)).text == text
 
@@ -80,23 +78,25 @@ def test_japanese_is_read_whatever_its_label(label, actual):
         ("cp850", "cp850", "Köln"),
         ("utf-7", "utf-7", "Köln"),
         ("gb2312", "gbk", "回复"),
-        ("", "cp1252", "Win £500 now"),
+        ("", "cp1252", "You could win £500 in our draw if you reply by Friday"),
         ("", "cp1252", "It’s “free” – today"),
-        ("iso-8859-1", "utf-8", "Meet me at the café"),
-        ("iso-8859-1", "utf-8", "Win £500 now"),
         ("", "cp874", "สวัสดีครับ ยินดีต้อนรับ"),
-        ("utf-8", "cp1251", "Добрый день, ваш заказ готов"),
+        ("", "cp1251", "Добрый день, ваш заказ готов"),
     ],
 )
-def test_rare_labels_are_known_and_wrong_ones_mended(label, actual, text):
+def test_rare_labels_are_known_and_missing_ones_detected(label, actual, text):
     assert (
         read_message(f"Content-Type: text/plain; charset={label}\n\n{text}".encode(actual)).parts[0].text
         == text
     )
 
 
-def test_a_stray_byte_does_not_overturn_a_label():
-    assert document("\nGrüße aus Köln ".encode() + b"\xe9x").text == "Grüße aus Köln \ufffdx"
+@pytest.mark.parametrize(
+    ("label", "data", "text"),
+    [(b"utf-8", b"K\xc3\xb6ln \xe9x", "Köln \ufffdx"), (b"iso-8859-1", b"caf\xc3\xa9 \x80", "cafÃ© €")],
+)
+def test_a_label_is_obeyed_as_a_client_obeys_it(label, data, text):
+    assert read_message(b"Content-Type: text/plain; charset=%s\n\n%s" % (label, data)).parts[0].text == text
 
 
 def test_no_charset_fails_on_bad_bytes():

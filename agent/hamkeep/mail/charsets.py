@@ -1,4 +1,4 @@
-"""The character sets that mail declares, as mail clients read them."""
+"""Bytes to text, by the character set that the mail declares."""
 
 import codecs
 from contextlib import suppress
@@ -10,50 +10,16 @@ import webencodings
 
 # The Encoding Standard decodes these as their supersets, and Python's codecs of the same names do not.
 _SUPERSETS = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "iso2022_jp_2": "iso2022_jp_ext"}
-_DAMAGED = 0.25  # of the characters beyond ASCII; with more of them broken, the label does not fit
-# The confidence at which the detector is believed, and at which it outweighs a label that fits.
-_LIKELY, _SURE = 0.12, 0.4
-# Western text is often ASCII but for a few such marks. They are no letters, and tell a detector nothing.
-_MARKS = "‚„…†‡‰‹‘’“”•–—™›\xa0¤¦§©«¬\xad®°±µ¶·»£€"
-_UNTELLING = bytes(range(128)).replace(b"\x1b", b"") + _MARKS.encode("cp1252")
-_TOO_FEW = 2  # other bytes, to outweigh a label that fits
 
 
-def decode(data: bytes, charset: str) -> str:
-    """Without a label it is UTF-8 (RFC 6532). Where the label may be wrong, chardet is asked."""
-    declared = _codec(charset) or "utf-8"
-    text = _decode(data, declared)
-    if text.isascii() and "\x1b" not in text:
-        return text
-    fits = _fits(text)
-    if fits and declared.startswith("utf") and not text.isascii():
-        return text
-    if _says_too_little(data, charset, fits):
-        return decode_as_labelled(data, charset)
-    import chardet  # slow to load, and most mail never needs it
-
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))
-    if (name := found["encoding"]) and found["confidence"] >= (_SURE if fits else _LIKELY):
-        return _decode(data, _codec(name) or name)
-    return decode_as_labelled(data, charset)
+def decode(data: bytes, label: str) -> str:
+    """Decode by the label. Without a known one, text is UTF-8 (RFC 6532) or else what chardet finds."""
+    return _decode(data, _codec(label) or _utf8_if_valid(data) or _detected_codec(data))
 
 
-def decode_as_labelled(data: bytes, charset: str) -> str:
-    """For a few bytes, which tell a detector nothing. Where no label fits, clients show Windows-1252."""
-    text = _decode(data, _codec(charset) or "utf-8")
-    return text if _codec(charset) or _fits(text) else _decode(data, "cp1252")
-
-
-def _says_too_little(data: bytes, charset: str, fits: bool) -> bool:
-    """Whether the detector, which takes a millisecond, would have nothing to go by."""
-    telling = len(data.translate(None, _UNTELLING))
-    if not fits:
-        return not telling and not _codec(charset)
-    return telling <= _TOO_FEW and not _fits(_decode(data, "utf-8"))  # one character shows UTF-8
-
-
-def _fits(text: str) -> bool:
-    return text.count("\ufffd") <= _DAMAGED * (len(text) - len(text.encode("ascii", "ignore")))
+def decode_as_labelled(data: bytes, label: str) -> str:
+    """Decode a few bytes, too few to detect anything in. The last resort is Windows-1252, as in clients."""
+    return _decode(data, _codec(label) or _utf8_if_valid(data) or "cp1252")
 
 
 def _decode(data: bytes, codec: str) -> str:
@@ -62,9 +28,24 @@ def _decode(data: bytes, codec: str) -> str:
     return text.encode(errors="replace").decode() if codec == "utf-7" else text
 
 
+def _utf8_if_valid(data: bytes) -> str | None:
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return None
+    return None if text.isascii() and "\x1b$" in text else "utf-8"  # ISO 2022 shifts within seven bits
+
+
+def _detected_codec(data: bytes) -> str:
+    import chardet  # slow to load, and most mail never needs it
+
+    name = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)["encoding"]
+    return (_codec(name) or name) if name else "cp1252"
+
+
 @lru_cache(maxsize=256)
 def _codec(label: str) -> str | None:
-    """By the Encoding Standard, and then by Python's aliases, since mail has a few that the web has not."""
+    """Return Python's name for a label of the Encoding Standard, or for one that only mail uses."""
     if "ascii" in label or not label.isascii():
         return None  # senders write `us-ascii` over anything
     found = webencodings.lookup(label)

@@ -1,7 +1,6 @@
 """Links and the domains in them."""
 
 import re
-from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,9 +42,18 @@ def owner_domain(host: str) -> str:
     """
     host = host.lower().rstrip(".")
     if "xn--" in host:
-        with suppress(UnicodeError):
-            host = host.encode().decode("idna")
+        host = ".".join(map(_unicode_label, host.split(".")))
     return host if _IP_ADDRESS.search(host) else _public_suffixes().privatesuffix(host) or host
+
+
+def _unicode_label(label: str) -> str:
+    """Decode an `xn--` label. One that is not valid stays as it is."""
+    import idna  # few hosts need it; the standard codec would turn `straße` into `strasse`
+
+    try:
+        return idna.ulabel(label)
+    except UnicodeError:
+        return label
 
 
 @cache
