@@ -7,8 +7,9 @@ from functools import lru_cache
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from hamkeep.mail.html.css_declarations import UNKNOWN, Properties, Style, read_style
-from hamkeep.mail.html.css_selectors import Matcher
+from hamkeep.mail.html.css_selectors import SelectorMatcher
 from hamkeep.mail.html.css_values import Length
+from hamkeep.mail.html.parsing import ParsedHtml
 from hamkeep.mail.html.style_sheets import DESKTOP, PHONE, StyleRule, read_sheet
 from hamkeep.mail.html.visibility import PLAIN, ComputedStyle, compute_style
 from hamkeep.mail.limits import SHEET_LENGTH
@@ -29,57 +30,51 @@ _DEFAULTS = {
     "datalist": "display:none",
     "dialog": "display:none",
 }
-# The attributes that style an element.
+# The attributes that style an element, besides `hidden` and `style`.
 _HINTS: dict[str | None, tuple[str, ...]] = {
-    **dict.fromkeys((*_TABLE_PARTS, "marquee"), ("hidden", "bgcolor", "background")),
-    "x-body": ("hidden", "bgcolor", "background", "text"),
-    "x-font": ("hidden", "color", "size"),
-    "x-a": ("hidden", "link"),
+    **dict.fromkeys((*_TABLE_PARTS, "marquee"), ("bgcolor", "background")),
+    "x-body": ("bgcolor", "background", "text"),
+    "x-font": ("color", "size"),
+    "x-a": ("link",),
 }
 _FONT_PIXELS = (10, 10, 13, 16, 18, 24, 32, 48)
 _FONT_STEP = re.compile(r"\s*([+-]?)(\d)")
 
 
 class Cascade:
-    """The looks of a page's elements on one screen, worked out only for those that are asked about."""
+    """The computed styles of a document's elements in one viewport, worked out when first asked for."""
 
-    def __init__(self, styles: dict[int, list[Style]], link_colour: str) -> None:
-        self._styles = styles  # from the sheets, weakest first, by the element's `mem_id`
+    def __init__(self, matched: dict[int, list[Style]], link_colour: str) -> None:
+        self._matched = matched  # from the sheets, weakest first, by the element's `mem_id`
         self._link_colour = link_colour
-        self._looks: dict[int, ComputedStyle] = {}
+        self._computed: dict[int, ComputedStyle] = {}
 
-    def look(self, element: LexborNode | None) -> ComputedStyle:
+    def style_of(self, element: LexborNode | None) -> ComputedStyle:
         path = []
-        look = None
-        while element and not (look := self._looks.get(element.mem_id)) and element.is_element_node:
+        style = None
+        while element and not (style := self._computed.get(element.mem_id)) and element.is_element_node:
             path.append(element)
             element = element.parent
-        look = look or PLAIN
+        style = style or PLAIN
         for node in reversed(path):
-            look = self._looks[node.mem_id] = look if look.gone else self._child_look(node, look)
-        return look
+            style = self._computed[node.mem_id] = style if style.gone else self._child_style(node, style)
+        return style
 
-    def _child_look(self, node: LexborNode, parent: ComputedStyle) -> ComputedStyle:
+    def _child_style(self, node: LexborNode, parent: ComputedStyle) -> ComputedStyle:
         tag, attributes = node.tag, node.attributes
-        styles = self._styles.get(node.mem_id, ())
+        matched = self._matched.get(node.mem_id, ())
         if not attributes:
-            return _look(parent, tag, (), "", *styles)
+            return _cascaded(parent, _base_style(tag, False), *matched)
         if tag == "x-a" and "href" in attributes:
             attributes["link"] = self._link_colour
-        hints = [
-            (name, attributes[name] or "") for name in _HINTS.get(tag, ("hidden",)) if name in attributes
-        ]
-        return _look(parent, tag, tuple(hints), attributes.get("style") or "", *styles)
+        base = _base_style(tag, "hidden" in attributes, *map(attributes.get, _HINTS.get(tag, ())))
+        return _cascaded(parent, base, *matched, read_style(attributes.get("style") or ""))
 
 
 @lru_cache(maxsize=2048)  # mail repeats a few kinds of element many times
-def _look(
-    parent: ComputedStyle, tag: str, hints: tuple[tuple[str, str], ...], inline: str, *matched: Style
-) -> ComputedStyle:
-    properties = dict(read_style(_DEFAULTS.get(tag, "")).normal)
-    for name, value in hints:
-        properties |= _hinted(name, value)
-    styles = [*matched, read_style(inline)]
+def _cascaded(parent: ComputedStyle, *styles: Style) -> ComputedStyle:
+    """Compute an element's style from those that apply to it, the weakest first."""
+    properties: Properties = {}
     for style in styles:
         properties |= style.normal
     for style in styles:
@@ -87,11 +82,17 @@ def _look(
     return compute_style(properties, parent)
 
 
+@lru_cache(maxsize=512)
+def _base_style(tag: str, hidden: bool, *hints: str | None) -> Style:
+    """Return the client's defaults for an element, with what the values of its `_HINTS` set."""
+    properties = read_style(_DEFAULTS.get(tag, "")).normal | ({"display": "none"} if hidden else {})
+    for attribute, value in zip(_HINTS.get(tag, ()), hints, strict=False):
+        if value:
+            properties |= _hinted(attribute, value)
+    return Style(properties, {})
+
+
 def _hinted(attribute: str, value: str) -> Properties:
-    if attribute == "hidden":
-        return {"display": "none"}
-    if not value:
-        return {}
     if attribute == "background":
         return {"background-image": True}
     if attribute == "size":
@@ -99,22 +100,22 @@ def _hinted(attribute: str, value: str) -> Properties:
         size = int(step[1] + step[2]) + (3 if step[1] else 0) if step else 3
         return {"font-size": Length(_FONT_PIXELS[min(max(size, 0), 7)])}
     name = "background-color" if attribute == "bgcolor" else "color"
-    return {
-        name: read_style(f"{name}:{value}").normal.get(name, UNKNOWN)
-    }  # clients make a colour of any word
+    # Clients make a colour of any word.
+    return {name: read_style(f"{name}:{value}").normal.get(name, UNKNOWN)}
 
 
-def cascades(tree: LexborHTMLParser, tags: int, characters: int) -> tuple[Cascade, Cascade]:
-    """On a desktop and on a phone."""
-    rules = sorted(_rules(tree), key=lambda rule: rule.selector.specificity)
-    matcher = Matcher(tree, tags, characters)
-    matches = {screen: defaultdict[int, list[Style]](list) for screen in (DESKTOP, PHONE)}
-    for rule in rules:
-        elements = matcher.select(rule.selector)
-        matcher.steps_left -= len(elements) * (3 + len(rule.style) // 4)
-        for screen in rule.screens:
+def cascades(document: ParsedHtml) -> tuple[Cascade, Cascade]:
+    """Return the cascade on a desktop, and that on a phone."""
+    tree = document.tree
+    matcher = SelectorMatcher(document)
+    matches = {viewport: defaultdict[int, list[Style]](list) for viewport in (DESKTOP, PHONE)}
+    for selector, style, viewports in sorted(_rules(tree), key=lambda rule: rule.selector.specificity):
+        elements = matcher.select(selector)
+        matcher.steps_left -= len(elements) * (3 + len(style) // 4)
+        for viewport in viewports:
+            matched = matches[viewport]
             for element in elements:
-                matches[screen][element].append(rule.style)
+                matched[element].append(style)
     body = tree.css_first("x-body[link]")
     link_colour = (body and body.attrs.get("link")) or "blue"
     desktop = Cascade(matches[DESKTOP], link_colour)
@@ -122,7 +123,7 @@ def cascades(tree: LexborHTMLParser, tags: int, characters: int) -> tuple[Cascad
 
 
 def _rules(tree: LexborHTMLParser) -> list[StyleRule]:
-    rules = []
+    rules: list[StyleRule] = []
     room = SHEET_LENGTH
     for node in tree.tags("style"):
         if room > 0 and (sheet := node.text().strip()[:room]):

@@ -27,11 +27,15 @@ Properties = dict[str, Any]  # None undoes what a weaker declaration set
 CLEAR = Colour(0, 0, 0, 0)
 UNKNOWN = "unknown"  # in place of a colour
 
-_LONGEST = 300  # characters of one declaration; only an image's address is longer
-# tinycss2 takes 100 µs for a style. Mail repeats its declarations, so they are cut apart first and cached.
-_DECLARATION = re.compile(r"""(?:[^;"'(\\]++|"[^"]*+"?|'[^']*+'?|\([^)]*+\)?|\\.?)++""")
+_LONGEST = 300  # characters of one value; only an image's address is longer
+# tinycss2 takes 100 µs for a style, so it gets only the values that matter, and each of them once.
+_DECLARATION = re.compile(
+    r"(?:\s*+((?:[\w-]++|\\[\da-f]{1,6}+\s?|\\.)++)\s*+:\s*+|)"  # the name, if there is one
+    r"""((?:[^;"'(\\]++|"[^"]*+"?|'[^']*+'?|\([^)]*+\)?|\\.?)++)""",
+    re.ASCII,
+)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_BARE_HEX = re.compile(r"^(\s*(?:background|background-color|color)\s*:\s*)(?=[\da-f]{6}\b)")
+_BARE_HEX = re.compile(r"[\da-f]{6}\b")  # clients take it for a colour, as if it had its `#`
 
 _DISPLAYS = re.compile(r"none|contents|(?:-\w+-)?(?:inline|block|flex|grid|table|flow|list-item|box)[\w-]*")
 _SIZE_NAMES = ("xx-small", "x-small", "small", "medium", "large", "x-large", "xx-large", "xxx-large")
@@ -40,8 +44,10 @@ _FONT_SIZES |= {"smaller": Length(ems=0.83), "larger": Length(ems=1.2)}
 _SIDES = ("top", "right", "bottom", "left")
 
 
-@dataclass(frozen=True, eq=False)  # hashed by identity, which is quick
+@dataclass(eq=False, slots=True)  # hashed by identity, which is quick
 class Style:
+    """What a `style` attribute or a rule sets. Styles are cached and shared, so never change one."""
+
     normal: Properties
     important: Properties
 
@@ -51,24 +57,33 @@ class Style:
 
 @lru_cache(maxsize=2048)
 def read_style(text: str) -> Style:
-    """The content of a `style` attribute, or of a rule's braces."""
+    """Read the content of a `style` attribute, or of a rule's braces."""
+    declarations = _DECLARATION.findall(_COMMENT.sub(" ", text.lower()))
+    return _style_of(*[(name, value) for name, value in declarations if name in READERS or "\\" in name])
+
+
+@lru_cache(maxsize=2048)  # styles that differ only in what cannot hide text become one object
+def _style_of(*declarations: tuple[str, str]) -> Style:
     style = Style({}, {})
-    for declaration in _DECLARATION.findall(_COMMENT.sub(" ", text.lower())):
-        name = declaration.partition(":")[0].strip()
-        if name in READERS or "\\" in name:
-            important, properties = _read(declaration.strip()[:_LONGEST])
-            (style.important if important else style.normal).update(properties)
+    for name, value in declarations:
+        important, properties = _read_declaration(name, value[:_LONGEST])
+        (style.important if important else style.normal).update(properties)
     return style
 
 
 @lru_cache(maxsize=8192)
-def _read(text: str) -> tuple[bool, Properties]:
-    """Like a client, this passes over a declaration that makes no sense."""
-    with suppress(ValueError, LookupError, ArithmeticError, RecursionError):
-        found = tinycss2.parse_one_declaration(_BARE_HEX.sub(r"\1#", text))
-        if found.type == "declaration":
-            return found.important, _properties(found.lower_name, significant(found.value))
-    return False, {}
+def _read_declaration(name: str, value: str) -> tuple[bool, Properties]:
+    """Return whether it is `!important`, and what it sets. Nonsense sets nothing, as in a client."""
+    if name in ("color", "background", "background-color") and _BARE_HEX.match(value):
+        value = f"#{value}"
+    try:
+        if "\\" in name:
+            name = keyword(tinycss2.parse_one_component_value(name))
+        tokens = significant(tinycss2.parse_component_value_list(value))
+        important = len(tokens) > 1 and tokens[-2] == "!" and keyword(tokens[-1]) == "important"
+        return important, _properties(name, tokens[:-2] if important else tokens)
+    except (ValueError, LookupError, ArithmeticError, RecursionError):
+        return False, {}
 
 
 def _properties(name: str, tokens: list[Token]) -> Properties:

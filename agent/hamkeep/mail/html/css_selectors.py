@@ -4,89 +4,77 @@ Lexbor matches each compound, such as `p.note:first-child`. They are joined here
 and `a b c d` on a deep tree would take it minutes.
 """
 
-from collections.abc import Iterator
-from itertools import groupby
+import re
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
-import tinycss2
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborNode, SelectolaxError
 
-from hamkeep.mail.html.css_values import Token, keyword
-from hamkeep.mail.html.parsing import RENAMED
+from hamkeep.mail.html.parsing import RENAMED, ParsedHtml
 
-_COMBINATORS = (">", "+", "~")
+# The selectors that Lexbor matches in bounded time. Mail clients ignore the others too, such as `:has()`.
+_NAME = r"(?:[\w-]++|[^\x00-\x7f]|\\[\da-f]{1,6}+\s?|\\.)++"
+_ATTRIBUTE = r"""\[[^\[\]()"'\\/]*+(?:"[^"\\\n]*+"|'[^'\\\n]*+')?[\sis]*+\]"""
+_POSITION = r":nth-[\w-]++\(\s*+(?:odd|even|[\dn\s+-]++)\s*+\)"
+_SIMPLE = rf"(?:[.#]?{_NAME}|\*|{_ATTRIBUTE}|{_POSITION}|::?[\w-]++(?!\())"
+_LIST = rf"\(\s*+{_SIMPLE}++(?:\s*+,\s*+{_SIMPLE}++)*+\s*+\)"
+_FLAGS = re.IGNORECASE | re.ASCII
+_COMPOUND = re.compile(rf"\s*+([>+~]?)\s*+((?:{_SIMPLE}|:(?:not|is|where){_LIST})++)", _FLAGS)
+_SIMPLE_SELECTOR = re.compile(_SIMPLE, _FLAGS)
+_WITHOUT_SPECIFICITY = re.compile(r":(?:where\([^)]*+\)|not\(|is\()", _FLAGS)
+_UP_TO_COMMA = re.compile(r"(?:[^,(\[\\]++|\([^)]*+\)?|\[[^\]]*+\]?|\\.?)++")
 
 
 class Compound(NamedTuple):
     combinator: str  # with the compound before it
     query: str
     renamed: str  # the query, with elements named as `parse` names them
-    size: int
+    cost: int  # in queries of the simplest kind
 
 
 class Selector(NamedTuple):
-    specificity: tuple[int, int, int]
+    specificity: tuple[int, int, int]  # how many ids, classes and element names it has
     compounds: tuple[Compound, ...]
 
 
-def read_selector(tokens: list[Token]) -> Selector | None:
-    """None if its cost has no bound, as with `:has`, which mail clients ignore too."""
+def read_selectors(prelude: str) -> list[Selector]:
+    """Return those selectors of a rule that can be matched."""
+    return [selector for text in _UP_TO_COMMA.findall(prelude) if (selector := _read_selector(text.strip()))]
+
+
+@lru_cache(maxsize=2048)
+def _read_selector(text: str) -> Selector | None:
     compounds = []
-    combinator = ""
-    for joins, group in groupby(tokens, _is_combinator):
-        run = list(group)
-        if joins:
-            combinator = tinycss2.serialize(run).strip()
-            continue
-        inner = [argument for token in run if _takes_selectors(token) for argument in token.arguments]
-        if _is_complex(inner) or any(token.type == "function" and token.lower_name == "has" for token in run):
-            return None
-        query = tinycss2.serialize(run)
-        if " of " in query.lower():
-            return None
-        renamed = f"x-{query}" if keyword(run[0]) in RENAMED else query
-        compounds.append(Compound(combinator, query, renamed, 1 + (len(run) + len(inner)) // 3))
-    kinds = list(_kinds(tokens))
-    specificity = kinds.count("id"), kinds.count("class"), kinds.count("element")
-    return Selector(specificity, tuple(compounds)) if compounds else None
+    position = 0
+    while found := _COMPOUND.match(text, position):
+        combinator, query = found.groups()
+        simple = _SIMPLE_SELECTOR.findall(query)
+        renamed = f"x-{query}" if query[0].isalpha() and simple[0].lower() in RENAMED else query
+        compounds.append(Compound(combinator, query, renamed, cost=1 + len(simple) // 2))
+        position = found.end()
+    return Selector(_specificity(text), tuple(compounds)) if compounds and position == len(text) else None
 
 
-def _is_combinator(token: Token) -> bool:
-    return token.type == "whitespace" or token in _COMBINATORS
+def _specificity(selector: str) -> tuple[int, int, int]:
+    marks = [simple[0] for simple in _SIMPLE_SELECTOR.findall(_WITHOUT_SPECIFICITY.sub(" ", selector))]
+    ids, classes = marks.count("#"), sum(map(marks.count, ".:["))
+    return ids, classes, len(marks) - ids - classes - marks.count("*")
 
 
-def _takes_selectors(token: Token) -> bool:
-    return bool(token.type == "function" and not token.lower_name.startswith("nth-"))
+class SelectorMatcher:
+    """Finds the elements of one document that selectors match, until its budget of steps is spent."""
 
-
-def _is_complex(tokens: list[Token]) -> bool:
-    choices = tinycss2.serialize(tokens).split(",")
-    return any(mark in choice.strip() for choice in choices for mark in "( \t\n\r\f>+~")
-
-
-def _kinds(tokens: list[Token]) -> Iterator[str]:
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.type == "hash":
-            yield "id"
-        elif _takes_selectors(token):
-            yield from _kinds(token.arguments) if token.lower_name != "where" else ()
-        elif token.type in ("[] block", "function") or before in (".", ":"):
-            yield "class"
-        elif token.type == "ident":
-            yield "element"
-
-
-class Matcher:
-    def __init__(self, tree: LexborHTMLParser, tags: int, characters: int) -> None:
-        self._tree = tree
-        self._tags = tags
+    def __init__(self, document: ParsedHtml) -> None:
+        self._tree = document.tree
+        self._tags = document.tag_count
         self._found: dict[str, list[LexborNode]] = {}
         # A step takes under a microsecond.
-        self._steps_per_query = 10 + tags // 20 + characters // 1000
-        self.steps_left = 2_000 + characters
+        self._steps_per_query = 10 + document.tag_count // 20 + document.length // 1000
+        self.steps_left = 2_000 + document.length
 
     def select(self, selector: Selector) -> set[int]:
-        """The `mem_id` of each element that matches; none once the budget is spent."""
+        """Return the `mem_id` of each element that matches, or none once the budget is spent."""
         first, *rest = selector.compounds
         matched = {node.mem_id for node in self._find(first)}
         for compound in rest:
@@ -97,7 +85,7 @@ class Matcher:
         query = compound.query
         if query not in self._found:
             counts_siblings = ":nth-" in query.lower() or "-of-type" in query.lower()
-            self.steps_left -= compound.size * (
+            self.steps_left -= compound.cost * (
                 self._steps_per_query + counts_siblings * self._tags**2 // 200
             )
         if self.steps_left < 0:
@@ -127,16 +115,16 @@ class Matcher:
             while near and near.mem_id not in leads_to_match:
                 path.append(near.mem_id)
                 near = step(near)
-            leads = bool(near and leads_to_match[near.mem_id])
-            leads_to_match.update(dict.fromkeys(path, leads))
+            leads = near is not None and leads_to_match[near.mem_id]
+            for passed in path:
+                leads_to_match[passed] = leads
             self.steps_left -= 3 + len(path)
             if leads:
                 found.add(node.mem_id)
         return found
 
 
-def _parent(node: LexborNode) -> LexborNode | None:
-    return node.parent
+_parent = attrgetter("parent")
 
 
 def _previous_element(node: LexborNode) -> LexborNode | None:

@@ -31,10 +31,16 @@ class Colour(NamedTuple):
     alpha: float = 1
 
     def over(self, under: "Colour") -> "Colour":
-        return Colour(*(under[n] + (self[n] - under[n]) * self.alpha for n in range(3)))
+        """Return the colour that results from painting this one over another."""
+        red, green, blue, alpha = self
+        return Colour(
+            under.red + (red - under.red) * alpha,
+            under.green + (green - under.green) * alpha,
+            under.blue + (blue - under.blue) * alpha,
+        )
 
     def distance(self, other: "Colour") -> float:
-        return max(abs(self[n] - other[n]) for n in range(3))
+        return max(abs(self.red - other.red), abs(self.green - other.green), abs(self.blue - other.blue))
 
 
 def significant(tokens: list[Token]) -> list[Token]:

@@ -1,4 +1,4 @@
-"""Fitting a body into the extract by dropping first what says least."""
+"""Making HTML small enough for the extract, by dropping first what says least."""
 
 import re
 from collections.abc import Callable
@@ -9,19 +9,26 @@ from hamkeep.mail.limits import SHEET_LENGTH
 
 # What is never closed matches to the end, which keeps the search linear.
 _UNSHOWN = re.compile(
-    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script)(?=[\s/>])([^>]*+)>?(.*?)(?:</\1[^>]*+>?|\Z))",
-    re.IGNORECASE | re.DOTALL,
+    r"<(?:!--(?:-?>|(?:[^-]++|-(?!-!?>))*+(?:--!?>)?)"
+    r"|(style|script)(?=[\s/>])([^>]*+)>?((?:[^<]++|<(?!/\1))*+)(?:</[^>]*+>?)?)",
+    re.IGNORECASE,
 )
 _EMBEDDED = re.compile(r";base64,[\w+/=\s]{100,}+")
 _SPACES = re.compile(r"\s\s++")
 
 # These only spare the CSS parser work. What they do not understand, they leave to it.
 _STRING = r"""(?:"[^"\\\n{}]*+"|'[^'\\\n{}]*+')"""
-_COMMENT = re.compile(rf"({_STRING}|url\([^()]*+\))|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_PLAIN_RULE = re.compile(r"(?:^|(?<=[{}]))([\w\s.#,:*>+~-]++)\{([^{}]*+)\}")
+_UP_TO_COMMENT = re.compile(
+    rf"""((?:[^"'/(]++|{_STRING}|(?<=url)\([^()]*+\)|(?!/\*).)*+)(?:/\*.*?(?:\*/|\Z))?""", re.DOTALL
+)
+_RULE = re.compile(r"(?<![^{}])([^{}]*+)(\{[^{}]*+\})")
+_PLAIN_SELECTORS = re.compile(r"[\w\s.#,:*>+~-]++")
 _EMPTY_AT_RULE = re.compile(r"@[^{}@;]*+\{\s*+\}")
 _NAME_IN_SELECTOR = re.compile(r"[.#]([\w-]+)")
-_NAMES_IN_MARKUP = re.compile(r"""(?:class|id)\s*+=\s*+(?:"([^"]*+)|'([^']*+)|([^\s>]*+))""")
+# The value after `class=` or `id=`. A pattern that starts with one fixed character is several times quicker.
+_NAMES_IN_MARKUP = re.compile(
+    r"""=(?:(?<=class=)|(?<=id=)|(?<=[sd\s]\s=))\s*+("[^"]*+|'[^']*+|[^\s>]*+)""", re.IGNORECASE | re.ASCII
+)
 
 
 def minify_text(text: str, room: int) -> str:
@@ -29,7 +36,10 @@ def minify_text(text: str, room: int) -> str:
 
 
 def minify_html(html: str, room: int) -> str:
-    """What would take over half the room is flattened, so that hidden text never crowds out the rest."""
+    """Return the HTML in at most `room` characters, without comments, scripts and embedded images.
+
+    What would still take over half the room is flattened, so that hidden text never crowds out the rest.
+    """
     if room <= 0:
         return ""
     html = _EMBEDDED.sub(";base64,", html)
@@ -51,20 +61,29 @@ def _emptied(unshown: re.Match[str], names: Callable[[], set[str]]) -> str:
 
 
 def _names_in(html: str) -> set[str]:
-    """Every class and id."""
-    return set(unescape(" ".join(map("".join, _NAMES_IN_MARKUP.findall(html.lower())))).lower().split())
+    """Return every class and id, in lower case."""
+    values = [value.lstrip("\"'") for value in set(_NAMES_IN_MARKUP.findall(html))]
+    return set(unescape(" ".join(values)).lower().split())
+
+
+def without_css_comments(sheet: str) -> str:
+    return "".join(_UP_TO_COMMENT.findall(sheet)) if "/*" in sheet else sheet
 
 
 def _minify_sheet(sheet: str, names: set[str]) -> str:
-    """Without the rules that match nothing, and the declarations that hide nothing."""
+    """Drop the rules that match nothing, and the declarations that hide nothing."""
 
-    def if_used(rule: re.Match[str]) -> str:
-        selectors = rule[1].lower().split(",")
-        used = any(names.issuperset(_NAME_IN_SELECTOR.findall(selector)) for selector in selectors)
-        return rule[0] if used and rule[2].strip() else ""
+    def minified(rule: re.Match[str]) -> str:
+        selectors, block = rule.groups()
+        is_plain = _PLAIN_SELECTORS.fullmatch(selectors)
+        required_names = map(_NAME_IN_SELECTOR.findall, selectors.lower().split(","))
+        if is_plain and not any(map(names.issuperset, required_names)):
+            return ""
+        block = _idle_declaration().sub("", block)
+        return "" if is_plain and not block[1:-1].strip() else selectors + block
 
-    sheet = _idle_declaration().sub("", _SPACES.sub(" ", _COMMENT.sub(r"\1", sheet)))
-    return _EMPTY_AT_RULE.sub("", _PLAIN_RULE.sub(if_used, sheet)).strip()[:SHEET_LENGTH]
+    sheet = " ".join(without_css_comments(sheet).split())
+    return _EMPTY_AT_RULE.sub("", _RULE.sub(minified, sheet)).strip()[:SHEET_LENGTH]
 
 
 @cache

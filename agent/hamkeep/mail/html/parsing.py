@@ -1,6 +1,8 @@
 """Parsing HTML in bounded time. Lexbor's is quadratic in the depth of nesting, and in the size of one tag."""
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -8,14 +10,12 @@ from hamkeep.mail.limits import HTML_TAGS, NESTING_STEPS, TAG_LENGTH
 
 # The HTML standard has a parser copy or merge these elements, and a few kilobytes of them can take gigabytes.
 # Frames are here because mail clients show what stands in for them. All become plain elements named `x-...`.
-_NAMES = "a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u|html|body|select|frameset|noframes"
-RENAMED = frozenset(_NAMES.split("|"))
-_RENAMED_START = re.compile(rf"<(?=(?:{_NAMES})[\s/>])", re.IGNORECASE | re.ASCII)
-_RENAMED_END = re.compile(rf"</(?=(?:{_NAMES})[\s/>])", re.IGNORECASE | re.ASCII)
-_BLOCK_EDGE = re.compile(
-    r"<(?=/?(?:p|br|div|t[dhr]|table|li|h[1-6r]|d[dt]|blockquote|center|pre|option|img|section|article)[\s/>])",
-    re.IGNORECASE | re.ASCII,
-)
+_RENAMED = "a b big code em font i nobr s small strike strong tt u html body select frameset noframes"
+RENAMED = frozenset(_RENAMED.split())
+# These part the words on either side of their tags.
+_BLOCKS = "p br div td th tr table li hr dd dt blockquote center pre option img section article"
+_BREAKING = frozenset([*_BLOCKS.split(), *(f"h{level}" for level in range(1, 7))])
+_TAG_OPENING = re.compile(r"<(/?[a-zA-Z1-6]{1,10}+)(?=[\s/>])", re.ASCII)
 # Between tags this is a comment. Within one it ends the tag, whatever quotes are open.
 _TAG_BREAKER = """<!--"'>-->"""
 _STRETCH = re.compile(f".{{1,{TAG_LENGTH}}}(?=<|\\Z)|.{{{TAG_LENGTH}}}", re.DOTALL)
@@ -28,18 +28,37 @@ _EMPTY = frozenset({"br", "hr", "img", "meta"})
 _CLOSED_BY_NEXT = frozenset({"p", "li"})
 
 
-def parse(html: str) -> LexborHTMLParser:
-    if html.count("<") > HTML_TAGS:
+class ParsedHtml(NamedTuple):
+    tree: LexborHTMLParser
+    tag_names: list[str]  # as written, each once; those of end tags start with `/`
+    tag_count: int
+    length: int  # in characters
+
+
+def parse(html: str) -> ParsedHtml:
+    """Parse as much as the limits allow. Tags are first rewritten as `_tag_opening` says."""
+    tag_count, length = html.count("<"), len(html)
+    if tag_count > HTML_TAGS:
         html = "<".join(html.split("<", HTML_TAGS + 1)[:-1])
-    html = _TAG_BREAKER.join(_STRETCH.findall(_within_nesting_limit(html)))
-    html = _BLOCK_EDGE.sub("\n<", html)
-    return LexborHTMLParser(_RENAMED_END.sub("</x-", _RENAMED_START.sub("<x-", html)))
+    pieces = _TAG_OPENING.split(_TAG_BREAKER.join(_STRETCH.findall(_within_nesting_limit(html, tag_count))))
+    names = pieces[1::2]
+    pieces[1::2] = map(_tag_opening, names)
+    return ParsedHtml(LexborHTMLParser("".join(pieces)), list(dict.fromkeys(names)), tag_count, length)
 
 
-def _within_nesting_limit(html: str) -> str:
-    """Each tag costs a step for each element that may be open around it."""
+@lru_cache(maxsize=512)
+def _tag_opening(written: str) -> str:
+    """Return what the parser gets for `<` and this name: renamed, or after a line break."""
+    _, slash, name = written.rpartition("/")
+    if name.lower() in RENAMED:
+        return f"<{slash}x-{name}"
+    return f"\n<{written}" if name.lower() in _BREAKING else f"<{written}"
+
+
+def _within_nesting_limit(html: str, tag_count: int) -> str:
+    """Cut the HTML where its steps run out. A tag costs one for each element that may be open around it."""
     steps_left = NESTING_STEPS * len(html)
-    if html.count("<") ** 2 // 2 <= steps_left:
+    if tag_count**2 // 2 <= steps_left:
         return html
     opened = [""]
     for tag in _TAG.finditer(html):

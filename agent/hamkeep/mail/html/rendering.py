@@ -1,16 +1,18 @@
 """HTML as a reader sees it: visible text, link targets, and what was hidden."""
 
-import re
+from collections.abc import Iterable
 from html import escape
+from itertools import chain
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from hamkeep.mail.html.cascade import cascades
-from hamkeep.mail.html.parsing import parse
+from hamkeep.mail.html.cascade import Cascade, cascades
+from hamkeep.mail.html.parsing import ParsedHtml, parse
 from hamkeep.mail.limits import LINK_COUNT
 
-_ACTIVE = re.compile(r"<(form|input|iframe|script|object|embed|base|svg)[\s/>]", re.IGNORECASE | re.ASCII)
+_ACTIVE = frozenset({"form", "input", "iframe", "script", "object", "embed", "base", "svg"})
+_CLICKABLE = frozenset({"img", "area", "x-a"})
 _UNSHOWN = frozenset({"title", "style", "script", "noembed", "iframe"})
 _TINY = ("0", "1")
 _FLAT_ADDRESS, _FLAT_HIDDEN = 300, 4_000  # characters that `flatten` keeps
@@ -31,24 +33,25 @@ class RenderedHtml(NamedTuple):
 
 
 class _Run(NamedTuple):
-    """Visible text within one anchor, or between anchors."""
+    """Visible text within one link, or between links."""
 
-    anchor: int
     target: str | None
     pieces: list[str]
 
 
 def render(html: str) -> RenderedHtml:
-    return _read(html)[0]
+    """Return what a reader sees of the HTML, and what is hidden from them."""
+    return _render(html)[0]
 
 
 def flatten(html: str) -> str:
-    """Short HTML without styles that renders as this does, except that it keeps little of what is hidden."""
-    page, runs = _read(html)
-    pieces = [f"<{name}></{name}>" for name in dict.fromkeys(page.active)]
+    """Return short HTML without styles that renders the same, but keeps little of what is hidden."""
+    page, runs = _render(html)
+    pieces = [f"<{name}></{name}>" for name in page.active]
     anchors = 0
-    for _, target, texts in runs:
-        text = escape(re.sub(r"\s+", " ", "".join(texts)), quote=False)
+    for target, texts in runs:
+        # The dots keep a space at either end.
+        text = escape(_joined([".", *texts, "."])[1:-1], quote=False)
         anchors += target is not None
         if target is not None and anchors <= LINK_COUNT:
             address = escape(target[:_FLAT_ADDRESS])
@@ -60,73 +63,72 @@ def flatten(html: str) -> str:
     return "".join(pieces)
 
 
-def _read(html: str) -> tuple[RenderedHtml, list[_Run]]:
-    tree = parse(html)
-    desktop, phone = cascades(tree, html.count("<"), len(html))
-    anchor_of = _Anchors()
-    runs = [_Run(0, None, [])]
-    hidden = []
-    images = []
-
-    def show(node: LexborNode, text: str) -> None:
-        anchor = anchor_of.around(node)
-        if (anchor.mem_id if anchor else 0) != runs[-1].anchor:
-            target = (anchor.attrs.get("href") or "").strip() if anchor else None
-            runs.append(_Run(anchor.mem_id if anchor else 0, target, []))
-        runs[-1].pieces.append(text)
-
-    for node in tree.body.traverse(include_text=True) if tree.body else ():
-        text = node.text_content
-        if text is None:
-            tag = node.tag
-            if tag == "img":
-                images.append(node.attributes)
-            if (tag in ("img", "area") or (tag == "x-a" and not node.first_child)) and anchor_of.around(node):
-                looks = (screen.look(node) for screen in (desktop, phone))
-                # An empty anchor can be clicked where it lies over a picture.
-                if any(look.shows_images and (tag != "x-a" or not look.background) for look in looks):
-                    show(node, "")
-        elif text.isspace() and text != " ":
-            runs[-1].pieces.append(" ")  # most nodes only lay out the source, and need no look
-        elif (parent := node.parent) and parent.tag not in _UNSHOWN:
-            look = desktop.look(parent)
-            if look.shows_text or phone.look(parent).shows_text:
-                show(parent, text)
-                continue
-            hidden.append(text)
-            if look.leaves_gap(text):
-                runs[-1].pieces.append(" ")
-
+def _render(html: str) -> tuple[RenderedHtml, list[_Run]]:
+    document = parse(html)
+    runs, hidden, images = _walk(document)
     del images[LINK_COUNT:]
-    anchors = [HtmlLink(run.target, _joined(run.pieces)[:200]) for run in runs if run.target is not None]
+    anchors = [HtmlLink(target, _joined(pieces)[:200]) for target, pieces in runs if target is not None]
     page = RenderedHtml(
-        text=_joined([piece for run in runs for piece in run.pieces]),
+        text=_joined(chain.from_iterable([run.pieces for run in runs])),
         hidden=" ".join(" ".join(hidden).split()),
         anchors=anchors[:LINK_COUNT],
         images=[image.get("src") or "" for image in images],
         has_pixel=any(image.get("width") in _TINY and image.get("height") in _TINY for image in images),
-        active=[name.lower() for name in _ACTIVE.findall(html)],
+        active=list(dict.fromkeys(filter(_ACTIVE.__contains__, map(str.lower, document.tag_names)))),
     )
     return page, runs
 
 
-def _joined(pieces: list[str]) -> str:
+def _walk(document: ParsedHtml) -> tuple[list[_Run], list[str], list[dict[str, str | None]]]:
+    """Return the visible text, the hidden text, and the attributes of each image."""
+    desktop, phone = cascades(document)
+    link_around: dict[int, LexborNode] = {}  # by the `mem_id` of the link and of each element in it
+    last_link = None
+    pieces: list[str] = []
+    runs = [_Run(None, pieces)]
+    hidden = []
+    images = []
+
+    def show(element: LexborNode, text: str) -> None:
+        nonlocal last_link, pieces
+        link = link_around.get(element.mem_id)
+        if link is not last_link:
+            last_link, pieces = link, []
+            runs.append(_Run((link.attrs["href"] or "").strip() if link else None, pieces))
+        pieces.append(text)
+
+    body = document.tree.body
+    for node in body.traverse(include_text=True) if body else ():
+        text = node.text_content
+        if text is None:
+            tag = node.tag
+            if tag in ("x-a", "area") and "href" in node.attrs:
+                link_around[node.mem_id] = node
+            elif (parent := node.parent) and parent.mem_id in link_around:
+                link_around[node.mem_id] = link_around[parent.mem_id]
+            if tag == "img":
+                images.append(node.attributes)
+            is_empty_link = tag in _CLICKABLE and node.mem_id in link_around and not node.first_child
+            if is_empty_link and (_can_be_clicked(node, desktop) or _can_be_clicked(node, phone)):
+                show(node, "")
+        elif text.isspace() and text != " ":
+            pieces.append(" ")  # most nodes only lay out the source, and need no style
+        elif (parent := node.parent) and parent.tag not in _UNSHOWN:
+            style = desktop.style_of(parent)
+            if style.shows_text or phone.style_of(parent).shows_text:
+                show(parent, text)
+                continue
+            hidden.append(text)
+            if style.leaves_gap(text):
+                pieces.append(" ")
+    return runs, hidden, images
+
+
+def _can_be_clicked(element: LexborNode, cascade: Cascade) -> bool:
+    """Return whether an element without text shows. An empty link does where it lies over a picture."""
+    style = cascade.style_of(element)
+    return style.shows_images and (element.tag != "x-a" or not style.background)
+
+
+def _joined(pieces: Iterable[str]) -> str:
     return " ".join("".join(pieces).split())
-
-
-class _Anchors:
-    def __init__(self) -> None:
-        self._known: dict[int, LexborNode | None] = {}
-
-    def around(self, node: LexborNode | None) -> LexborNode | None:
-        """The nearest anchor: the element itself, or one that holds it."""
-        path = []
-        while node and node.mem_id not in self._known:
-            if node.tag in ("x-a", "area") and "href" in node.attrs:
-                self._known[node.mem_id] = node
-                break
-            path.append(node.mem_id)
-            node = node.parent
-        anchor = self._known[node.mem_id] if node else None
-        self._known.update(dict.fromkeys(path, anchor))
-        return anchor

@@ -1,81 +1,85 @@
-"""The rules of a style sheet, and the screens on which each holds."""
+"""The rules of a style sheet, and the viewports in which each holds."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import tinycss2
 
 from hamkeep.mail.html.css_declarations import Style, read_style
-from hamkeep.mail.html.css_selectors import Selector, read_selector
+from hamkeep.mail.html.css_selectors import Selector, read_selectors
 from hamkeep.mail.html.css_values import USUAL_FONT, Token, keyword, length, significant
+from hamkeep.mail.html.minifying import without_css_comments
 
-_BRACE_OR_QUOTED = re.compile(r"""[{}]|"[^"\n]*+"?|'[^'\n]*+'?|\([^)]*+\)?|\\.|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+# tinycss2 takes milliseconds for a sheet, so it gets only the media queries and the values that matter.
+_UP_TO_BRACE = re.compile(r"""((?:[^{}"'(\\]++|"[^"\n]*+"?|'[^'\n]*+'?|\([^)]*+\)?|\\.?)*+)([{}]?)""")
+# Before a rule may stand the marks of an HTML comment, and statements such as `@import`.
+_BEFORE_RULE = re.compile(r"""\A(?:\s++|<!--|-->|@(?:[^;"'(]++|"[^"]*+"|'[^']*+'|\([^)]*+\))*+;)++""")
 
 
 class Viewport(NamedTuple):
     width: int
     height: int
-    traits: tuple[str, ...]
+    features: tuple[str, ...]
 
 
-#: Text counts as hidden only if it is hidden on both.
-SCREENS = DESKTOP, PHONE = (
-    Viewport(1024, 768, ("prefers-color-scheme:light", "orientation:landscape", "color")),
-    Viewport(375, 667, ("prefers-color-scheme:dark", "orientation:portrait", "color")),
-)
+#: Text counts as hidden only if it is hidden in both.
+DESKTOP = Viewport(1024, 768, ("prefers-color-scheme:light", "orientation:landscape", "color"))
+PHONE = Viewport(375, 667, ("prefers-color-scheme:dark", "orientation:portrait", "color"))
+
+_EVERYWHERE = frozenset({DESKTOP, PHONE})
+_NOWHERE = frozenset[Viewport]()
 
 
 class StyleRule(NamedTuple):
     selector: Selector
     style: Style
-    screens: frozenset[Viewport]
+    viewports: frozenset[Viewport]
 
 
-def read_sheet(sheet: str, media: str) -> list[StyleRule]:
-    return [rule for statement in _statements(sheet) for rule in _read(statement, media)]
+def read_sheet(sheet: str, media: str) -> Iterator[StyleRule]:
+    """Yield the rules that could hide or show text. Of a rule, what follows a nested rule is not read."""
+    open_blocks = [_viewports_of(f"@media {media}")]  # for each, the viewports in which its rules hold
+    for (prelude, brace), (content, _) in pairwise(_UP_TO_BRACE.findall(without_css_comments(sheet))):
+        if brace != "{":
+            if len(open_blocks) > 1:
+                open_blocks.pop()
+            continue
+        viewports = open_blocks[-1]
+        prelude = _BEFORE_RULE.sub("", prelude, 1)
+        if prelude.startswith("@"):
+            open_blocks.append(viewports & _viewports_of(prelude))
+            continue
+        open_blocks.append(_NOWHERE)
+        if viewports and (style := read_style(content)):
+            for selector in read_selectors(prelude):
+                yield StyleRule(selector, style, viewports)
 
 
-def _statements(sheet: str) -> Iterator[str]:
-    """tinycss2 takes milliseconds for a sheet. Mail repeats its rules, so they are cut apart and cached."""
-    start = depth = 0
-    for mark in _BRACE_OR_QUOTED.finditer(sheet):
-        depth = max(depth + (mark[0] == "{") - (mark[0] == "}"), 0)
-        if mark[0] == "}" and not depth:
-            yield sheet[start : mark.end()]
-            start = mark.end()
-    yield sheet[start:]
-
-
-@lru_cache(maxsize=1024)
-def _read(statement: str, media: str) -> list[StyleRule]:
+@lru_cache(maxsize=256)
+def _viewports_of(at_rule: str) -> frozenset[Viewport]:
+    """Return the viewports in which the content of an at-rule, such as `@media print`, holds."""
     try:
-        return list(_rules(tinycss2.parse_stylesheet(statement, skip_comments=True), _screens_named(media)))
+        name, *condition = tinycss2.parse_component_value_list(at_rule)
+        if name.type == "at-keyword" and name.lower_value in ("supports", "layer"):
+            return _NOWHERE if _is_negated(condition) else _EVERYWHERE
+        return _matching(condition) if name.type == "at-keyword" and name.lower_value == "media" else _NOWHERE
     except (RecursionError, ValueError):  # brackets a thousand deep, or a number of thousands of digits
-        return []
+        return _NOWHERE
 
 
-@lru_cache(maxsize=16)
-def _screens_named(media: str) -> frozenset[Viewport]:
-    return _screens(tinycss2.parse_component_value_list(media), frozenset(SCREENS))
+def _matching(media_queries: list[Token]) -> frozenset[Viewport]:
+    return frozenset(
+        viewport
+        for query in _split_at_commas(media_queries)
+        for viewport in _EVERYWHERE
+        if all(_holds(term, viewport) for term in significant(query)) != _is_negated(query)
+    )
 
 
-def _rules(nodes: list[Token], screens: frozenset[Viewport]) -> Iterator[StyleRule]:
-    for node in nodes if screens else ():
-        if node.type == "qualified-rule":
-            style = read_style(tinycss2.serialize(node.content))
-            for tokens in _split(node.prelude) if style else ():
-                if selector := read_selector(tokens):
-                    yield StyleRule(selector, style, screens)
-        elif node.type == "at-rule" and node.content:
-            if node.lower_at_keyword == "media":
-                yield from _rules(tinycss2.parse_rule_list(node.content), _screens(node.prelude, screens))
-            elif node.lower_at_keyword in ("supports", "layer") and not _is_negated(node.prelude):
-                yield from _rules(tinycss2.parse_rule_list(node.content), screens)
-
-
-def _split(tokens: list[Token]) -> list[list[Token]]:
+def _split_at_commas(tokens: list[Token]) -> list[list[Token]]:
     groups: list[list[Token]] = [[]]
     for token in tokens:
         if token == ",":
@@ -89,27 +93,18 @@ def _is_negated(query: list[Token]) -> bool:
     return "not" in map(keyword, query)
 
 
-def _screens(queries: list[Token], among: frozenset[Viewport]) -> frozenset[Viewport]:
-    return frozenset(
-        screen
-        for query in _split(queries)
-        for screen in among
-        if all(_holds(term, screen) for term in significant(query)) != _is_negated(query)
-    )
-
-
-def _holds(term: Token, screen: Viewport) -> bool:
+def _holds(term: Token, viewport: Viewport) -> bool:
     if term.type != "() block":
         return keyword(term) in ("all", "screen", "only", "and", "not")
     tokens = significant(term.content)
     feature = keyword(tokens[0]) if tokens else ""
     if not feature.endswith(("width", "height")):
-        return tinycss2.serialize(tokens).lower() in screen.traits
+        return tinycss2.serialize(tokens).lower() in viewport.features
     try:
         bound = length(tokens[-1]).resolve(USUAL_FONT, 0)
     except ValueError:
         return False
-    size = screen.width if feature.endswith("width") else screen.height
+    size = viewport.width if feature.endswith("width") else viewport.height
     if feature.startswith("min-") or ">" in tokens:
         return size >= bound
     return size <= bound if feature.startswith("max-") or "<" in tokens else size == bound

@@ -1,6 +1,5 @@
-"""How an element looks, given its parent's look and its own properties, and whether its text can be read."""
+"""An element's computed style, from its parent's and its own properties, and whether its text can be read."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -16,8 +15,10 @@ _BLACK, _WHITE = Colour(0, 0, 0), Colour(1, 1, 1)
 _FAINT = 0.11  # of the range of a colour channel: #e5e5e5 on white is lost, and #dddddd is not
 
 
-@dataclass(frozen=True, eq=False)  # hashed by identity, which is quick
+@dataclass(eq=False)  # hashed by identity, which is quick
 class ComputedStyle:
+    """How an element looks. These are cached and shared, so never change one."""
+
     gone: bool = False  # with all that it holds
     visible: bool = True
     indented_away: bool = False
@@ -45,19 +46,19 @@ class ComputedStyle:
         return contrast * self.opacity > _FAINT
 
     def leaves_gap(self, text: str) -> bool:
-        """Whether text that cannot be read still parts the words on either side of it."""
+        """Return whether text that cannot be read still parts the words on either side of it."""
         return not self.gone and (self.font * self.scale > _UNREADABLE or text.isspace())
 
 
 PLAIN = ComputedStyle()
 _GONE = ComputedStyle(gone=True)
-_shared_look = lru_cache(maxsize=2048)(ComputedStyle)  # so that equal looks are one object
+_shared_style = lru_cache(maxsize=2048)(ComputedStyle)  # so that equal styles are one object
 
 
 def compute_style(own: Properties, parent: ComputedStyle) -> ComputedStyle:
     own = {name: value for name, value in own.items() if value is not None}
     font = own["font-size"].resolve(parent.font, parent.font) if "font-size" in own else parent.font
-    scale = parent.scale * math.prod(own.get(name, 1) for name in ("transform", "scale", "zoom"))
+    scale = parent.scale * (own.get("transform", 1) * own.get("scale", 1) * own.get("zoom", 1))
     opacity = parent.opacity * own.get("opacity", 1) * own.get("filter", 1)
     if parent.gone or own.get("display") == "none" or own.get("skipped") or opacity <= _FAINT or not scale:
         return _GONE
@@ -69,7 +70,7 @@ def compute_style(own: Properties, parent: ComputedStyle) -> ComputedStyle:
         pushed_out = indent.share >= 1 and own.get("overflow-x", False)
         indented_away = pushed_out or not _BEFORE_PAGE < indent.resolve(font, _PAGE) < _BEYOND_PAGE
     colour = own.get("color", parent.colour)
-    return _shared_look(
+    return _shared_style(
         visible=own.get("visible", parent.visible),
         indented_away=indented_away,
         font=font,
@@ -95,7 +96,7 @@ def _background(own: Properties, colour: Colour | str, under: Colour | None) -> 
 
 
 def _is_box(own: Properties) -> bool:
-    """Running text has no width or height of its own."""
+    """Return whether the element has a width and height of its own, which running text has not."""
     inline = own.get("display", "inline") in ("inline", "contents")
     return not inline or own.get("position") == "out" or own.get("floats", False)
 
