@@ -123,7 +123,9 @@ def _leaf(
     data = _transfer_decode(body, encoding)
     if not charset and content_type == "text/html" and (meta := _META_CHARSET.search(data, 0, 2048)):
         charset = meta[1].decode().lower()
-    text = decode(data, charset).replace("\r\n", "\n").strip()
+    text = decode(data, charset).strip()
+    if "\r" in text:  # far quicker than a search for both
+        text = text.replace("\r\n", "\n")
     return Part(content_type, charset, encoding.decode("latin-1"), name, text)
 
 

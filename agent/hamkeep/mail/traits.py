@@ -21,7 +21,7 @@ _RELAY_ADDRESS = re.compile(r"[\[(]((\d{1,3}\.\d{1,3})\.\d{1,3})\.\d{1,3}[\])]")
 _RELAY_ADDRESS_6 = re.compile(r"\[(?:IPv6:)?([23]\w{3}:\w{1,4}):")
 _ZONE = re.compile(r":\d\d ([+-]\d{4}|[A-Z]{1,4})\b")
 _PATH_WORD = re.compile(r"(?<![a-z0-9%])[a-z]{3,15}(?![a-z0-9])")
-_TRACKING_CODE = re.compile(r"[\w%=-]{40}")
+_TRACKING_CODE = re.compile(r"(?:[\w%=-]{0,39}+[^\w%=-])*+[\w%=-]{40}")  # reads each shorter run only once
 _EXPECTED = ("from", "to", "subject", "date", "message-id")
 
 
@@ -124,7 +124,7 @@ def _links(targets: Sequence[str], sender: str) -> Iterator[str]:
             yield "link:(international-host)"
         if user or port:
             yield "link:(user-name)" if user else "link:(port)"
-        if len(rest) >= 40 and _TRACKING_CODE.search(rest):
+        if len(rest) >= 40 and _TRACKING_CODE.match(rest):
             yield "link:(tracking-code)"
         if "http" in rest:
             yield "link:(redirect)"

@@ -40,6 +40,8 @@ _HINTS: dict[str | None, tuple[str, ...]] = {
 _FONT_PIXELS = (10, 10, 13, 16, 18, 24, 32, 48)
 _FONT_STEP = re.compile(r"\s*([+-]?)(\d)")
 
+_Hints = tuple[str | None, ...]  # the values of an element's `_HINTS`
+
 
 class Cascade:
     """The computed styles of a document's elements in one viewport, worked out when first asked for."""
@@ -62,16 +64,21 @@ class Cascade:
 
     def _child_style(self, node: LexborNode, parent: ComputedStyle) -> ComputedStyle:
         tag, attributes = node.tag, node.attributes
-        matched = self._matched.get(node.mem_id, ())
-        if not attributes:
-            return _cascaded(parent, _base_style(tag, False), *matched)
         if tag == "x-a" and "href" in attributes:
             attributes["link"] = self._link_colour
-        base = _base_style(tag, "hidden" in attributes, *map(attributes.get, _HINTS.get(tag, ())))
-        return _cascaded(parent, base, *matched, read_style(attributes.get("style") or ""))
+        hints = tuple(map(attributes.get, _HINTS[tag])) if tag in _HINTS else ()
+        matched = self._matched.get(node.mem_id, ())
+        return _element_style(parent, tag, "hidden" in attributes, hints, attributes.get("style"), *matched)
 
 
 @lru_cache(maxsize=2048)  # mail repeats a few kinds of element many times
+def _element_style(
+    parent: ComputedStyle, tag: str, hidden: bool, hints: _Hints, inline: str | None, *matched: Style
+) -> ComputedStyle:
+    return _cascaded(parent, _base_style(tag, hidden, hints), *matched, read_style(inline or ""))
+
+
+@lru_cache(maxsize=2048)  # and many kinds differ only in what cannot hide text
 def _cascaded(parent: ComputedStyle, *styles: Style) -> ComputedStyle:
     """Compute an element's style from those that apply to it, the weakest first."""
     properties: Properties = {}
@@ -83,10 +90,10 @@ def _cascaded(parent: ComputedStyle, *styles: Style) -> ComputedStyle:
 
 
 @lru_cache(maxsize=512)
-def _base_style(tag: str, hidden: bool, *hints: str | None) -> Style:
-    """Return the client's defaults for an element, with what the values of its `_HINTS` set."""
+def _base_style(tag: str, hidden: bool, hints: _Hints) -> Style:
+    """Return the client's defaults for an element, with what its attributes set."""
     properties = read_style(_DEFAULTS.get(tag, "")).normal | ({"display": "none"} if hidden else {})
-    for attribute, value in zip(_HINTS.get(tag, ()), hints, strict=False):
+    for attribute, value in zip(_HINTS.get(tag, ()), hints, strict=True):
         if value:
             properties |= _hinted(attribute, value)
     return Style(properties, {})

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from hamkeep.mail.limits import HTML_TAGS, NESTING_STEPS, TAG_LENGTH
 
@@ -43,7 +43,8 @@ def parse(html: str) -> ParsedHtml:
     pieces = _TAG_OPENING.split(_TAG_BREAKER.join(_STRETCH.findall(_within_nesting_limit(html, tag_count))))
     names = pieces[1::2]
     pieces[1::2] = map(_tag_opening, names)
-    return ParsedHtml(LexborHTMLParser("".join(pieces)), list(dict.fromkeys(names)), tag_count, length)
+    tree = LexborHTMLParser("".join(pieces), options=LexborDocumentOptions.WO_EVENTS)
+    return ParsedHtml(tree, list(dict.fromkeys(names)), tag_count, length)
 
 
 @lru_cache(maxsize=512)

@@ -39,44 +39,51 @@ class _Run(NamedTuple):
     pieces: list[str]
 
 
+class _Content(NamedTuple):
+    runs: list[_Run]
+    hidden: str
+    images: list[str]
+    has_pixel: bool
+    active: list[str]
+
+
 def render(html: str) -> RenderedHtml:
     """Return what a reader sees of the HTML, and what is hidden from them."""
-    return _render(html)[0]
+    runs, hidden, images, has_pixel, active = _content_of(html)
+    text = _joined(chain.from_iterable([run.pieces for run in runs]))
+    anchors = [HtmlLink(target, _joined(pieces)[:200]) for target, pieces in runs if target is not None]
+    return RenderedHtml(text, hidden, anchors[:LINK_COUNT], images, has_pixel, active)
 
 
 def flatten(html: str) -> str:
     """Return short HTML without styles that renders the same, but keeps little of what is hidden."""
-    page, runs = _render(html)
-    pieces = [f"<{name}></{name}>" for name in page.active]
+    runs, hidden, images, has_pixel, active = _content_of(html)
+    pieces = [f"<{name}></{name}>" for name in active]
     anchors = 0
     for target, texts in runs:
-        # The dots keep a space at either end.
-        text = escape(_joined([".", *texts, "."])[1:-1], quote=False)
+        text = escape(_joined([".", *texts, "."])[1:-1], quote=False)  # the dots keep a space at either end
         anchors += target is not None
         if target is not None and anchors <= LINK_COUNT:
             address = escape(target[:_FLAT_ADDRESS])
             text = f'<a href="{address}">{text}</a>' if text.strip() else f'<area href="{address}">{text}'
         pieces.append(text)
-    size = " width=1 height=1" if page.has_pixel else ""
-    pieces += [f'<img src="{escape(source[:_FLAT_ADDRESS])}"{size}>' for source in page.images]
-    pieces.append(f"<div hidden>{escape(page.hidden[:_FLAT_HIDDEN], quote=False)}</div>")
+    size = " width=1 height=1" if has_pixel else ""
+    pieces += [f'<img src="{escape(source[:_FLAT_ADDRESS])}"{size}>' for source in images]
+    pieces.append(f"<div hidden>{escape(hidden[:_FLAT_HIDDEN], quote=False)}</div>")
     return "".join(pieces)
 
 
-def _render(html: str) -> tuple[RenderedHtml, list[_Run]]:
+def _content_of(html: str) -> _Content:
     document = parse(html)
     runs, hidden, images = _walk(document)
     del images[LINK_COUNT:]
-    anchors = [HtmlLink(target, _joined(pieces)[:200]) for target, pieces in runs if target is not None]
-    page = RenderedHtml(
-        text=_joined(chain.from_iterable([run.pieces for run in runs])),
+    return _Content(
+        runs,
         hidden=" ".join(" ".join(hidden).split()),
-        anchors=anchors[:LINK_COUNT],
         images=[image.get("src") or "" for image in images],
         has_pixel=any(image.get("width") in _TINY and image.get("height") in _TINY for image in images),
         active=list(dict.fromkeys(filter(_ACTIVE.__contains__, map(str.lower, document.tag_names)))),
     )
-    return page, runs
 
 
 def _walk(document: ParsedHtml) -> tuple[list[_Run], list[str], list[dict[str, str | None]]]:

@@ -1,5 +1,6 @@
 """An element's computed style, from its parent's and its own properties, and whether its text can be read."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,6 +11,8 @@ from hamkeep.mail.html.css_values import USUAL_FONT, Colour
 _UNREADABLE = 4  # a font or a box of this size or less
 _PAGE = 800  # what a percentage is taken of
 _BEFORE_PAGE, _BEYOND_PAGE = -500, 2_000
+
+_OFFSETS = ("margin-left", "margin-top", "shift-x", "shift-y", "left", "right", "top", "bottom")
 
 _BLACK, _WHITE = Colour(0, 0, 0), Colour(1, 1, 1)
 _FAINT = 0.11  # of the range of a colour channel: #e5e5e5 on white is lost, and #dddddd is not
@@ -123,12 +126,13 @@ def _is_table(own: Properties) -> bool:
 
 
 def _is_off_page(own: Properties, font: float) -> bool:
-    def distance(name: str) -> float:
-        return own[name].resolve(font, _PAGE) if name in own else 0
-
-    x, y = distance("margin-left") + distance("shift-x"), distance("margin-top") + distance("shift-y")
+    offsets = {name: own[name].resolve(font, _PAGE) for name in _OFFSETS if name in own}
+    if not any(offsets.values()):
+        return False
+    distance = defaultdict(float, offsets)
+    x, y = distance["margin-left"] + distance["shift-x"], distance["margin-top"] + distance["shift-y"]
     if "position" in own:
-        x += distance("left") or -distance("right")
-        y += distance("top") or -distance("bottom")
+        x += distance["left"] or -distance["right"]
+        y += distance["top"] or -distance["bottom"]
     # A margin above text only makes the page longer.
-    return min(x, y) <= _BEFORE_PAGE or max(x, y - distance("margin-top")) >= _BEYOND_PAGE
+    return min(x, y) <= _BEFORE_PAGE or max(x, y - distance["margin-top"]) >= _BEYOND_PAGE
