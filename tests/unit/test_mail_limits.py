@@ -159,10 +159,12 @@ COSTLY = {
     "distinct styles": HTML + numbered("<p style=margin:N>x"),
     "distinct colours": HTML + numbered("<p style=color:hsl(N,1%,1%)>x"),
     "brackets": styled(b"p{color:" + b"(" * 15_000, b"<p style='top:" + b"calc(" * 1500 + b"'>x"),
+    "long selector": styled(b"p" + b":not(a" * 2500 + b"{top:0}", b"<p>x"),
+    "names": styled(b"p{top:0}", flood("id=")),
     "nested conditions": styled(b"@media all{" * 1400 + b"p{top:0}", b""),
     **{
         f"sheet of {piece}": styled(flood(piece), b"")
-        for piece in ("{a:(", ";a", "@a", "url(", "/*", "'", "a ")
+        for piece in ("{a:(", ";a", "@a", "url(", "/*", "'", "a ", "a,", "{", "/*/'\"")
     },
     "end tags in quotes": HTML + flood('<div a="></div>">'),
     "deep parts": in_parts(HTML + b"<div>" * 10_000),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from hamkeep.mail.limits import LINK_COUNT, TEXT_LENGTH
-from hamkeep.mail.links import LINK_IN_TEXT
+from hamkeep.mail.links import LINK_IN_TEXT, Link, split_link
 from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
 
@@ -18,12 +18,13 @@ _LOOKS_LIKE_HTML = re.compile(r"<(?:html|body|!doctype html)", re.IGNORECASE)
 
 class Body(NamedTuple):
     text: str
-    links: list[str]
+    links: dict[str, Link]  # by their targets, in order
     disguises: tuple[str, ...]
     page: "RenderedHtml | None"  # all the HTML that is shown
 
 
 def read_body(parts: Sequence[Part]) -> Body:
+    """Read the parts that a client shows, or their alternatives if those show no text."""
     text, page = _read(part for part in parts if not part.fallback)
     if not text:
         text, _ = _read(part for part in parts if part.fallback)
@@ -38,11 +39,12 @@ def read_body(parts: Sequence[Part]) -> Body:
         # Otherwise a classifier that reads only the opening would see nothing.
         text, disguises = " ".join(text.split()), (*disguises, "padding")
     text = LINK_IN_TEXT.sub(shorten, text)[:TEXT_LENGTH]
-    return Body(text, list(dict.fromkeys(filter(None, links)))[:LINK_COUNT], disguises, page)
+    targets = list(dict.fromkeys(filter(None, links)))[:LINK_COUNT]
+    return Body(text, {target: split_link(target) for target in targets}, disguises, page)
 
 
 def _read(parts: Iterable[Part]) -> tuple[str, "RenderedHtml | None"]:
-    """All HTML is rendered as one page, so that its limits hold for the message and not for each part."""
+    """Return the text, and all HTML rendered as one page, so that its limits hold for the whole message."""
     texts: list[str] = []
     sources: list[str] = []
     place = 0

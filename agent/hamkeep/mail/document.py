@@ -58,7 +58,7 @@ class ParsedMessage:
 
     @cached_property
     def links(self) -> Sequence[str]:
-        return self._body.links
+        return list(self._body.links)
 
     @cached_property
     def anchors(self) -> Sequence[Anchor]:

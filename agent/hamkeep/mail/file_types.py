@@ -1,4 +1,4 @@
-"""Whether a file is mail at all."""
+"""Telling mail from other types of file."""
 
 import re
 
@@ -20,7 +20,7 @@ _FIRST_LINE_IS_A_FIELD = re.compile(rb"[\w-]++[ \t]*+:")
 
 
 def why_not_mail(raw: bytes) -> str | None:
-    """Real mail can be broken in nearly any way, so one field that only mail has is enough."""
+    """Return why this is not mail, or None. Real mail is often broken, so one mail field is enough."""
     if not raw.strip():
         return "it is empty"
     for kind, signature in _SIGNATURES.items():

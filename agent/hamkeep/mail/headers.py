@@ -48,7 +48,7 @@ _SIGNER = re.compile(r"d=(?<!\wd=)([\w.-]++)")
 
 
 def informative_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Past a total length the topmost fields go, which are those of the last relays."""
+    """Return the fields as classifiers get them. Past a total length, the topmost are left out."""
     kept = [(name, rule(value)) for name, value in headers if (rule := _rule_for(name))]
     excess = sum([len(value) for _, value in kept]) - _TOTAL_LENGTH
     if excess <= 0:
@@ -63,7 +63,7 @@ def informative_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[str, s
 
 
 def plain_subject(subject: str) -> str:
-    """Folded, and without the mark that another filter has put before it."""
+    """Return the subject folded, and without the mark that another filter has put before it."""
     return fold(_SPAM_MARK.sub("", subject, 1)).text
 
 
@@ -72,6 +72,7 @@ def without_years(text: str) -> str:
 
 
 def signer(signature: str) -> str:
+    """Return the domain that a DKIM signature names, or an empty string."""
     found = _SIGNER.search(signature)
     return found[1].lower()[-100:] if found else ""
 

@@ -11,7 +11,10 @@ _TAG = re.compile(r"</[a-z]+>|<br\b", re.IGNORECASE)
 
 
 def invitation_text(calendar: str) -> str:
-    """Line by line: `Calendar.from_ical` refuses a cut-off file, and runs the sender's time zone rules."""
+    """Return the text and links that a client shows.
+
+    It reads line by line: `Calendar.from_ical` refuses a cut-off file, and runs the sender's time zone rules.
+    """
     from icalendar.parser import Contentlines  # 70 ms, and most mail has no invitation
 
     shown = []

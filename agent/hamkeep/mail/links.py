@@ -27,7 +27,7 @@ class Link(NamedTuple):
 
 
 def split_link(target: str) -> Link:
-    """Unlike `urllib.parse`, this refuses nothing."""
+    """Split a link into its parts, in lower case. Unlike `urllib.parse`, this refuses nothing."""
     found = _LINK.match(target[:500].lower())
     assert found  # every group is optional
     scheme, user, host, port, rest = found.groups("")
@@ -36,7 +36,7 @@ def split_link(target: str) -> Link:
 
 @lru_cache(maxsize=4096)
 def owner_domain(host: str) -> str:
-    """The part of a host name that someone registered, by the Public Suffix List: example.co.uk, a.web.app.
+    """Return the part of a host that someone registered, by the Public Suffix List: example.co.uk, a.web.app.
 
     An IP address is its own owner, and so is a name with no such part.
     """

@@ -35,6 +35,7 @@ class Part(NamedTuple):
 
 
 def read_parts(fields: Fields, body: bytes) -> list[Part]:
+    """Return the leaves of a message's MIME tree, in order."""
     return _Walk().parts(fields, body, depth=0, default_type="text/plain")
 
 
@@ -81,13 +82,13 @@ class _Walk:
 
 
 def _appeal(alternative: list[Part]) -> tuple[bool, bool]:
-    """Clients show HTML if there is any, and else plain text, whatever other types are on offer."""
+    """Rank an alternative as clients do: HTML first, then plain text, then any other type."""
     types = {part.content_type for part in alternative if part.text}
     return "text/html" in types, "text/plain" in types
 
 
 def _sections(body: bytes, boundary: bytes) -> Iterator[bytes]:
-    """What lies between the delimiter lines. A missing last delimiter is the end of the message."""
+    """Yield what lies between the delimiter lines. A missing last delimiter is the end of the message."""
     if not boundary:
         return
     body = b"\n" + body

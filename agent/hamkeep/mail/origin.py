@@ -5,7 +5,7 @@ from hamkeep.mail.addresses import address_like_words, display_name, shown_addre
 from hamkeep.mail.body import Body
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import signer
-from hamkeep.mail.links import owner_domain, split_link
+from hamkeep.mail.links import owner_domain
 
 _MOST_RECIPIENTS, _MOST_SIGNERS = 50, 10
 _NAME_LENGTH = 200
@@ -32,7 +32,7 @@ def origin_of(extract: Extract) -> Origin:
 
 def anchors_of(body: Body) -> list[Anchor]:
     texts = {anchor.target: anchor.text for anchor in body.page.anchors if anchor.text} if body.page else {}
-    hosts = [(target, split_link(target).host) for target in body.links]
+    hosts = [(target, link.host) for target, link in body.links.items()]
     return [Anchor(target, texts.get(target, ""), host, owner_domain(host)) for target, host in hosts if host]
 
 

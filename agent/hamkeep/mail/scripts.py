@@ -38,7 +38,7 @@ class Folded(NamedTuple):
 
 
 def fold(text: str) -> Folded:
-    """The text as it looks, so that a disguised word matches the plain one, and the disguises found."""
+    """Return the text with disguised letters made plain, and the kinds of disguise that it had."""
     if text.isascii():
         return Folded(text)
     foreign = "".join(_FOREIGN_RUN.findall(text))
@@ -57,7 +57,7 @@ def fold(text: str) -> Folded:
 
 
 def space_out(text: str) -> str:
-    """Folded text with ASCII between all its words. Unspaced scripts become overlapping pairs."""
+    """Put ASCII spaces between the words of folded text. Unspaced scripts become overlapping pairs."""
     return text if text.isascii() else _FOREIGN_RUN.sub(lambda run: _spaced(run[0]), text)
 
 

@@ -1,13 +1,14 @@
 """Facts about a message that its words do not show. Each is a token, and the models learn what it means."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from hamkeep.api import Origin
 from hamkeep.mail.body import Body
 from hamkeep.mail.extract import Extract
-from hamkeep.mail.links import owner_domain, split_link
+from hamkeep.mail.links import Link, owner_domain, split_link
 from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _LINKS_READ = 30
 _DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)")
 _SHOWN_HOST = re.compile(r"(?:https?://|www\.)([\w.-]+)", re.IGNORECASE)
-_RELAY_ADDRESS = re.compile(r"[\[(]((\d{1,3}\.\d{1,3})\.\d{1,3})\.\d{1,3}[\])]")
+_RELAY_ADDRESS = re.compile(r"\[((\d{1,3}\.\d{1,3})\.\d{1,3})\.\d{1,3}[\])]")
 _RELAY_ADDRESS_6 = re.compile(r"\[(?:IPv6:)?([23]\w{3}:\w{1,4}):")
 _ZONE = re.compile(r":\d\d ([+-]\d{4}|[A-Z]{1,4})\b")
 _PATH_WORD = re.compile(r"(?<![a-z0-9%])[a-z]{3,15}(?![a-z0-9])")
@@ -26,6 +27,7 @@ _EXPECTED = ("from", "to", "subject", "date", "message-id")
 
 
 def find_traits(extract: Extract, body: Body, origin: Origin) -> list[str]:
+    """Return the spelling of each trait of a message, once."""
     first = dict(reversed(extract.headers))
     sender = origin.author.domain
     traits = [
@@ -33,7 +35,7 @@ def find_traits(extract: Extract, body: Body, origin: Origin) -> list[str]:
         *_authentication(origin),
         *_route(extract.headers),
         *_structure(extract.parts),
-        *_links(body.links, sender),
+        *_links(body.links.values(), sender),
         *(_page(body.page) if body.page else ()),
         *[f"text:{disguise}" for disguise in body.disguises],
         f"text:length~{_about(len(body.text))}",
@@ -42,7 +44,7 @@ def find_traits(extract: Extract, body: Body, origin: Origin) -> list[str]:
 
 
 def _about(count: int) -> int:
-    """Rounded down to a power of two."""
+    """Round down to a power of two."""
     return 1 << count.bit_length() >> 1
 
 
@@ -87,7 +89,7 @@ def _authentication(origin: Origin) -> Iterator[str]:
 
 def _route(headers: Sequence[tuple[str, str]]) -> Iterator[str]:
     route = " ".join([value for name, value in headers if name == "received"][-12:])
-    for network, wider in _RELAY_ADDRESS.findall(route)[:20]:
+    for network, wider in _RELAY_ADDRESS.findall(route.replace("(", "["))[:20]:
         yield f"relay:{network}.*"
         yield f"relay:{wider}.*"
     for network in _RELAY_ADDRESS_6.findall(route)[:12]:
@@ -108,13 +110,12 @@ def _structure(parts: Sequence[Part]) -> Iterator[str]:
             yield f"part:{part.content_type};{part.charset};{part.encoding}"
 
 
-def _links(targets: Sequence[str], sender: str) -> Iterator[str]:
-    if not targets:
+def _links(links: Collection[Link], sender: str) -> Iterator[str]:
+    if not links:
         return
-    yield f"links:~{_about(len(targets))}"
+    yield f"links:~{_about(len(links))}"
     owners = set()
-    for target in targets[:_LINKS_READ]:
-        scheme, user, host, port, rest = split_link(target)
+    for scheme, user, host, port, rest in islice(links, _LINKS_READ):
         yield f"link:{scheme}:"
         if not host:
             continue

@@ -23,7 +23,7 @@ class Length(NamedTuple):
 
 
 class Colour(NamedTuple):
-    """Each from 0 to 1."""
+    """A colour in sRGB. Each part runs from 0 to 1."""
 
     red: float
     green: float
@@ -56,7 +56,7 @@ def function(token: Token) -> tuple[str, list[Token]]:
 
 
 def number(token: Token) -> float:
-    """Like the readers below, it raises ValueError for a token of another kind."""
+    """Return the token's value. Like `length` and `colour`, it raises ValueError for another kind."""
     if token.type not in ("number", "percentage"):
         raise ValueError("not a number")
     return float(token.value / (100 if token.type == "percentage" else 1))
@@ -76,7 +76,7 @@ def length(token: Token) -> Length:
 
 
 def colour(token: Token) -> Colour | None:
-    """None is a colour that we cannot work out, such as one in a wider space than sRGB."""
+    """Return None for a colour that cannot be worked out, such as one in a wider space than sRGB."""
     found = parse_color(token)
     if not isinstance(found, Color):
         if found is None and token.type != "function":

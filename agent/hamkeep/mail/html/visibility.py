@@ -126,7 +126,7 @@ def _is_table(own: Properties) -> bool:
 
 
 def _is_off_page(own: Properties, font: float) -> bool:
-    offsets = {name: own[name].resolve(font, _PAGE) for name in _OFFSETS if name in own}
+    offsets: dict[str, float] = {name: own[name].resolve(font, _PAGE) for name in _OFFSETS if name in own}
     if not any(offsets.values()):
         return False
     distance = defaultdict(float, offsets)
