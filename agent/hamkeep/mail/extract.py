@@ -1,5 +1,6 @@
 """The extract: all that hamkeep reads of a message, and the form in which a lesson is stored."""
 
+import re
 import zlib
 from collections.abc import Iterator
 from functools import cache
@@ -10,7 +11,7 @@ from pydantic_core import to_json
 
 from hamkeep.api import History
 from hamkeep.mail.fields import Fields, decode_value
-from hamkeep.mail.html.minifying import minify_html, minify_text
+from hamkeep.mail.html.minifying import minify_html
 from hamkeep.mail.limits import (
     FIELD_COUNT,
     FIELD_LENGTH,
@@ -37,6 +38,7 @@ _LITERAL = frozenset({b"received", b"authentication-results", b"received-spf", b
 # Most of the bulk of a present-day header: signatures and relays' opaque state.
 _BULKY, _BULKY_LENGTH = (b"x-", b"arc-"), 200
 _FALLBACK_LENGTH = 4_000
+_SPACES = re.compile(r"\s\s++")
 
 
 class Arrival(NamedTuple):
@@ -144,7 +146,7 @@ def _bounded(parts: list[Part]) -> Iterator[Part]:
     """What is shown has its own allowance, so that an alternative that nobody sees cannot use it up."""
     text_room, html_room, fallback_room = TEXT_LENGTH, HTML_LENGTH, _FALLBACK_LENGTH
     for part in parts:
-        minify = minify_html if part.content_type == "text/html" else minify_text
+        minify = minify_html if part.content_type == "text/html" else _minify_text
         if part.fallback:
             text = minify(part.text, fallback_room)
             fallback_room -= len(text)
@@ -155,3 +157,7 @@ def _bounded(parts: list[Part]) -> Iterator[Part]:
             text = minify(part.text, text_room)
             text_room -= len(text)
         yield part if text is part.text else part._replace(text=text)
+
+
+def _minify_text(text: str, room: int) -> str:
+    return text if len(text) <= room else _SPACES.sub(" ", text)[:room]

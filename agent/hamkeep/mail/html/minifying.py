@@ -14,7 +14,6 @@ _UNSHOWN = re.compile(
     re.IGNORECASE,
 )
 _EMBEDDED = re.compile(r";base64,[\w+/=\s]{100,}+")
-_SPACES = re.compile(r"\s\s++")
 
 # These only spare the CSS parser work. What they do not understand, they leave to it.
 _STRING = r"""(?:"[^"\\\n{}]*+"|'[^'\\\n{}]*+')"""
@@ -29,10 +28,6 @@ _NAME_IN_SELECTOR = re.compile(r"[.#]([\w-]+)")
 _NAMES_IN_MARKUP = re.compile(
     r"""=(?:(?<=class=)|(?<=id=)|(?<=[sd\s]\s=))\s*+("[^"]*+|'[^']*+|[^\s>]*+)""", re.IGNORECASE | re.ASCII
 )
-
-
-def minify_text(text: str, room: int) -> str:
-    return text if len(text) <= room else _SPACES.sub(" ", text)[:room]
 
 
 def minify_html(html: str, room: int) -> str:
