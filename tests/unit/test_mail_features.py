@@ -51,7 +51,7 @@ def test_a_hash_is_the_documented_polynomial_mixed():
 
 @pytest.mark.parametrize("shift", [0, 22, 44])
 def test_any_range_of_bits_spreads_similar_tokens(shift):
-    hashes = whole_tokens([f"word{number}" for number in range(20_000)]).hashes.tolist()
+    hashes = whole_tokens([[f"word{number}" for number in range(20_000)]])[0].hashes.tolist()
     assert len(set(hashes)) == 20_000
     assert (
         len({value >> shift & 0xFFFFF for value in hashes}) > 19_740
@@ -222,6 +222,9 @@ def test_a_document_from_a_worker_process_is_the_same_document():
 
 
 def test_documents_built_together_are_those_built_alone():
-    extracts = [read_message(b"Subject: s%d\n\nword%d" % (number, number)) for number in range(70)]
-    together = [spelt(found.tokens) for found in parse_all(extracts)]
-    assert together == [spelt(ParsedMessage(extract).tokens) for extract in extracts]
+    raws = [b"Subject: s%d\n\n" % number + b"word%d " % number * number * 9 for number in range(140)]
+    raws[3:3] = [b"", b"To:\n\n...", b"no header", b"\n" + "会议记录".encode() * 3000, b""]
+    extracts = list(map(read_message, raws))
+    for together, alone in zip(parse_all(extracts), map(ParsedMessage, extracts), strict=True):
+        assert spelt(together.tokens) == spelt(alone.tokens)
+        assert together.tokens.hashes.tolist() == alone.tokens.hashes.tolist()

@@ -175,6 +175,7 @@ COSTLY = {
     "calendar parameters": CALENDAR + b"SUMMARY" + flood(";a=b"),
     "calendar blanks": CALENDAR + b"a" + flood("\n") + b"b",
     "calendars": in_parts(CALENDAR + numbered("URL:N</b>\n", 2000)),
+    "unlabelled text": b"To: \xe9\xfc\n" * 490 + in_parts(b"Content-Type: text/plain; name=\xe9\n\n\xe9 N"),
     "charsets": b"Subject: first\n" + (b"To: " + b"=?a?q?\xe9?==?b?q?\xe9?=" * 200 + b"\n") * 60,
     **{
         piece: HTML + flood(piece)

@@ -16,10 +16,7 @@ from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whol
 from hamkeep.mail.traits import find_traits
 
 _BATCH = 128  # a tenth quicker than 32; more gains little
-_VIEWS = (
-    *("headers", "origin", "subject", "text", "links", "anchors"),
-    *("words", "header_words", "traits", "tokens.distinct"),
-)
+_VIEWS = ("headers", "origin", "subject", "text", "links", "anchors")
 
 
 class ParsedMessage:
@@ -71,36 +68,50 @@ class ParsedMessage:
 
     @cached_property
     def words(self) -> HashedTokens:
-        return tokenise_text(self.subject, self.text)
+        return tokenise_texts([(self.subject, self.text)])[0]
 
     @cached_property
     def header_words(self) -> HashedTokens:
-        return tokenise_headers(self.headers)
+        return tokenise_headers([self.headers])[0]
 
     @cached_property
     def traits(self) -> HashedTokens:
-        return whole_tokens(find_traits(self.extract, self._body, self.origin))
+        return whole_tokens([self.find_traits()])[0]
 
     @cached_property
     def tokens(self) -> HashedTokens:
         return joined_tokens([self.header_words, self.words, self.traits])
 
+    def find_traits(self) -> list[str]:
+        return find_traits(self.extract, self._body, self.origin)
+
 
 def parse_all(extracts: Iterable[Extract]) -> Iterator[ParsedMessage]:
     """Yield each message with all its views worked out, which is a third quicker than one by one.
 
-    Each step is done for a batch of messages in turn, so that its code stays in the processor's cache.
+    Each step is done for a batch of messages in turn, so that its code stays in the processor's cache,
+    and their tokens are hashed together.
     """
     for batch in batches(map(ParsedMessage, extracts), _BATCH):
         for work_out in map(attrgetter, _VIEWS):
             for message in batch:
                 work_out(message)
+        words = tokenise_texts([(message.subject, message.text) for message in batch])
+        header_words = tokenise_headers([message.headers for message in batch])
+        traits = whole_tokens([message.find_traits() for message in batch])
+        for message, *groups in zip(batch, words, header_words, traits, strict=True):
+            message.words, message.header_words, message.traits = groups
+        for message in batch:
+            _ = message.tokens.distinct
         yield from batch
 
 
-def tokenise_text(subject: str, text: str) -> HashedTokens:
-    return word_tokens(space_out(without_years(f"{subject}\n{text[:WORDS_LENGTH]}")))
+def tokenise_texts(messages: Iterable[tuple[str, str]]) -> list[HashedTokens]:
+    """Return the words of each message, given its subject and text."""
+    texts = (f"{subject}\n{text[:WORDS_LENGTH]}" for subject, text in messages)
+    return word_tokens([space_out(without_years(text)) for text in texts])
 
 
-def tokenise_headers(headers: Sequence[tuple[str, str]]) -> HashedTokens:
-    return tagged_tokens([(name, space_out(value)) for name, value in headers])
+def tokenise_headers(messages: Iterable[Sequence[tuple[str, str]]]) -> list[HashedTokens]:
+    """Return the header words of each message, given its fields."""
+    return tagged_tokens([[(name, space_out(value)) for name, value in fields] for fields in messages])

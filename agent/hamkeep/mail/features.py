@@ -12,7 +12,7 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from hamkeep.api import Address, Anchor, Attachment, Authentication, Document, History, Origin
-from hamkeep.mail.document import ParsedMessage, tokenise_headers, tokenise_text
+from hamkeep.mail.document import ParsedMessage, tokenise_headers, tokenise_texts
 from hamkeep.mail.tokens import HashedTokens, joined_tokens
 
 #: Raise this whenever an extract would give another Document. Cached features and models are then made anew.
@@ -54,8 +54,10 @@ class _CachedDocument:
         self.history = History(*history)
 
         first, second = counts[0], counts[0] + counts[1]
-        self.header_words = HashedTokens(hashes[:first], lambda: tokenise_headers(headers).spellings)
-        self.words = HashedTokens(hashes[first:second], lambda: tokenise_text(subject, text).spellings)
+        self.header_words = HashedTokens(hashes[:first], lambda: tokenise_headers([headers])[0].spellings)
+        self.words = HashedTokens(
+            hashes[first:second], lambda: tokenise_texts([(subject, text)])[0].spellings
+        )
         self.traits = HashedTokens(hashes[second:], lambda: list(traits))
         self.tokens = joined_tokens([self.header_words, self.words, self.traits])
 

@@ -1,12 +1,13 @@
-"""Cutting text into tokens and hashing them, a whole message at a time.
+"""Cutting text into tokens and hashing them, several messages at a time.
 
 A token's hash is a polynomial in its UTF-8 bytes, modulo 2**64, and then mixed. The polynomial of a span
 follows from one weighted sum over the buffer, and that of `tag + word` from those of the two halves.
 """
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,9 @@ _MODULUS = 1 << 64
 _BASE = 0x9E3779B97F4A7C15
 _MIXER = np.array(0xD6E8FEB86659FD93, np.uint64)
 _HALF = np.array(32, np.uint64)
+
+# A call to NumPy costs as much as a kilobyte of work, so short messages share one buffer of 2**15 bytes.
+_BUFFER_BITS = 15
 
 _LETTER, _JOINER, _ENDING = 1, 2, 3
 _KINDS = bytes(
@@ -29,12 +33,13 @@ _KINDS = bytes(
 
 Bytes = NDArray[np.uint8]
 Places = NDArray[np.intp]
+_Speller = Callable[[], Sequence[str]]
 
 
 class HashedTokens:
     """Implements `hamkeep.api.Tokens`. Scoring needs no spellings, so they are worked out on demand."""
 
-    def __init__(self, hashes: Hashes, spell_all: Callable[[], Sequence[str]]) -> None:
+    def __init__(self, hashes: Hashes, spell_all: _Speller) -> None:
         self.hashes = hashes
         self._spell_all = spell_all
 
@@ -54,45 +59,69 @@ class HashedTokens:
         return self.spellings[position]
 
     def hash_spellings(self, spellings: Sequence[str]) -> Hashes:
-        return whole_tokens(spellings).hashes
+        return whole_tokens([spellings])[0].hashes
 
 
-def whole_tokens(spellings: Sequence[str]) -> HashedTokens:
-    """Each string as one token."""
-    # 0xFF is no part of UTF-8. It opens each token here, and counts as zero in the sum.
-    data = b"\xff".join([b"", *map(str.encode, spellings)])
-    starts = (np.frombuffer(data, np.uint8) == 0xFF).nonzero()[0] + 1
-    values = np.frombuffer(data.replace(b"\xff", b"\0") + b"\0", np.uint8)
-    return HashedTokens(_mixed(_polynomials(values, starts)), partial(list, spellings))
+def whole_tokens(messages: Sequence[Sequence[str]]) -> list[HashedTokens]:
+    """For each message, return each of its strings as one token."""
+    texts = [b"\xff".join([b"", *map(str.encode, spellings)]) + b"\0" for spellings in messages]
+    polynomials, bounds = _polynomials_in(texts, _cut_at_marks)
+    return _divided(polynomials, bounds, [partial(list, spellings) for spellings in messages])
 
 
-def word_tokens(text: str) -> HashedTokens:
-    data = f" {text} ".encode()
-    return HashedTokens(_mixed(_polynomials(*_cut(data))), partial(_spell_words, data))
+def word_tokens(messages: Iterable[str]) -> list[HashedTokens]:
+    """For each message, return the words of its text."""
+    texts = [f" {text} ".encode() for text in messages]
+    polynomials, bounds = _polynomials_in(texts, _cut_words)
+    return _divided(polynomials, bounds, [partial(_spell_words, text) for text in texts])
 
 
-def tagged_tokens(fields: Sequence[tuple[str, str]]) -> HashedTokens:
-    """The words of each value, spelt `name:word`."""
-    data, ends = _join_values(fields)
-    values, starts = _cut(data)
+def tagged_tokens(messages: Sequence[Sequence[tuple[str, str]]]) -> list[HashedTokens]:
+    """For each message, return the words of its fields' values, spelt `name:word`."""
+    fields = [field for message in messages for field in message]
+    polynomials, bounds = _polynomials_in([f" {value} ".encode() for _, value in fields], _cut_words)
     tags = np.frombuffer(b"".join([_tag(name) for name, _ in fields]), np.uint64).reshape(-1, 2)
-    heads, shifts = tags.take(ends.searchsorted(starts), axis=0).T
-    return HashedTokens(_mixed(_polynomials(values, starts) * shifts + heads), partial(_spell_fields, fields))
+    heads, shifts = tags.repeat(bounds[1:] - bounds[:-1], axis=0).T
+    first_fields = list(accumulate(map(len, messages), initial=0))
+    spellers = [partial(_spell_fields, message) for message in messages]
+    return _divided(polynomials * shifts + heads, bounds.take(first_fields), spellers)
 
 
 def joined_tokens(groups: Sequence[HashedTokens]) -> HashedTokens:
     return HashedTokens(np.concatenate([group.hashes for group in groups]), partial(_spell_groups, groups))
 
 
-def _join_values(fields: Sequence[tuple[str, str]]) -> tuple[bytes, Places]:
-    """All the values together, and where each ends."""
-    values = [value.encode() for _, value in fields]
-    ends = np.array(list(accumulate([len(value) + 1 for value in values])), np.intp)
-    return b" ".join([b"", *values, b""]), ends
+def _polynomials_in(
+    texts: list[bytes], cut: Callable[[bytes], tuple[Bytes, Places]]
+) -> tuple[Hashes, Places]:
+    """Return the polynomial of every token, and bounds: text N has those from bound N to bound N + 1."""
+    edges = list(accumulate(map(len, texts), initial=0))
+    polynomials, places = [], []
+    for first, last in _buffers(edges):
+        values, starts = cut(b"".join(texts[first:last]))
+        polynomials.append(_polynomials(values, starts))
+        places.append(starts + edges[first])
+    return np.concatenate(polynomials), np.concatenate(places).searchsorted(edges)
+
+
+def _buffers(edges: list[int]) -> Iterator[tuple[int, int]]:
+    """Yield ranges of texts that fit in a buffer together. A text that is too long has one of its own."""
+    first, count = 0, len(edges) - 1
+    while (last := max(bisect_left(edges, edges[first] + 2**_BUFFER_BITS) - 1, first + 1)) < count:
+        yield first, last
+        first = last
+    yield first, count
+
+
+def _divided(polynomials: Hashes, bounds: Places, spellers: Sequence[_Speller]) -> list[HashedTokens]:
+    """Return the tokens of each message."""
+    hashes = _mixed(polynomials)
+    ranges = pairwise(bounds.tolist())
+    return [HashedTokens(hashes[a:b], spell) for (a, b), spell in zip(ranges, spellers, strict=True)]
 
 
 def _spell_words(data: bytes) -> list[str]:
-    return [word for word in _cut(data)[0].tobytes().decode().split("\0") if word]
+    return [word for word in _cut_words(data)[0].tobytes().decode().split("\0") if word]
 
 
 def _spell_fields(fields: Sequence[tuple[str, str]]) -> list[str]:
@@ -103,8 +132,14 @@ def _spell_groups(groups: Sequence[HashedTokens]) -> list[str]:
     return [spelling for group in groups for spelling in group.spellings]
 
 
-def _cut(data: bytes) -> tuple[Bytes, Places]:
-    """The bytes, with zeros between the words, and the start of each word. Spaces enclose `data`.
+def _cut_at_marks(data: bytes) -> tuple[Bytes, Places]:
+    """As `_cut_words`, for tokens that each follow the byte 0xFF, which is no part of UTF-8."""
+    starts = (np.frombuffer(data, np.uint8) == 0xFF).nonzero()[0] + 1
+    return np.frombuffer(data.replace(b"\xff", b"\0"), np.uint8), starts
+
+
+def _cut_words(data: bytes) -> tuple[Bytes, Places]:
+    """Return the bytes with zeros between the words, and the start of each word. Spaces enclose `data`.
 
     Words are runs of letters and digits, joined by single `'-._`, with one `!` or `?`.
     """
@@ -116,8 +151,8 @@ def _cut(data: bytes) -> tuple[Bytes, Places]:
 
 
 def _polynomials(values: Bytes, starts: Places) -> Hashes:
-    """The polynomial of each span from one start to the next."""
-    powers, inverses = _powers(max(len(values).bit_length(), 15))
+    """Return the polynomial of each span from one start to the next."""
+    powers, inverses = _powers(max(len(values).bit_length(), _BUFFER_BITS))
     terms = values.astype(np.uint64)
     terms *= powers[: len(values)]
     polynomials: Hashes = np.add.reduceat(terms, starts) * inverses.take(starts)
@@ -143,7 +178,7 @@ def _powers(bits: int) -> tuple[Hashes, Hashes]:
 
 @lru_cache(maxsize=2048)
 def _tag(name: str) -> bytes:
-    """The polynomial of `name:`, and the factor that moves a word's polynomial behind it."""
+    """Return the polynomial of `name:`, and the factor that moves a word's polynomial behind it."""
     tag = f"{name}:".encode()
     head = sum(byte * pow(_BASE, power, _MODULUS) for power, byte in enumerate(tag)) % _MODULUS
     return np.array([head, pow(_BASE, len(tag), _MODULUS)], np.uint64).tobytes()
