@@ -64,6 +64,7 @@ SHOWING_PAGES = [
     "<style media=print>p{display:none}</style><p>X</p>",
     "<!--[if mso]><style>p{display:none}</style><![endif]--><p>X</p>",
     "<style>p{display:none} p{display:block}</style><p>X</p>",
+    "<style>p{display:\xa0none}</style><p>X</p>",
     "<style>@keyframes a{p{display:none}} h1{p{display:none}}</style><p>X</p>",
     "<style>p:has(b), :is(div p), p:nth-child(1 of p){display:none}</style><div><p><b>X</b></div>",
     "<style>#a{display:none}</style><p id=a style='display:block'>X</p>",

@@ -14,7 +14,8 @@ from selectolax.lexbor import LexborNode, SelectolaxError
 from hamkeep.mail.html.parsing import RENAMED, ParsedHtml
 
 # The selectors that Lexbor matches in bounded time. Mail clients ignore the others too, such as `:has()`.
-_NAME = r"(?:[\w-]++|[^\x00-\x7f]|\\[\da-f]{1,6}+\s?|\\.)++"
+# A simple selector is a name, `.class`, `#id`, `*`, `[lang=en]`, `:nth-child(2)` or `:first-child`.
+_NAME = r"(?:[\w-]++|[^\x00-\x7f]|\\[\da-f]{1,6}+\s?|\\.)++"  # with CSS's escapes
 _ATTRIBUTE = r"""\[[^\[\]()"'\\/]*+(?:"[^"\\\n]*+"|'[^'\\\n]*+')?[\sis]*+\]"""
 _POSITION = r":nth-[\w-]++\(\s*+(?:odd|even|[\dn\s+-]++)\s*+\)"
 _SIMPLE = rf"(?:[.#]?{_NAME}|\*|{_ATTRIBUTE}|{_POSITION}|::?[\w-]++(?!\())"

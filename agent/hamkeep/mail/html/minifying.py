@@ -47,6 +47,7 @@ def minify_html(html: str, room: int) -> str:
 
 
 def _emptied(unshown: re.Match[str], names: Callable[[], set[str]]) -> str:
+    """Return what is kept of a comment, a script or a style sheet."""
     if not unshown[1]:
         # Clients end a comment that is never closed at its first `>`.
         return "<!>" if unshown[0].endswith(("-->", "--!>")) else unshown[0].replace("<!--", "<! ")
@@ -77,12 +78,13 @@ def _minify_sheet(sheet: str, names: set[str]) -> str:
         block = _idle_declaration().sub("", block)
         return "" if is_plain and not block[1:-1].strip() else selectors + block
 
-    sheet = " ".join(without_css_comments(sheet).split())
+    sheet = b" ".join(without_css_comments(sheet).encode().split()).decode()  # CSS has only ASCII spaces
     return _EMPTY_AT_RULE.sub("", _RULE.sub(minified, sheet)).strip()[:SHEET_LENGTH]
 
 
 @cache
 def _idle_declaration() -> re.Pattern[str]:
+    """Return the pattern of a declaration that cannot hide or show text."""
     from hamkeep.mail.html.css_declarations import READERS
 
     return re.compile(
