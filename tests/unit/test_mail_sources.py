@@ -58,7 +58,9 @@ def test_an_mbox_gives_its_messages_as_they_were(tmp_path, saved):
     box.close()
     found = list(read_path(write(path, saved(path.read_bytes()))))
     assert [mail.source for mail in found] == [f"{path}:{number}" for number in (1, 2, 3)]
-    assert [identify(RawMessage(mail.raw)) for mail in found] == list(map(identify, originals))
+    assert [identify(RawMessage(mail.raw)) for mail in found] == [
+        identify(RawMessage(raw)) for raw in originals
+    ]
     assert len(found[1].raw) == READ_LIMIT
 
 
