@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from html import unescape
 
+from hamkeep.mail.html.css_comments import PLAIN_STRING, without_comments
 from hamkeep.mail.limits import SHEET_LENGTH
 
 # What is never closed matches to the end, which keeps the search linear.
@@ -16,10 +17,6 @@ _UNSHOWN = re.compile(
 _EMBEDDED = re.compile(r";base64,[\w+/=\s]{100,}+")
 
 # These only spare the CSS parser work. What they do not understand, they leave to it.
-_STRING = r"""(?:"[^"\\\n{}]*+"|'[^'\\\n{}]*+')"""
-_UP_TO_COMMENT = re.compile(
-    rf"""((?:[^"'/(]++|{_STRING}|(?<=url)\([^()]*+\)|(?!/\*).)*+)(?:/\*.*?(?:\*/|\Z))?""", re.DOTALL
-)
 _RULE = re.compile(r"(?<![^{}])([^{}]*+)(\{[^{}]*+\})")
 _PLAIN_SELECTORS = re.compile(r"[\w\s.#,:*>+~-]++")
 _EMPTY_AT_RULE = re.compile(r"@[^{}@;]*+\{\s*+\}")
@@ -62,10 +59,6 @@ def _names_in(html: str) -> set[str]:
     return set(unescape(" ".join(values)).lower().split())
 
 
-def without_css_comments(sheet: str) -> str:
-    return "".join(_UP_TO_COMMENT.findall(sheet)) if "/*" in sheet else sheet
-
-
 def _minify_sheet(sheet: str, names: set[str]) -> str:
     """Drop the rules that match nothing, and the declarations that hide nothing."""
 
@@ -78,7 +71,7 @@ def _minify_sheet(sheet: str, names: set[str]) -> str:
         block = _idle_declaration().sub("", block)
         return "" if is_plain and not block[1:-1].strip() else selectors + block
 
-    sheet = b" ".join(without_css_comments(sheet).encode().split()).decode()  # CSS has only ASCII spaces
+    sheet = b" ".join(without_comments(sheet).encode().split()).decode()  # CSS has only ASCII spaces
     return _EMPTY_AT_RULE.sub("", _RULE.sub(minified, sheet)).strip()[:SHEET_LENGTH]
 
 
@@ -89,6 +82,6 @@ def _idle_declaration() -> re.Pattern[str]:
 
     return re.compile(
         rf"""(?<=[{{;])\s*+(?!(?:{"|".join(READERS)})\s*+:)[\w-]++\s*+:"""
-        rf"""(?:[^;{{}}()"'\\]++|{_STRING}|\([^(){{}}]*+\))*+(?:;|(?=}}))""",
+        rf"""(?:[^;{{}}()"'\\]++|{PLAIN_STRING}|\([^(){{}}]*+\))*+(?:;|(?=}}))""",
         re.IGNORECASE,
     )

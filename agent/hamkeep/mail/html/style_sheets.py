@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import tinycss2
 
+from hamkeep.mail.html.css_comments import without_comments
 from hamkeep.mail.html.css_declarations import Style, read_style
 from hamkeep.mail.html.css_selectors import Selector, read_selectors
 from hamkeep.mail.html.css_values import USUAL_FONT, Token, keyword, length, significant
-from hamkeep.mail.html.minifying import without_css_comments
 
 # tinycss2 takes milliseconds for a sheet, so it gets only the media queries and the values that matter.
 _UP_TO_BRACE = re.compile(r"""((?:[^{}"'(\\]++|"[^"\n]*+"?|'[^'\n]*+'?|\([^)]*+\)?|\\.?)*+)([{}]?)""")
@@ -42,7 +42,7 @@ class StyleRule(NamedTuple):
 def read_sheet(sheet: str, media: str) -> Iterator[StyleRule]:
     """Yield the rules that could hide or show text. Of a rule, what follows a nested rule is not read."""
     open_blocks = [_viewports_of(f"@media {media}")]  # for each, the viewports in which its rules hold
-    for (prelude, brace), (content, _) in pairwise(_UP_TO_BRACE.findall(without_css_comments(sheet))):
+    for (prelude, brace), (content, _) in pairwise(_UP_TO_BRACE.findall(without_comments(sheet))):
         if brace != "{":
             if len(open_blocks) > 1:
                 open_blocks.pop()
