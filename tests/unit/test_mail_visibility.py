@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamkeep.mail.declarations import READERS
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract, read_message
-from hamkeep.mail.markup import flatten, render
+from hamkeep.mail.html.css_declarations import READERS
+from hamkeep.mail.html.rendering import flatten, render
 
 HIDING_STYLES = [
     *("display:none", "DISPLAY : NONE !important; display:block", "display:none;display:nonsense"),
@@ -48,6 +48,10 @@ HIDING_PAGES = [
     "<style>.a{display:none} @media (max-width:1px), print{.a{display:block}}</style><p class=a>X</p>",
     "<style>.a{display:none} .a:hover{display:block}</style><p class=a>X</p>",
     "<style>" + "".join(f".c{n}{{color:red}}" for n in range(5000)) + ".a{opacity:0}</style><p class=a>X</p>",
+    "<style>@import url(a;b); @media print{p{top:0}} } p{display:none</style><p>X</p>",
+    "<style>p[title='a, b{']:not(.b, .c){font-family:'}';display:none}</style><p title='a, b{'>X</p>",
+    r"<style>.\61\:é{display:none}</style><p CLASS = 'a:é'>X</p>",
+    "<style>.a{display:none} :where(#b){display:block}</style><p class=a id=b>X</p>",
     "<div style='font-size:0'><p style='font-size:2em'>X</div>",
     "<div style='opacity:0'><p style='opacity:1'>X</div>",
     "<table bgcolor=336699><tr><td><font color='#336699'>X</font></table>",
@@ -60,6 +64,9 @@ SHOWING_PAGES = [
     "<style media=print>p{display:none}</style><p>X</p>",
     "<!--[if mso]><style>p{display:none}</style><![endif]--><p>X</p>",
     "<style>p{display:none} p{display:block}</style><p>X</p>",
+    "<style>p{display:\xa0none}</style><p>X</p>",
+    "<style>@keyframes a{p{display:none}} h1{p{display:none}}</style><p>X</p>",
+    "<style>p:has(b), :is(div p), p:nth-child(1 of p){display:none}</style><div><p><b>X</b></div>",
     "<style>#a{display:none}</style><p id=a style='display:block'>X</p>",
     "<style>ul p, div > p, p::before{display:none}</style><div><center><p>X</p></center></div>",
     "<style>.a{background:#036}</style><div class=a><p style='color:#fff'>X</div>",

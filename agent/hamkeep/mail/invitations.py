@@ -11,7 +11,10 @@ _TAG = re.compile(r"</[a-z]+>|<br\b", re.IGNORECASE)
 
 
 def invitation_text(calendar: str) -> str:
-    """Line by line: `Calendar.from_ical` refuses a cut-off file, and runs the sender's time zone rules."""
+    """Return the text and links that a client shows.
+
+    It reads line by line: `Calendar.from_ical` refuses a cut-off file, and runs the sender's time zone rules.
+    """
     from icalendar.parser import Contentlines  # 70 ms, and most mail has no invitation
 
     shown = []
@@ -27,7 +30,7 @@ def invitation_text(calendar: str) -> str:
                     shown.append(value)
     texts = [value for value in shown if not _TAG.search(value)]
     if html := "<br>".join(filter(_TAG.search, shown)):
-        from hamkeep.mail.markup import render
+        from hamkeep.mail.html.rendering import render
 
         page = render(html)
         texts += [page.text, *(anchor.target for anchor in page.anchors)]

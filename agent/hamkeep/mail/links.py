@@ -1,7 +1,6 @@
 """Links and the domains in them."""
 
 import re
-from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,7 +27,7 @@ class Link(NamedTuple):
 
 
 def split_link(target: str) -> Link:
-    """Unlike `urllib.parse`, this refuses nothing."""
+    """Split a link into its parts, in lower case. Unlike `urllib.parse`, this refuses nothing."""
     found = _LINK.match(target[:500].lower())
     assert found  # every group is optional
     scheme, user, host, port, rest = found.groups("")
@@ -37,15 +36,24 @@ def split_link(target: str) -> Link:
 
 @lru_cache(maxsize=4096)
 def owner_domain(host: str) -> str:
-    """The part of a host name that someone registered, by the Public Suffix List: example.co.uk, a.web.app.
+    """Return the part of a host that someone registered, by the Public Suffix List: example.co.uk, a.web.app.
 
     An IP address is its own owner, and so is a name with no such part.
     """
     host = host.lower().rstrip(".")
     if "xn--" in host:
-        with suppress(UnicodeError):
-            host = host.encode().decode("idna")
+        host = ".".join(map(_unicode_label, host.split(".")))
     return host if _IP_ADDRESS.search(host) else _public_suffixes().privatesuffix(host) or host
+
+
+def _unicode_label(label: str) -> str:
+    """Decode an `xn--` label. One that is not valid stays as it is."""
+    import idna  # few hosts need it; the standard codec would turn `straße` into `strasse`
+
+    try:
+        return idna.ulabel(label)
+    except UnicodeError:
+        return label
 
 
 @cache

@@ -35,6 +35,7 @@ class Part(NamedTuple):
 
 
 def read_parts(fields: Fields, body: bytes) -> list[Part]:
+    """Return the leaves of a message's MIME tree, in order."""
     return _Walk().parts(fields, body, depth=0, default_type="text/plain")
 
 
@@ -81,13 +82,13 @@ class _Walk:
 
 
 def _appeal(alternative: list[Part]) -> tuple[bool, bool]:
-    """Clients show HTML if there is any, and else plain text, whatever other types are on offer."""
+    """Rank an alternative as clients do: HTML first, then plain text, then any other type."""
     types = {part.content_type for part in alternative if part.text}
     return "text/html" in types, "text/plain" in types
 
 
 def _sections(body: bytes, boundary: bytes) -> Iterator[bytes]:
-    """What lies between the delimiter lines. A missing last delimiter is the end of the message."""
+    """Yield what lies between the delimiter lines. A missing last delimiter is the end of the message."""
     if not boundary:
         return
     body = b"\n" + body
@@ -123,7 +124,9 @@ def _leaf(
     data = _transfer_decode(body, encoding)
     if not charset and content_type == "text/html" and (meta := _META_CHARSET.search(data, 0, 2048)):
         charset = meta[1].decode().lower()
-    text = decode(data, charset).replace("\r\n", "\n").strip()
+    text = decode(data, charset).strip()
+    if "\r" in text:  # far quicker than a search for both
+        text = text.replace("\r\n", "\n")
     return Part(content_type, charset, encoding.decode("latin-1"), name, text)
 
 

@@ -1,23 +1,27 @@
-"""How an element looks, given its parent's look and its own properties, and whether its text can be read."""
+"""An element's computed style, from its parent's and its own properties, and whether its text can be read."""
 
-import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from hamkeep.mail.css_values import USUAL_FONT, Colour
-from hamkeep.mail.declarations import UNKNOWN, Properties
+from hamkeep.mail.html.css_declarations import UNKNOWN, Properties
+from hamkeep.mail.html.css_values import USUAL_FONT, Colour
 
 # In pixels:
 _UNREADABLE = 4  # a font or a box of this size or less
 _PAGE = 800  # what a percentage is taken of
 _BEFORE_PAGE, _BEYOND_PAGE = -500, 2_000
 
+_OFFSETS = ("margin-left", "margin-top", "shift-x", "shift-y", "left", "right", "top", "bottom")
+
 _BLACK, _WHITE = Colour(0, 0, 0), Colour(1, 1, 1)
 _FAINT = 0.11  # of the range of a colour channel: #e5e5e5 on white is lost, and #dddddd is not
 
 
-@dataclass(frozen=True, eq=False)  # hashed by identity, which is quick
-class Look:
+@dataclass(eq=False)  # hashed by identity, which is quick
+class ComputedStyle:
+    """How an element looks. These are cached and shared, so never change one."""
+
     gone: bool = False  # with all that it holds
     visible: bool = True
     indented_away: bool = False
@@ -45,19 +49,19 @@ class Look:
         return contrast * self.opacity > _FAINT
 
     def leaves_gap(self, text: str) -> bool:
-        """Whether text that cannot be read still parts the words on either side of it."""
+        """Return whether text that cannot be read still parts the words on either side of it."""
         return not self.gone and (self.font * self.scale > _UNREADABLE or text.isspace())
 
 
-PLAIN = Look()
-_GONE = Look(gone=True)
-_shared_look = lru_cache(maxsize=2048)(Look)  # so that equal looks are one object
+PLAIN = ComputedStyle()
+_GONE = ComputedStyle(gone=True)
+_shared_style = lru_cache(maxsize=2048)(ComputedStyle)  # so that equal styles are one object
 
 
-def look_of(own: Properties, parent: Look) -> Look:
+def compute_style(own: Properties, parent: ComputedStyle) -> ComputedStyle:
     own = {name: value for name, value in own.items() if value is not None}
     font = own["font-size"].resolve(parent.font, parent.font) if "font-size" in own else parent.font
-    scale = parent.scale * math.prod(own.get(name, 1) for name in ("transform", "scale", "zoom"))
+    scale = parent.scale * (own.get("transform", 1) * own.get("scale", 1) * own.get("zoom", 1))
     opacity = parent.opacity * own.get("opacity", 1) * own.get("filter", 1)
     if parent.gone or own.get("display") == "none" or own.get("skipped") or opacity <= _FAINT or not scale:
         return _GONE
@@ -69,7 +73,7 @@ def look_of(own: Properties, parent: Look) -> Look:
         pushed_out = indent.share >= 1 and own.get("overflow-x", False)
         indented_away = pushed_out or not _BEFORE_PAGE < indent.resolve(font, _PAGE) < _BEYOND_PAGE
     colour = own.get("color", parent.colour)
-    return _shared_look(
+    return _shared_style(
         visible=own.get("visible", parent.visible),
         indented_away=indented_away,
         font=font,
@@ -95,7 +99,7 @@ def _background(own: Properties, colour: Colour | str, under: Colour | None) -> 
 
 
 def _is_box(own: Properties) -> bool:
-    """Running text has no width or height of its own."""
+    """Return whether the element has a width and height of its own, which running text has not."""
     inline = own.get("display", "inline") in ("inline", "contents")
     return not inline or own.get("position") == "out" or own.get("floats", False)
 
@@ -122,12 +126,13 @@ def _is_table(own: Properties) -> bool:
 
 
 def _is_off_page(own: Properties, font: float) -> bool:
-    def distance(name: str) -> float:
-        return own[name].resolve(font, _PAGE) if name in own else 0
-
-    x, y = distance("margin-left") + distance("shift-x"), distance("margin-top") + distance("shift-y")
+    offsets: dict[str, float] = {name: own[name].resolve(font, _PAGE) for name in _OFFSETS if name in own}
+    if not any(offsets.values()):
+        return False
+    distance = defaultdict(float, offsets)
+    x, y = distance["margin-left"] + distance["shift-x"], distance["margin-top"] + distance["shift-y"]
     if "position" in own:
-        x += distance("left") or -distance("right")
-        y += distance("top") or -distance("bottom")
+        x += distance["left"] or -distance["right"]
+        y += distance["top"] or -distance["bottom"]
     # A margin above text only makes the page longer.
-    return min(x, y) <= _BEFORE_PAGE or max(x, y - distance("margin-top")) >= _BEYOND_PAGE
+    return min(x, y) <= _BEFORE_PAGE or max(x, y - distance["margin-top"]) >= _BEYOND_PAGE
