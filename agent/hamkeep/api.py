@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, final
 
 import numpy as np
 import pluggy
@@ -144,6 +144,10 @@ class Document(Protocol):
     def tokens(self) -> Tokens:
         """`header_words`, `words` and `traits` together."""
 
+    @property
+    def preparations(self) -> dict[str, Any]:
+        """Where `Classifier.prepared` keeps its results."""
+
 
 class Clue(NamedTuple):
     """Something readable in a message, and how far it pushed the score: above zero is towards spam."""
@@ -183,7 +187,7 @@ class Classifier(ABC):
     """One account's model. It does no I/O, and the same lessons in the same order give the same scores."""
 
     options_type: ClassVar[type[Options]] = Options
-    #: Raise this when saved state no longer fits the code. hamkeep then rebuilds it from the lessons.
+    #: Raise this when saved state or a result of `prepare` no longer fits the code. Both are then made anew.
     version: ClassVar[int] = 1
     #: Its say in the fusion, against the others', before the account's own mail has shown how good each is.
     initial_trust: ClassVar[float] = 1.0
@@ -194,9 +198,30 @@ class Classifier(ABC):
     def __init__(self, options: Any) -> None:
         """Start empty. `options` is a validated instance of `options_type`."""
 
+    @classmethod
+    def prepare(cls, document: Document) -> Any:
+        """Return what is slow to work out from the message alone, in the types that `json.loads` gives.
+
+        hamkeep stores it with the lesson, so keep it small. Call `prepared` to get it.
+        """
+        return None
+
+    @final
+    @classmethod
+    def prepared(cls, document: Document) -> Any:
+        """Return the result of `prepare`, which is worked out once for a message. Do not change it."""
+        key, known = preparation_key(cls), document.preparations
+        if key not in known:
+            known[key] = cls.prepare(document)
+        return known[key]
+
     @abstractmethod
     def score(self, document: Document) -> float | None:
         """The natural log of the odds that this is spam, or None to abstain."""
+
+    def score_all(self, documents: Sequence[Document]) -> Sequence[float | None]:
+        """Return `score` of each of a batch of messages. Override it if a batch can be scored faster."""
+        return [self.score(document) for document in documents]
 
     @abstractmethod
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
@@ -248,6 +273,11 @@ class Classifier(ABC):
     @abstractmethod
     def load_state(self, state: State) -> None:
         """Adopt exported state. The arrays are this classifier's own, to keep and to write to."""
+
+
+def preparation_key(kind: type[Classifier]) -> str:
+    """Return the key of that classifier's entry in `Document.preparations`."""
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
 class RowClassifier(Classifier):

@@ -16,6 +16,8 @@ from hamkeep.training.registry import installed
         ("fisher", {"training": "exhaustion"}),
         ("chain", {"training": "error"}),
         ("markov", {"training": "everything"}),
+        ("markov", {"features": "sbph"}),
+        ("geometric", {"degeneration": True}),
     ],
 )
 def test_the_built_in_classifiers_conform(name, options):
@@ -77,6 +79,12 @@ def test_a_sound_classifier_conforms():
         ("clues", lambda self, document, limit: [Clue(0x1F2E, 1.0)], "not a Clue of text"),
         ("export_state", lambda self: {"votes": self.votes.astype(object)}, "array of numbers"),
         ("export_state", lambda self: {"../votes": self.votes}, "not an identifier"),
+        ("score_all", lambda self, documents: [0.0], "one score for each"),
+        ("score_all", lambda self, documents: [*map(self.score, reversed(documents))], "where score gave"),
+        ("score_all", lambda self, documents: [None] * len(documents), "gave None where"),
+        ("prepare", classmethod(lambda cls, document: ("a", "tuple")), "JSON would change"),
+        ("prepare", classmethod(lambda cls, document: {"a", "set"}), "JSON would change"),
+        ("prepare", classmethod(lambda cls, document: random.random()), "on the message alone"),
         ("load_state", lambda self, state: None, "changed in export and load"),
         (
             "learn_correction",

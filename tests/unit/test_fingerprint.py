@@ -104,11 +104,11 @@ def described(document):
 def test_cached_features_are_the_document_that_was_parsed():
     for raw in [SAMPLE, b"", *(raw for _, raw in good_mail("held_out"))]:
         parsed = make_document(raw)
-        assert described(unpack_features(pack_features(parsed))) == described(parsed)
+        assert described(unpack_features(pack_features(parsed, {}))) == described(parsed)
 
 
 def test_damaged_features_are_not_used():
-    packed = pack_features(make_document(SAMPLE))
+    packed = pack_features(make_document(SAMPLE), {})
     assert {unpack_features(bad) for bad in (packed[:-1], packed[:30] + b"?" + packed[31:], b"x")} == {None}
 
 

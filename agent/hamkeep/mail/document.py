@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
+from typing import Any
 
 from hamkeep.api import Anchor, Attachment, History, Origin
 from hamkeep.batching import batches
@@ -24,6 +25,7 @@ class ParsedMessage:
 
     def __init__(self, extract: Extract) -> None:
         self.extract = extract
+        self.preparations: dict[str, Any] = {}
 
     @cached_property
     def _body(self) -> Body:

@@ -5,8 +5,9 @@ The layout is a checksum, the number of tokens in each of three groups, their ha
 
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from pydantic_core import from_json, to_json
@@ -22,7 +23,7 @@ _CHECKSUM, _COUNTS = struct.Struct("<I"), struct.Struct("<3I")
 _HASH = np.dtype("<u8")
 
 
-def pack_features(message: ParsedMessage) -> bytes:
+def pack_features(message: ParsedMessage, preparations: Mapping[str, Any]) -> bytes:
     counts = [len(group.hashes) for group in (message.header_words, message.words, message.traits)]
     slots = {link: slot for slot, link in enumerate(message.links)}
     views = [
@@ -30,7 +31,9 @@ def pack_features(message: ParsedMessage) -> bytes:
         *(message.origin, message.history, message.attachments),
         [(slots[target], *rest) for target, *rest in message.anchors],
     ]
-    content = _COUNTS.pack(*counts) + message.tokens.hashes.astype(_HASH).tobytes() + to_json(views)
+    content = (
+        _COUNTS.pack(*counts) + message.tokens.hashes.astype(_HASH).tobytes() + to_json([views, preparations])
+    )
     return _CHECKSUM.pack(zlib.crc32(content)) + content
 
 
@@ -44,7 +47,7 @@ class _CachedDocument:
     def __init__(self, packed: bytes) -> None:
         counts, start = _COUNTS.unpack_from(packed, _CHECKSUM.size), _CHECKSUM.size + _COUNTS.size
         hashes = np.frombuffer(packed, _HASH, sum(counts), start)
-        views = from_json(packed[start + hashes.nbytes :])
+        views, preparations = from_json(packed[start + hashes.nbytes :])
         pairs, subject, text, links, traits, self._origin, history, self._attachments, self._anchors = views
         headers = [(name, value) for name, value in pairs]
         self.headers: Sequence[tuple[str, str]] = headers
@@ -52,6 +55,7 @@ class _CachedDocument:
         self.text: str = text
         self.links: Sequence[str] = links
         self.history = History(*history)
+        self.preparations: dict[str, Any] = preparations
 
         first, second = counts[0], counts[0] + counts[1]
         self.header_words = HashedTokens(hashes[:first], lambda: tokenise_headers([headers])[0].spellings)

@@ -1,5 +1,6 @@
 """The promises of the plugin contract, each as a check."""
 
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
@@ -143,6 +144,28 @@ def judges_without_changing(trial: _Trial) -> None:
     _require(same, "asking for a score or for clues changed later scores")
 
 
+def scores_a_batch_as_it_scores_each(trial: _Trial) -> None:
+    documents = [*trial.odd, *(document for document, _ in trial.unseen)]
+    for lessons in ([], trial.lessons):
+        together, alone = list(trial.taught(lessons).score_all(documents)), trial.taught(lessons)
+        _require(len(together) == len(documents), "score_all must give one score for each message")
+        for ours, document in zip(together, documents, strict=True):
+            theirs = _score(alone, document)
+            same = ours is theirs if ours is None or theirs is None else np.isclose(ours, theirs)
+            _require(same, f"score_all gave {ours!r} where score gave {theirs!r}")
+
+
+def prepares_what_can_be_stored(trial: _Trial) -> None:
+    classifier = trial.taught()
+    trial.scores(classifier)
+    for document in [*trial.odd, *(document for document, _ in [*trial.lessons, *trial.unseen])]:
+        fresh = classifier.prepare(document)
+        stored = json.loads(json.dumps(fresh, allow_nan=False, default=repr))
+        _require(stored == fresh, f"prepare gave {fresh!r}, which JSON would change")
+        same = classifier.prepared(document) == fresh
+        _require(same, "prepare must depend on the message alone, and its result must not be changed")
+
+
 def gives_the_strongest_clues_first(trial: _Trial) -> None:
     classifier = trial.taught()
     for document, _ in trial.unseen:
@@ -173,6 +196,8 @@ _CHECKS: tuple[Callable[[_Trial], None], ...] = (
     learns_what_it_is_taught,
     repeats_itself,
     judges_without_changing,
+    scores_a_batch_as_it_scores_each,
+    prepares_what_can_be_stored,
     gives_the_strongest_clues_first,
     survives_a_restart,
 )

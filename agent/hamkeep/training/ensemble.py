@@ -29,17 +29,14 @@ class Ensemble:
                 self._owners.append(each)
 
     def scores_of_each(self, documents: Sequence[Document]) -> Sequence[Scores]:
-        """One classifier at a time, so that it stays in the processor's cache."""
-        rows: list[dict[str, float | None]] = [{} for _ in documents]
-        for each in self.classifiers:
-            for row, document in zip(rows, documents, strict=True):
-                row[each.name] = each.score(document)
-        return rows
+        """Return each message's scores, by the classifiers' names."""
+        columns = {each.name: each.score_all(documents) for each in self.classifiers}
+        return [{name: column[row] for name, column in columns.items()} for row in range(len(documents))]
 
     def score_all(self, documents: Sequence[Document]) -> Floats:
-        """A row for each, with 0 for abstaining."""
-        rows = [[score or 0.0 for score in scores.values()] for scores in self.scores_of_each(documents)]
-        return np.array(rows).reshape(len(documents), len(self.classifiers))
+        """Return a row for each message and a column for each classifier, with 0 for abstaining."""
+        columns = [[score or 0.0 for score in each.score_all(documents)] for each in self.classifiers]
+        return np.array(columns).reshape(len(self.classifiers), len(documents)).T.copy()
 
     def sender_score(self, scores: Scores) -> float | None:
         """Return the mean of the scores of the classifiers that need no spam."""

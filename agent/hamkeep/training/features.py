@@ -8,10 +8,11 @@ from hamkeep.api import Document, Label
 from hamkeep.batching import batches
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract
-from hamkeep.mail.features import FEATURES_VERSION, pack_features, unpack_features
+from hamkeep.mail.features import pack_features, unpack_features
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Derived, Lesson, NewLesson, Sender
 from hamkeep.terms import Progress, Source
+from hamkeep.training.preparations import cache_version, prepare_all
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def new_lesson(key: bytes, label: Label, source: Source, at: float, message: Par
 
 
 def derive(message: ParsedMessage) -> Derived:
-    return Derived(sender_of(message.extract), FEATURES_VERSION, pack_features(message))
+    return Derived(sender_of(message.extract), cache_version(), pack_features(message, prepare_all(message)))
 
 
 def sender_of(extract: Extract) -> Sender:
@@ -44,7 +45,7 @@ def sender_of(extract: Extract) -> Sender:
 
 def read_cases(log: LessonLog, lessons: Sequence[Lesson]) -> Iterator[Case]:
     """A `Read`. It streams, since a full log of documents would not fit in memory."""
-    cached = log.features((lesson.key for lesson in lessons), FEATURES_VERSION)
+    cached = log.features((lesson.key for lesson in lessons), cache_version())
     for lesson, packed in zip(lessons, cached, strict=True):
         if packed and (document := unpack_features(packed)):
             yield Case(lesson, document)
@@ -64,7 +65,7 @@ def read_extracts(log: LessonLog, keys: Sequence[bytes]) -> Iterator[tuple[bytes
 
 def cache_missing_features(log: LessonLog, progress: Progress) -> None:
     """Parse the lessons that were imported, or stored under another version of the features."""
-    keys = log.keys_without_features(FEATURES_VERSION)
+    keys = log.keys_without_features(cache_version())
     extracts: Iterable[tuple[bytes, Extract]] = read_extracts(log, keys)
     for batch in batches(progress(extracts, "Reading lessons", len(keys)) if keys else (), _SAVED_AT_ONCE):
         log.save_derived([(key, derive(ParsedMessage(extract))) for key, extract in batch])

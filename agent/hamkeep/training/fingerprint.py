@@ -16,11 +16,15 @@ TRAINING_VERSION = 1
 
 def model_fingerprint(recipes: Mapping[str, Recipe]) -> str:
     classifiers = [
-        (name, kind.__qualname__, kind.version, options.model_dump_json(), _source_digests(kind))
-        for name, (kind, options) in recipes.items()
+        (name, code_fingerprint(kind), options.model_dump_json()) for name, (kind, options) in recipes.items()
     ]
     described = repr((TRAINING_VERSION, FEATURES_VERSION, sys.byteorder, classifiers))
     return hashlib.sha256(described.encode()).hexdigest()
+
+
+def code_fingerprint(kind: type[Classifier]) -> str:
+    """Return a string that changes with the classifier's version or source."""
+    return repr((kind.__qualname__, kind.version, _source_digests(kind)))
 
 
 def _source_digests(kind: type[Classifier]) -> list[str]:

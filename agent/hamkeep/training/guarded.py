@@ -1,18 +1,20 @@
 """A plugin's classifier, held so that its faults stay its own."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hamkeep.api import Classifier, Clue, Document, Label, Objection, Revision, State
+from hamkeep.batching import batches
 from hamkeep.errors import HamkeepError
 from hamkeep.training.faults import describe, report
 from hamkeep.training.registry import Recipe
 
 T = TypeVar("T")
+_BATCH = 16  # more is no quicker, and takes more memory
 _LOUDEST = 1e100  # so that arithmetic on scores cannot overflow
 
 
@@ -41,12 +43,22 @@ class GuardedClassifier:
             "share tables", lambda: bool(self._classifier.share_tables(other._classifier)), False
         )
 
-    def score(self, document: Document) -> float | None:
-        def ask() -> float | None:
-            score = self._classifier.score(document)
-            return None if score is None else float(score)
+    def score_all(self, documents: Sequence[Document]) -> list[float | None]:
+        return [self._bounded(score) for batch in batches(documents, _BATCH) for score in self._scores(batch)]
 
-        score = self._attempt("score", ask, None)
+    def _scores(self, documents: Sequence[Document]) -> list[float | None]:
+        """If a batch fails, each message is scored alone, so that one does not silence the others."""
+
+        def ask_all() -> list[float | None]:
+            scores = self._classifier.score_all(documents)
+            return [_as_float(score) for score, _ in zip(scores, documents, strict=True)]
+
+        def ask(document: Document) -> float | None:
+            return self._attempt("score", lambda: _as_float(self._classifier.score(document)), None)
+
+        return self._attempt("score", ask_all, None) or list(map(ask, documents))
+
+    def _bounded(self, score: float | None) -> float | None:
         if score is None or math.isfinite(score):
             return score and max(-_LOUDEST, min(score, _LOUDEST))
         report(self.name, "score", f"it returned {score}")
@@ -103,6 +115,10 @@ class GuardedClassifier:
         except Exception as error:
             report(self.name, task, describe(error))
             return otherwise
+
+
+def _as_float(score: float | None) -> float | None:
+    return None if score is None else float(score)
 
 
 class _Absent(Classifier):
