@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pydantic import NonNegativeInt
 
 from hamkeep.api import Classifier, hookimpl
+from hamkeep_plugins.arrays import segment_sums
 from hamkeep_plugins.counts import Floats
 from hamkeep_plugins.rating import RatingClassifier, RatingOptions, log_odds_of
 
@@ -18,9 +19,9 @@ class ChainOptions(RatingOptions):
 class Chain(RatingClassifier):
     options_type = ChainOptions
 
-    def _combine(self, ratings: Floats) -> float:
+    def _combine(self, ratings: Floats, sizes: list[int]) -> list[float]:
         ham, spam = self._counts.messages
-        return math.log(spam / ham) + float(log_odds_of(ratings).sum())
+        return [math.log(spam / ham) + evidence for evidence in segment_sums(log_odds_of(ratings), sizes)]
 
 
 @hookimpl

@@ -1,14 +1,15 @@
 """What the counting classifiers share: the regimes by which lessons enter their counts."""
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
+from weakref import ref
 
 import numpy as np
 from pydantic import NonNegativeFloat
 
 from hamkeep.api import Classifier, Document, Label, Options, Revision, Size, State
-from hamkeep_plugins.counts import Counts, Floats
+from hamkeep_plugins.counts import Counts
 from hamkeep_plugins.table import Slots
 
 Regime = Literal["everything", "error", "exhaustion"]
@@ -32,26 +33,33 @@ class CountingClassifier(Classifier):
         self._margins = {Label.HAM: options.ham_margin, Label.SPAM: options.spam_margin}
         self._counts = Counts(slot_bits)
         self._repeated = 0
-        self._scored: tuple[Document, int, float] | None = None  # the last, with `changes` then
+        # Training on errors needs a lesson's score, which has often just been given.
+        self._scores: dict[ref[Document], float] = {}
+        self._scored_at = self._counts.changes
 
     @abstractmethod
     def _slots(self, document: Document) -> Slots:
         """The rows of the table that hold this message's features."""
 
     @abstractmethod
-    def _log_odds(self, document: Document) -> float:
-        """The score, once both classes have been counted."""
+    def _log_odds(self, documents: Sequence[Document]) -> list[float]:
+        """Return the score of each message, once both classes have been counted."""
 
     @property
     def _ready(self) -> bool:
         return all(self._counts.messages)
 
     def score(self, document: Document) -> float | None:
-        if not self._ready:
-            return None
-        if self._scored is None or self._scored[0] is not document or self._scored[1] != self._counts.changes:
-            self._scored = document, self._counts.changes, self._log_odds(document)
-        return self._scored[2]
+        return self.score_all([document])[0]
+
+    def score_all(self, documents: Sequence[Document]) -> Sequence[float | None]:
+        if not (self._ready and documents):
+            return [None] * len(documents)
+        scores = self._log_odds(documents)
+        if self._regime != "everything":
+            self._scores = dict(zip(map(ref, documents), scores, strict=True))
+            self._scored_at = self._counts.changes
+        return scores
 
     def learn(self, document: Document, label: Label) -> None:
         if self._regime == "everything" or self._lead(document, label) <= self._margins[label]:
@@ -90,11 +98,6 @@ class CountingClassifier(Classifier):
 
     def _lead(self, document: Document, label: Label) -> float:
         """How far on the right side of even odds this message scores."""
-        log_odds = self.score(document) or 0.0
+        known = self._scores.get(ref(document)) if self._scored_at == self._counts.changes else None
+        log_odds = known or self.score(document) or 0.0
         return log_odds if label == Label.SPAM else -log_odds
-
-
-def strongest(evidence: Floats, limit: int) -> list[int]:
-    """The places of the largest pushes either way, largest first, leaving out those that push nowhere."""
-    order = np.argsort(-np.abs(evidence), kind="stable")[:limit]
-    return [place for place in order.tolist() if evidence[place]]

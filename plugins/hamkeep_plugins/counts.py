@@ -29,15 +29,16 @@ class Counts:
         if self.messages[column] == 0xFFFF:  # more than a lesson log holds, but a corpus may
             self._table.widen(np.uint32)
         rows = self._table.read(slots)
-        rows[:, column] += 1
+        counts = rows[:, column]
+        counts += 1
         self._table.write(slots, rows)  # once, however often a slot is listed
         self.messages[column] += 1
         self.changes += 1
 
     def look_up(self, slots: Slots) -> tuple[Floats, Floats]:
-        """The ham and the spam counts."""
-        counts = self._table.read(slots)
-        return counts[:, HAM].astype(np.float64), counts[:, SPAM].astype(np.float64)
+        """Return the ham and the spam count in each slot."""
+        counts = self._table.read(slots).T.astype(np.float64, order="C")
+        return counts[HAM], counts[SPAM]
 
     @property
     def features(self) -> int:

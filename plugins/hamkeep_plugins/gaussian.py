@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hamkeep.api import Classifier, Clue, Document, Label, Options, RowClassifier, State, hookimpl
-from hamkeep_plugins.counting import strongest
+from hamkeep_plugins.arrays import strongest
 from hamkeep_plugins.counts import HAM, SPAM, Floats, column_of
 
 WORDS = (  # noqa: SIM905

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from pydantic import NonNegativeFloat
 
 from hamkeep.api import Classifier, Clue, Document, Tokens, hookimpl
-from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Regime, strongest
+from hamkeep_plugins.arrays import distinct, segment_sums, strongest
+from hamkeep_plugins.counting import CountingClassifier, CountingOptions, Regime
 from hamkeep_plugins.counts import Floats
 from hamkeep_plugins.remembering import remembered
-from hamkeep_plugins.table import Slots, distinct
+from hamkeep_plugins.table import Slots
 
 Phrases = NDArray[np.uint32]
 Shapes = tuple[int, ...]
@@ -26,12 +27,13 @@ WEIGHTS = {
     "sbph": {shape: 4 ** shape.bit_count() for shape in range(16)},
 }
 
-_SHAPE_MASK = np.uint32(0b1111)
-_SHIFT = np.uint32(32 - SLOT_BITS)
-# A phrase's hash is the sum of its tokens' hashes, each times an odd number for its place in the window.
-# Their low four bits are cleared and then mark the place, so that the sum ends in the phrase's shape.
-_FACTORS = np.array([[1], [0x9E3779B1], [0x85EBCA77], [0xC2B2AE3D], [0x27D4EB2F]], np.uint32)
-_MARKS = np.array([[0], [1], [2], [4], [8]], np.uint32)
+# NumPy takes these arrays of no dimension faster than it takes numbers.
+_SHAPE_MASK, _TOKEN_MASK = np.array(0b1111, np.uint32), np.array(0xFFFFFFF0, np.uint32)
+_SHIFT = np.array(32 - SLOT_BITS, np.uint32)
+# A phrase's hash is the sum of its tokens' hashes, each times an odd number for its distance from the last.
+# Their low four bits are cleared, so that the sum can be marked with the phrase's shape.
+_FACTORS = [np.array(factor, np.uint32) for factor in (0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F)]
+_MARKS = [np.array(shape, np.uint32) for shape in range(16)]
 
 
 class MarkovOptions(CountingOptions):
@@ -56,37 +58,46 @@ class Markov(CountingClassifier):
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
         if not self._ready:
             return []
-        tokens = document.tokens
-        runs = _runs(tokens, self._shapes)
-        phrases = self._phrases(document)
+        tokens, phrases = document.tokens, self._phrases(document)
         evidence = self._evidence(phrases)
-        return [
-            Clue(self._spell(tokens, runs, phrases[place]), float(evidence[place]))
-            for place in strongest(evidence, limit)
-        ]
+        places = strongest(evidence, limit)
+        runs = dict(zip(self._shapes, _runs(tokens, self._shapes), strict=True))
+        spellings = [_spell(tokens, runs, phrase) for phrase in phrases[places].tolist()]
+        return list(map(Clue, spellings, evidence[places].tolist()))
 
     def _slots(self, document: Document) -> Slots:
         return _slots_of(self._phrases(document))
 
-    def _log_odds(self, document: Document) -> float:
-        return float(self._evidence(self._phrases(document)).sum())
+    def _log_odds(self, documents: Sequence[Document]) -> list[float]:
+        batch = list(map(self._phrases, documents))
+        return segment_sums(self._evidence(np.concatenate(batch)), list(map(len, batch)))
 
     def _evidence(self, phrases: Phrases) -> Floats:
-        """The log-odds of each phrase's local probability, 0.5 + (h - (T - h)) / (16 (T + 1))."""
+        """Return the log-odds of each phrase's local probability, 0.5 + (h - (T - h)) / (16 (T + 1))."""
         ham, spam = self._counts.look_up(_slots_of(phrases))
-        weights = self._weights.take(phrases & _SHAPE_MASK)
-        lean = weights * (spam - ham)
-        even = 8 * (weights * (spam + ham) + 1)
-        return np.log((even + lean) / (even - lean))
+        weights = self._weights.take((phrases & _SHAPE_MASK).astype(np.intp))
+        # In place, since a batch's arrays would otherwise overflow the processor's cache.
+        even = spam + ham
+        even *= weights
+        even += 1
+        even *= 8
+        lean = np.subtract(spam, ham, out=spam)
+        lean *= weights
+        odds = np.add(even, lean, out=ham)
+        even -= lean
+        odds /= even
+        return np.log(odds, out=odds)
 
-    def _spell(self, tokens: Tokens, runs: list[Phrases], phrase: np.uint32) -> str:
-        """As in `cheap _ _ now`, where each blank is any one token."""
-        start = next(int(found[0]) for run in runs if len(found := np.flatnonzero(run == phrase)))
-        held = (*_distances(int(phrase & _SHAPE_MASK)), 0)
-        reach = held[0]
-        return " ".join(
-            tokens.spell(start + step) if reach - step in held else "_" for step in range(reach + 1)
-        )
+
+def _spell(tokens: Tokens, runs: Mapping[int, Phrases], phrase: int) -> str:
+    """Return the phrase as in `cheap _ _ now`, where each blank is any one token."""
+    shape = phrase & 0b1111
+    start = int((runs[shape] == phrase).argmax())
+    held = (*_distances(shape), 0)
+    reach = held[0]
+    return " ".join(
+        [tokens.spell(start + step) if reach - step in held else "_" for step in range(reach + 1)]
+    )
 
 
 @cache
@@ -97,13 +108,17 @@ def _distances(shape: int) -> tuple[int, ...]:
 
 def _runs(tokens: Tokens, shapes: Shapes) -> list[Phrases]:
     """For each shape, the phrase that starts at each position."""
-    placed = (tokens.hashes[:MOST_TOKENS].astype(np.uint32) & ~_SHAPE_MASK) * _FACTORS + _MARKS
+    hashes = tokens.hashes[:MOST_TOKENS].astype(np.uint32)
+    hashes &= _TOKEN_MASK
+    placed = [hashes, *[hashes * factor for factor in _FACTORS]]
     runs = []
-    for distances in map(_distances, shapes):
+    for shape in shapes:
+        distances = _distances(shape)
         reach = distances[0] if distances else 0
-        run = placed[0, reach:]
+        run = hashes[reach:] | _MARKS[shape]
         for distance in distances:
-            run = run + placed[distance, reach - distance :][: len(run)]
+            start = reach - distance
+            run += placed[distance][start : start + len(run)]
         runs.append(run)
     return runs
 

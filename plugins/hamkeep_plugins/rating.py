@@ -2,13 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from hamkeep.api import Classifier, Clue, Document, Hashes, Tokens
-from hamkeep_plugins.counting import CountingClassifier, CountingOptions, strongest
+from hamkeep_plugins.arrays import segment_sums, strongest
+from hamkeep_plugins.counting import CountingClassifier, CountingOptions
 from hamkeep_plugins.counts import Floats
 from hamkeep_plugins.table import Slots
 
@@ -17,7 +19,7 @@ SLOT_BITS = 20
 GRAHAM_BOUNDS = (0.01, 0.99)
 SHARP_OFTEN = 10  # a token seen in more messages than this, all of one class, gets the sharper rating
 
-_SHIFT = np.uint64(64 - SLOT_BITS)
+_SHIFT = np.array(64 - SLOT_BITS, np.uint64)
 
 
 Strength = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -39,15 +41,18 @@ class RatingClassifier(CountingClassifier):
         self._options = options
 
     @abstractmethod
-    def _combine(self, ratings: Floats) -> float:
-        """The log-odds of a message whose tokens have these ratings, each strictly between 0 and 1."""
+    def _combine(self, ratings: Floats, sizes: list[int]) -> list[float]:
+        """Return the log-odds of each message, given their ratings end to end and how many each has.
+
+        Every rating is strictly between 0 and 1.
+        """
 
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
         if not self._ready:
             return []
         tokens = document.tokens
-        ratings = self._rate_tokens(tokens)
-        chosen = self._choose(ratings)
+        ratings = self._rate_tokens([tokens])
+        chosen, _ = self._choose(ratings, [len(ratings)])
         evidence = log_odds_of(ratings[chosen])
         places = strongest(evidence, limit)
         spellings = _spell(tokens, tokens.distinct[chosen[places]])
@@ -67,15 +72,22 @@ class RatingClassifier(CountingClassifier):
     def _slots(self, document: Document) -> Slots:
         return _slots_of(document.tokens.distinct)
 
-    def _log_odds(self, document: Document) -> float:
-        ratings = self._rate_tokens(document.tokens)
-        return self._combine(ratings[self._choose(ratings)])
+    def _log_odds(self, documents: Sequence[Document]) -> list[float]:
+        batch = [document.tokens for document in documents]
+        ratings = self._rate_tokens(batch)
+        chosen, sizes = self._choose(ratings, [len(tokens.distinct) for tokens in batch])
+        return self._combine(ratings.take(chosen), sizes)
 
-    def _rate_tokens(self, tokens: Tokens) -> Floats:
-        ham, spam = self._counts.look_up(_slots_of(tokens.distinct))
+    def _rate_tokens(self, batch: Sequence[Tokens]) -> Floats:
+        """Return the ratings of each message's distinct tokens, end to end."""
+        ham, spam = self._counts.look_up(_slots_of(np.concatenate([tokens.distinct for tokens in batch])))
         ratings = self._rate(ham, spam)
-        if self._options.degeneration and len(unknown := np.flatnonzero(ham + spam == 0)):
-            ratings[unknown] = self._rate_by_variants(tokens, tokens.distinct[unknown])
+        if self._options.degeneration:
+            unseen, start = ham + spam == 0, 0
+            for tokens in batch:
+                if len(unknown := np.flatnonzero(unseen[start : start + len(tokens.distinct)])):
+                    ratings[start + unknown] = self._rate_by_variants(tokens, tokens.distinct[unknown])
+                start += len(tokens.distinct)
         return ratings
 
     def _rate(self, ham: Floats, spam: Floats) -> Floats:
@@ -102,21 +114,27 @@ class RatingClassifier(CountingClassifier):
         places: Slots = extremity.argmax(axis=1) + np.arange(0, len(variants), extremity.shape[1])
         return ratings[places]
 
-    def _choose(self, ratings: Floats) -> Slots:
-        """The places of the ratings that count."""
+    def _choose(self, ratings: Floats, sizes: list[int]) -> tuple[Slots, list[int]]:
+        """Return the places of the ratings that count, and how many of them each message has."""
         # In doubles 0.7 - 0.5 < 0.5 - 0.3, which would drop a rating on the limit and give ties to one class.
         deviations = np.abs(ratings - 0.5).astype(np.float32)
-        least, most = np.float32(self._options.min_dev), self._options.most_tokens
-        if 0 < most < len(deviations):
-            least = max(least, np.partition(deviations, -most)[-most])
-        (chosen,) = (deviations >= least).nonzero()
-        if 0 < most < len(chosen):  # a tie for the last places; hash order favours neither class
-            return chosen[np.argsort(-deviations[chosen], kind="stable")[:most]]
-        return chosen
+        (chosen,) = (deviations >= np.float32(self._options.min_dev)).nonzero()
+        spans = list(pairwise(chosen.searchsorted([0, *accumulate(sizes)]).tolist()))
+        if not (most := self._options.most_tokens):
+            return chosen, [end - start for start, end in spans]
+        # A positive float's bits sort as it does. Ties go by place: hash order favours neither class.
+        keys = -deviations.take(chosen).view(np.int32).astype(np.int64) << 32 | chosen
+        best = [np.sort(keys[start:end])[:most] for start, end in spans]
+        return np.concatenate(best) & 0xFFFFFFFF, list(map(len, best))
 
 
 def log_odds_of(ratings: Floats) -> Floats:
     return np.log(ratings / (1 - ratings))
+
+
+def log_sums(ratings: Floats, sizes: list[int]) -> tuple[list[float], list[float]]:
+    """Return each message's sum of log(1 - f), and of log(f), over its ratings f."""
+    return segment_sums(np.log(1 - ratings), sizes), segment_sums(np.log(ratings), sizes)
 
 
 def _slots_of(hashes: Hashes) -> Slots:

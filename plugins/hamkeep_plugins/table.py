@@ -19,28 +19,29 @@ _MOST_PACKED_WRITES = 32
 class Table:
     """A bit says whether a slot is in use, and the number of set bits up to it says which row is its own.
 
-    A row is held as one item, so that reading it costs one cache miss. Row 0 is the zeros of unused slots.
+    A row is written as one item, which is several times faster than by its columns.
+    Row 0 is the zeros of unused slots.
     """
 
     def __init__(self, slot_bits: int, columns: int, dtype: DTypeLike) -> None:
         self._slots = 1 << slot_bits
-        self._columns = columns
         self._adopt(np.zeros(self._slots // 64, "<u8"), np.zeros((1, columns), dtype))
 
     def read(self, slots: Slots) -> Rows:
-        """A copy."""
+        """Return a copy of the row in each slot."""
         self._reads += len(slots)
-        if self._reads > self._slots:
+        if self._reads > self._slots and not self._laid_out:
             self._lay_out()
-        return self._as_rows(self._items.take(slots if self._laid_out else self._places(slots)))
+        return self._rows.take(slots if self._laid_out else self._places(slots), axis=0)
 
     def write(self, slots: Slots, rows: Rows) -> None:
         """Of the rows for a slot that is listed twice, the last counts."""
         self._writes += 1
-        if self._writes >= _MOST_PACKED_WRITES or len(self._items) == 1:  # an empty one is about to be filled
+        # An empty table is about to be filled.
+        if not self._laid_out and (self._writes >= _MOST_PACKED_WRITES or len(self._rows) == 1):
             self._lay_out()
         places = slots if self._laid_out else self._claim(slots)
-        self._items[places] = rows.view(self._items.dtype).reshape(-1)
+        self._items[places] = rows.ravel().view(self._items.dtype)
 
     def widen(self, dtype: DTypeLike) -> None:
         state = self.export_state()
@@ -53,61 +54,59 @@ class Table:
     def export_state(self) -> State:
         if self._laid_out:
             self._pack()
-        return {"used": self._used, "rows": self._as_rows(self._items)}
+        return {"used": self._used, "rows": self._rows}
 
     def load_state(self, state: State) -> None:
         self._adopt(state["used"], state["rows"])
 
     def _adopt(self, used: NDArray[np.uint64], rows: Rows) -> None:
-        self._dtype = rows.dtype
-        self._items = rows.view(f"V{rows.itemsize * self._columns}").reshape(-1)
+        self._used = used
+        self._totals: Slots | None = None  # of slots in use, up to the end of each word of bits
         self._laid_out = False
         self._reads = self._writes = 0
-        self._index(used)
+        self._hold(rows)
 
-    def _index(self, used: NDArray[np.uint64]) -> None:
-        self._used = used
-        counts = np.bitwise_count(used)
-        self._before = np.cumsum(counts, dtype=np.intp) - counts
+    def _hold(self, rows: Rows) -> None:
+        self._rows = rows
+        self._items = rows.view(f"V{rows.itemsize * rows.shape[1]}").reshape(-1)
 
-    def _as_rows(self, items: Rows) -> Rows:
-        return items.view(self._dtype).reshape(-1, self._columns)
-
-    def _ranks(self, slots: Slots) -> tuple[Slots, NDArray[np.bool_]]:
-        """How many slots are in use up to and including each, and whether it is one of them."""
+    def _ranks(self, slots: Slots) -> tuple[Slots, Slots]:
+        """Return how many slots are in use before each, and 1 where it is in use itself."""
+        if self._totals is None:
+            self._totals = np.add.accumulate(np.bitwise_count(self._used).astype(np.intp))
         words = slots >> 6
-        bits = self._used.take(words) << (~slots & 63).astype(np.uint64)  # the slot's own is now on top
-        return self._before.take(words) + np.bitwise_count(bits), bits.view(np.int64) < 0
+        bits = self._used.take(words)
+        bits >>= (slots & 63).astype(np.uint64)  # the slot's own is now the lowest
+        ranks = self._totals.take(words)
+        ranks -= np.bitwise_count(bits).astype(np.intp)
+        return ranks, bits.astype(np.intp) & 1
 
     def _places(self, slots: Slots) -> Slots:
-        ranks, in_use = self._ranks(slots)
-        return ranks * in_use
+        """Return the number of each slot's packed row."""
+        places, in_use = self._ranks(slots)
+        places += 1
+        places *= in_use
+        return places
 
     def _claim(self, slots: Slots) -> Slots:
         new = np.unique(slots[self._places(slots) == 0])
-        self._items = np.insert(self._items, self._ranks(new)[0] + 1, self._items[0])
+        self._hold(self._as_rows(np.insert(self._items, self._ranks(new)[0] + 1, self._items[0])))
         np.bitwise_or.at(self._used, new >> 6, np.uint64(1) << (new & 63).astype(np.uint64))
-        self._index(self._used)
+        self._totals = None
         return self._places(slots)
 
     def _lay_out(self) -> None:
-        if self._laid_out:
-            return
         items = np.zeros(self._slots, self._items.dtype)
-        in_use = np.unpackbits(self._used.view(np.uint8), bitorder="little").view(np.bool_)
-        items[in_use.nonzero()] = self._items[1:]
-        self._items, self._laid_out = items, True
+        if len(self._rows) > 1:
+            in_use = np.unpackbits(self._used.view(np.uint8), bitorder="little").view(np.bool_)
+            items[in_use.nonzero()] = self._items[1:]
+        self._hold(self._as_rows(items))
+        self._laid_out = True
 
     def _pack(self) -> None:
-        in_use = reduce(np.logical_or, self._as_rows(self._items).T)
+        in_use = reduce(np.logical_or, self._rows.T)
         items = np.concatenate([np.zeros(1, self._items.dtype), self._items.compress(in_use)])
         self._adopt(np.packbits(in_use, bitorder="little").view("<u8"), self._as_rows(items))
 
-
-def distinct(features: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """Each once, and sorted. Several times faster than `np.unique`, but it reorders what it is given."""
-    features.sort()
-    first = np.empty(len(features), np.bool_)
-    first[:1] = True
-    np.not_equal(features[1:], features[:-1], out=first[1:])
-    return features.compress(first)
+    def _as_rows(self, items: Rows) -> Rows:
+        return items.view(self._rows.dtype).reshape(-1, self._rows.shape[1])
