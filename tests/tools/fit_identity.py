@@ -21,7 +21,7 @@ from hamkeep.api import Label
 from hamkeep.mail.document import parse_all
 from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.mail.sources import read_index
-from hamkeep_plugins.identity.findings import examine
+from hamkeep_plugins.identity import examine
 from hamkeep_plugins.identity.memory import Memory, party_of
 from hamkeep_plugins.identity.traits import TRAITS
 from tests.good_mail import good_mail
@@ -59,7 +59,7 @@ def mailbox_of(documents):
 
 
 def row_of(document, memory, *, addressed_rightly=False):
-    found = examine(document, memory)
+    found = examine(document, memory) or {}
     if addressed_rightly:
         found.pop("for_another", None)
     return [name in found for name in TRAITS]

@@ -13,7 +13,7 @@ from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Arrival, Extract, read_message
 from hamkeep.terms import Source, Verdict
 from hamkeep.training.readiness import Stage, lacking, readiness
-from hamkeep_plugins.identity import Identity, start
+from hamkeep_plugins.identity import IdentityClassifier, start
 from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
 from tests.good_mail import good_mail
 from tests.support.teaching import Lessons, document
@@ -72,7 +72,7 @@ BORROWED = mail(
 
 @pytest.fixture(scope="module")
 def identity():
-    classifier = Identity(Options())
+    classifier = IdentityClassifier(Options())
     for raw in GOOD:
         classifier.learn(document(raw), HAM)
     return classifier
@@ -190,12 +190,12 @@ def test_a_trait_that_lessons_have_turned_around_says_so(identity):
 
 def test_good_mail_excuses_a_trait_and_spam_sharpens_it(identity):
     def after(label):
-        taught = Identity(Options())
+        taught = IdentityClassifier(Options())
         for number in range(100):
             taught.learn(document(mail(f"Ann <ann@firm{number}.shop>")), label)
         return taught.score(document(mail("Ann <ann@another.shop>")))
 
-    untaught = Identity(Options()).score(document(mail("Ann <ann@another.shop>")))
+    untaught = IdentityClassifier(Options()).score(document(mail("Ann <ann@another.shop>")))
     assert after(HAM) + 1 < untaught < after(SPAM) - 0.5
 
 
@@ -268,7 +268,7 @@ def test_a_stranger_earns_nothing_by_agreeing_with_a_name_that_the_mailbox_knows
 
 
 def test_one_spam_through_a_service_does_not_speak_against_its_other_clients(identity):
-    taught = Identity(Options())
+    taught = IdentityClassifier(Options())
     taught.learn_correction(document(mail("Coin Desk <invoices@paperpost.example>")), SPAM)
     for name, condemned in (("Coin Desk", True), ("Corner Yoga", False)):
         clues = taught.clues(document(mail(f"{name} <invoices@paperpost.example>")), 20)
@@ -364,5 +364,5 @@ def test_the_stages(ham, spam, classifiers, stage):
 
 
 def test_a_clue_is_a_whole_sentence_though_from_has_no_address():
-    clues = Identity(Options()).clues(document(mail(FRIEND, From="Marta")), 20)
+    clues = IdentityClassifier(Options()).clues(document(mail(FRIEND, From="Marta")), 20)
     assert "is signed by gmail.com, but comes from an unknown address" in " ".join(map(str, clues))

@@ -4,20 +4,21 @@ It starts from weights that were fitted on other people's mail. A trait then los
 good mail has it more often than that mail did, and gains as far as their spam does.
 """
 
-from collections.abc import Container, Mapping, Sequence
-from functools import partial
+from collections.abc import Container, Iterable, Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hamkeep.api import Classifier, Clue, Document, Label, Objection, Options, State, hookimpl
+from hamkeep_plugins.identity.acquaintance import acquaintance
 from hamkeep_plugins.identity.awaited import is_awaited
-from hamkeep_plugins.identity.findings import examine, has_sender
+from hamkeep_plugins.identity.findings import own_traits
 from hamkeep_plugins.identity.memory import Memory
 from hamkeep_plugins.identity.start import BIAS, START
+from hamkeep_plugins.identity.together import weighed_with_history
 from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
-from hamkeep_plugins.remembering import remembered
 
-_PLACES = {name: place for place, name in enumerate(START)}
 _WEIGHTS, *_SHARES = np.array(list(START.values())).T
 _RAREST = 0.01  # a share of messages; rarer than this says no more
 _START_SHARES = np.clip(_SHARES, _RAREST, 1 - _RAREST)  # a row for ham and one for spam
@@ -29,31 +30,38 @@ _MOST_UNTIDY, _MOST_CIRCUMSTANCE = 0.6, 2.1
 _CIRCUMSTANCE = {name for name, trait in TRAITS.items() if trait.presumed > 0} - DECEIT
 
 
-class Identity(Classifier):
+class IdentityClassifier(Classifier):
     initial_trust = 10.0
     needs_spam = False
 
     def __init__(self, options: Options) -> None:
         self._memory = Memory()
-        self._counts = np.zeros((2, len(START)))
-        self._messages = np.zeros((2, 1))
+        # For ham and for spam: the lessons with each trait, and all lessons.
+        self._counts = [dict.fromkeys(START, 0), dict.fromkeys(START, 0)]
+        self._messages = [0, 0]
         self._adapted: tuple[dict[str, float], float] | None = None
-        self._forget_findings()
+        # A message's traits hold until the memory changes.
+        self._examined: WeakKeyDictionary[Document, dict[str, str] | None] = WeakKeyDictionary()
+
+    @classmethod
+    def prepare(cls, document: Document) -> dict[str, str] | None:
+        return own_traits(document)
 
     def score(self, document: Document) -> float | None:
-        return self._weights()[1] + sum(self._pushes(document).values()) if has_sender(document) else None
+        found = self._examine(document)
+        return None if found is None else self._weights()[1] + sum(self._pushes(found).values())
 
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
-        found = self._examine(document)
+        found = self._examine(document) or {}
         clues = [
             Clue(_sentence(name, document, found) + _caveat(name, push), push)
-            for name, push in self._pushes(document).items()
+            for name, push in self._pushes(found).items()
             if push
         ]
         return sorted(clues, key=lambda clue: -abs(clue.log_odds))[:limit]
 
     def objection(self, document: Document) -> Objection | None:
-        found = self._examine(document)
+        found = self._examine(document) or {}
         if is_awaited(document, found):
             return Objection(
                 Label.SPAM, "it is a code or a reset from a site whose name, signature and links agree"
@@ -65,41 +73,50 @@ class Identity(Classifier):
         return None
 
     def learn(self, document: Document, label: Label) -> None:
-        if has_sender(document):
-            row = int(label == Label.SPAM)
-            for name in self._examine(document):
-                self._counts[row, _PLACES[name]] += 1
-            self._messages[row] += 1
+        if (found := examine(document, self._memory)) is not None:
+            spam = label == Label.SPAM
+            for name in found:
+                self._counts[spam][name] += 1
+            self._messages[spam] += 1
             self._adapted = None
         self.learn_correction(document, label)
 
     def learn_correction(self, document: Document, label: Label) -> None:
         """Only who sent it: a trait's weight would move all mail."""
         self._memory.note(document, label)
-        self._forget_findings()
+        if self._examined:  # clearing is slow even when it is empty
+            self._examined.clear()
 
     def export_state(self) -> State:
-        return {"counts": self._counts, "messages": self._messages, **self._memory.export_state()}
+        messages = np.array(self._messages)
+        return {"counts": self._count_array(), "messages": messages, **self._memory.export_state()}
 
     def load_state(self, state: State) -> None:
-        self._counts, self._messages = state["counts"], state["messages"]
+        self._counts = [dict(zip(START, counts, strict=True)) for counts in state["counts"].tolist()]
+        self._messages = state["messages"].tolist()
         self._memory.load_state(state)
+        self._examined.clear()
         self._adapted = None
-        self._forget_findings()
 
-    def _forget_findings(self) -> None:
-        """They hold until the memory changes."""
-        self._examine = remembered(partial(examine, memory=self._memory))
+    def _count_array(self) -> NDArray[np.int_]:
+        return np.array([list(counts.values()) for counts in self._counts])
 
-    def _pushes(self, document: Document) -> dict[str, float]:
+    def _examine(self, document: Document) -> dict[str, str] | None:
+        if (found := self._examined.get(document)) is None:
+            found = self._examined[document] = examine(document, self._memory)
+        return found
+
+    def _pushes(self, found: Iterable[str]) -> dict[str, float]:
+        """Return what each of these traits adds to the score."""
         weights, bias = self._weights()
-        pushes = {name: weights[name] for name in self._examine(document)}
+        pushes = {name: weights[name] for name in found}
         pushes = _capped(pushes, UNTIDY, max(_MOST_UNTIDY - bias, 0))
         return _capped(pushes, _CIRCUMSTANCE, max(_MOST_CIRCUMSTANCE - bias, 0))
 
     def _weights(self) -> tuple[dict[str, float], float]:
         if self._adapted is None:
-            shares = (self._counts + _START_WORTH * _START_SHARES) / (self._messages + _START_WORTH)
+            messages = np.array(self._messages)[:, None]
+            shares = (self._count_array() + _START_WORTH * _START_SHARES) / (messages + _START_WORTH)
             in_ham, in_spam = np.clip(shares, _RAREST, 1 - _RAREST)
             ham_start, spam_start = _START_SHARES
             # Good mail only excuses a trait. That no friend has written yet does not make friends suspect.
@@ -111,6 +128,12 @@ class Identity(Classifier):
                 BIAS + _ADAPTATION * float(without.sum()),
             )
         return self._adapted
+
+
+def examine(document: Document, memory: Memory) -> dict[str, str] | None:
+    """Return all of a message's traits, each with the detail for its sentence, or None for bare text."""
+    own = IdentityClassifier.prepared(document)
+    return None if own is None else weighed_with_history(own, dict(acquaintance(document, memory)))
 
 
 def _capped(pushes: dict[str, float], group: Container[str], most: float) -> dict[str, float]:
@@ -135,4 +158,4 @@ def _caveat(trait: str, push: float) -> str:
 
 @hookimpl
 def hamkeep_classifiers() -> Mapping[str, type[Classifier]]:
-    return {"identity": Identity}
+    return {"identity": IdentityClassifier}

@@ -2,7 +2,7 @@
 
 import re
 
-from hamkeep.api import Document, Label
+from hamkeep.api import Document
 from hamkeep_plugins.identity.domains import has_cheap_ending, is_free_mail
 from hamkeep_plugins.identity.memory import Memory, party_of
 from hamkeep_plugins.identity.spelling import label_of
@@ -15,11 +15,13 @@ _FORWARDED = re.compile(r"^srs[01][=+-]|\+srs=")  # a return path, by the Sender
 
 
 def acquaintance(document: Document, memory: Memory) -> Findings:
+    """Yield the traits that depend on what the mailbox has been taught."""
     author = document.origin.author
-    good, bad = (memory.from_party(party_of(author), label) for label in Label)
+    good, bad = memory.from_party(party_of(author))
     yield from _standing(document, memory, good, bad)
     whole_party = bad > good and (bad >= _SPAM_TO_CONDEMN or has_cheap_ending(author.domain))
-    if whole_party or memory.from_author(author, Label.SPAM) > memory.from_author(author, Label.HAM):
+    good_as_named, bad_as_named = memory.from_author(author)
+    if whole_party or bad_as_named > good_as_named:
         yield "sent_spam", ""
     if not good and not document.history.written_to:
         yield from _stranger(document, memory)
@@ -32,12 +34,12 @@ def _standing(document: Document, memory: Memory, good: int, bad: int) -> Findin
     rerouted = new_route and (good or _FORWARDED.search(origin.return_path.address))
     if rerouted and _is_signed_for_another(document, memory):
         yield "passed_on", relay
-    elif origin.authentication.dmarc == "fail" and not memory.is_usual_route(origin):
+    elif origin.authentication.failed_dmarc and not memory.is_usual_route(origin):
         return
     elif good > bad and new_route:
         yield "other_route", relay
     elif good > bad:
-        yield "known_address" if memory.from_address(origin.author.address, Label.HAM) else "known_domain", ""
+        yield "known_address" if memory.knows_address(origin.author.address) else "known_domain", ""
     elif document.history.written_to:
         yield "written_to", ""
 

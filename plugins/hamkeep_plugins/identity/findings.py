@@ -2,18 +2,14 @@
 
 import re
 from functools import lru_cache
-from operator import itemgetter
 
 from hamkeep.api import Address, Document
 from hamkeep_plugins.identity import domains, spelling
-from hamkeep_plugins.identity.acquaintance import acquaintance
-from hamkeep_plugins.identity.memory import Memory, party_of
+from hamkeep_plugins.identity.memory import party_of
 from hamkeep_plugins.identity.spelling import agrees, is_gibberish, label_of, telling_words, words_of
 from hamkeep_plugins.identity.together import weighed_together
 from hamkeep_plugins.identity.traits import Findings
-from hamkeep_plugins.remembering import remembered
 
-_OF_A_SENDER = frozenset({"from", "received"})
 _MANY_LINKS = 8
 _TEXT_READ = 3000  # characters at each end
 _GAPS = bytes(byte for byte in range(128) if chr(byte).isspace()) + b"-"
@@ -57,25 +53,14 @@ _STRUCTURE = {
 _STRUCTURE_BY_HASH: dict[int, str] = {}  # filled when first needed, since only a document's tokens can hash
 
 
-def examine(document: Document, memory: Memory) -> dict[str, str]:
-    if not has_sender(document):
-        return {}
-    found, text = _read(document)
-    return weighed_together(found | dict(acquaintance(document, memory)), text)
-
-
-@remembered
-def _read(document: Document) -> tuple[dict[str, str], str]:
-    """What the message shows by itself, and the part of its text that was looked at, in lower case."""
+def own_traits(document: Document) -> dict[str, str] | None:
+    """Return the traits that a message shows by itself, each with its detail, or None for bare text."""
     author, headers, text = document.origin.author, dict(document.headers), document.text
+    if "from" not in headers and "received" not in headers:
+        return None
     text = (text if len(text) < 2 * _TEXT_READ else text[:_TEXT_READ] + text[-_TEXT_READ:]).lower()
     found = [*_author(author), *_envelope(document, headers), *_links(document)]
-    return dict([*found, *_text(document, headers, text), *_structure(document)]), text
-
-
-def has_sender(document: Document) -> bool:
-    """Bare text has none to ask about."""
-    return not _OF_A_SENDER.isdisjoint(map(itemgetter(0), document.headers))
+    return weighed_together(dict([*found, *_text(document, headers, text), *_structure(document)]), text)
 
 
 @lru_cache(maxsize=1024)  # most mail is from someone who has written before
@@ -150,7 +135,7 @@ def _address(author: Address) -> Findings:
 def _envelope(document: Document, headers: dict[str, str]) -> Findings:
     author, reply_to, return_path, recipients, claimed, authentication = document.origin
     signers = authentication.signers if authentication.dkim else claimed
-    if authentication.dmarc == "fail" or (authentication.spf == "fail" and not authentication.vouches):
+    if authentication.failed_dmarc or (authentication.spf == "fail" and not authentication.vouches):
         yield "check_failed", ""
     elif not (signers or authentication.vouches) and "received" in headers:  # or it is not from outside
         yield "unsigned", ""

@@ -1,14 +1,13 @@
 """Who has sent this mailbox good mail, under what names, to whom and by what routes."""
 
-import json
 import re
-from collections import Counter
 from functools import lru_cache
 
 import numpy as np
 
 from hamkeep.api import Address, Document, Hashes, Label, Origin, State
 from hamkeep_plugins.identity.domains import has_cheap_ending, is_shared
+from hamkeep_plugins.identity.paged import PagedDict
 from hamkeep_plugins.identity.spelling import label_of, skeleton, telling_words
 
 _MOST_RECIPIENTS = 10
@@ -16,56 +15,58 @@ _MOST_RECIPIENTS = 10
 _FIRST_SPAM = 9
 _ALIKE, _FEWEST_WORDS = 0.35, 12  # the share of words in common, of at least so many
 _DIGITS = re.compile(r"\d+")
+_HAM, _SPAM = Label.HAM.value, Label.SPAM.value
 
 
 class Memory:
     """The same lessons fill it alike in any order."""
 
     def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._owners: dict[str, str] = {}  # of names and of spellings
+        self._counts = PagedDict(0)
+        self._owners = PagedDict[str | None](None)  # of names and of spellings
         self._first_spam: list[Hashes] = []
 
     def note(self, document: Document, label: Label) -> None:
-        origin = document.origin
-        author, route = origin.author, route_of(origin)
-        if label == Label.SPAM:
-            self._counts["texts"] += 1
-            kept = self._counts["texts"] <= _FIRST_SPAM
+        origin, counts, spam = document.origin, self._counts, label == _SPAM
+        author = origin.author
+        if spam:
+            counts["texts"] += 1
+            kept = counts["texts"] <= _FIRST_SPAM
             self._first_spam = [*self._first_spam, document.words.distinct] if kept else []
-        if not author.address or (label == Label.SPAM and origin.authentication.dmarc == "fail"):
+        if not author.address or (spam and origin.authentication.failed_dmarc):
             return  # a forgery says nothing of the address's owner
-        self._counts.update(
-            [
-                label,
-                f"{label} from {author.address}",
-                f"{label} from {author.name} {author.address}",
-                f"{label} of {party_of(author)}",
-            ]
-        )
-        if label == Label.SPAM:
+        party, side = party_of(author), _SPAM if spam else _HAM
+        counts[f"{side} from {author.name} {author.address}"] += 1
+        counts[f"{side} of {party}"] += 1
+        if spam:
             return
-        self._counts.update([f"by {route}", f"{party_of(author)} by {route}"])
-        self._counts.update([f"to {_untagged(one.address)}" for one in origin.recipients[:_MOST_RECIPIENTS]])
+        route = route_of(origin)
+        for key in (_HAM, f"ham from {author.address}", f"by {route}", f"{party} by {route}"):
+            counts[key] += 1
+        for recipient in origin.recipients[:_MOST_RECIPIENTS]:
+            counts[f"to {_untagged(recipient.address)}"] += 1
         if name := _name_key(author.name):
-            self._counts[f"{party_of(author)} as {name}"] += 1
-            self._claim(f"name {name}", party_of(author))
+            counts[f"{party} as {name}"] += 1
+            self._claim(f"name {name}", party)
         if len(label_of(author.domain)) >= 5:
-            self._claim(f"spelling {skeleton(label_of(author.domain))}", author.domain)
+            self._claim(_spelling_key(author.domain), author.domain)
 
     @property
     def good_mail(self) -> int:
-        return self._counts[Label.HAM]
+        return self._counts[_HAM]
 
-    def from_address(self, address: str, label: Label) -> int:
-        return self._counts[f"{label} from {address}"]
+    def knows_address(self, address: str) -> bool:
+        """Whether good mail has come from it."""
+        return self._counts[f"ham from {address}"] > 0
 
-    def from_author(self, author: Address, label: Label) -> int:
-        """A service writes for many, from one address under each one's name."""
-        return self._counts[f"{label} from {author.name} {author.address}"]
+    def from_author(self, author: Address) -> tuple[int, int]:
+        """Return the ham and the spam from this address under this name. A service writes under many."""
+        name, address, _ = author
+        return self._counts[f"ham from {name} {address}"], self._counts[f"spam from {name} {address}"]
 
-    def from_party(self, party: str, label: Label) -> int:
-        return self._counts[f"{label} of {party}"]
+    def from_party(self, party: str) -> tuple[int, int]:
+        """Return the ham and the spam that it has sent."""
+        return self._counts[f"ham of {party}"], self._counts[f"spam of {party}"]
 
     def resembles_first_spam(self, words: Hashes) -> bool:
         for spam in self._first_spam:
@@ -75,52 +76,63 @@ class Memory:
         return False
 
     def knows_recipient(self, recipient: Address) -> bool:
-        return f"to {_untagged(recipient.address)}" in self._counts
+        return self._counts[f"to {_untagged(recipient.address)}"] > 0
 
     def knows_route(self, origin: Origin) -> bool:
-        return f"by {route_of(origin)}" in self._counts
+        return self._counts[f"by {route_of(origin)}"] > 0
 
     def is_usual_route(self, origin: Origin) -> bool:
         """For that sender."""
-        return f"{party_of(origin.author)} by {route_of(origin)}" in self._counts
+        return self._counts[f"{party_of(origin.author)} by {route_of(origin)}"] > 0
 
-    def other_owner_of_name(self, author: Address) -> str | None:
-        """Who has used this display name in good mail, if its author has not."""
+    def other_owner_of_name(self, author: Address) -> str:
+        """Return who has used this display name in good mail, if its author has not, or an empty string."""
         name = _name_key(author.name)
-        return None if f"{party_of(author)} as {name}" in self._counts else self._owners.get(f"name {name}")
+        owner = self._owners[f"name {name}"]
+        return "" if not owner or self._counts[f"{party_of(author)} as {name}"] else owner
 
-    def look_alike_of(self, domain: str) -> str | None:
-        """The same label under another ending is not one: firms have several."""
-        known = self._owners.get(f"spelling {skeleton(label_of(domain))}")
-        if (
-            known is None
-            or self.from_party(domain, Label.HAM)
-            or known.partition(".")[0] == domain.partition(".")[0]
-        ):
-            return None
+    def look_alike_of(self, domain: str) -> str:
+        """Return the known domain that this one looks like, or an empty string.
+
+        The same label under another ending does not count: firms have several.
+        """
+        known = self._owners[_spelling_key(domain)]
+        if not known or known.partition(".")[0] == domain.partition(".")[0] or self.from_party(domain)[0]:
+            return ""
         return known
 
-    def borrowed_by(self, author: Address) -> str | None:
-        """A known domain whose label is in this host, but for that same label under a usual ending."""
-        pieces = re.split("[.-]", author.address.rpartition("@")[2])[:-1]
+    def borrowed_by(self, author: Address) -> str:
+        """Return a known domain whose label is in the author's host, or an empty string.
+
+        That same label under a usual ending does not count.
+        """
+        pieces = author.address.rpartition("@")[2].replace("-", ".").split(".")[:-1]
         own = "" if has_cheap_ending(author.domain) else author.domain.partition(".")[0]
-        known = (self._owners.get(f"spelling {skeleton(piece)}") for piece in pieces if piece != own)
-        return next(
-            (each for each in known if each and not is_shared(each) and each.partition(".")[0] in pieces),
-            None,
-        )
+        for piece in pieces:
+            known = None if piece == own else self._owners[_spelling_key(piece)]
+            if known and not is_shared(known) and known.partition(".")[0] in pieces:
+                return known
+        return ""
 
     def export_state(self) -> State:
-        memory = [self._counts, self._owners, [words.tolist() for words in self._first_spam]]
-        return {"memory": np.frombuffer(json.dumps(memory).encode(), np.uint8)}
+        counts, count_starts = self._counts.export_pages()
+        owners, owner_starts = self._owners.export_pages()
+        return {
+            "count_pages": counts,
+            "count_starts": count_starts,
+            "owner_pages": owners,
+            "owner_starts": owner_starts,
+            **{f"first_spam_{number}": words for number, words in enumerate(self._first_spam)},
+        }
 
     def load_state(self, state: State) -> None:
-        counts, self._owners, first_spam = json.loads(state["memory"].tobytes())
-        self._counts = Counter(counts)
-        self._first_spam = [np.array(words, np.uint64) for words in first_spam]
+        self._counts.load_pages(state["count_pages"], state["count_starts"])
+        self._owners.load_pages(state["owner_pages"], state["owner_starts"])
+        self._first_spam = [words for name, words in state.items() if name.startswith("first_spam_")]
 
     def _claim(self, key: str, owner: str) -> None:
-        self._owners[key] = min(owner, self._owners.get(key, owner))
+        earlier = self._owners[key]
+        self._owners[key] = owner if earlier is None else min(owner, earlier)
 
 
 def party_of(author: Address) -> str:
@@ -137,6 +149,11 @@ def route_of(origin: Origin) -> str:
 @lru_cache(maxsize=1024)
 def _relay_of(host: str) -> str:
     return _DIGITS.sub("", ".".join(host.split(".")[-3:]))
+
+
+@lru_cache(maxsize=1024)
+def _spelling_key(domain: str) -> str:
+    return f"spelling {skeleton(label_of(domain))}"
 
 
 @lru_cache(maxsize=1024)

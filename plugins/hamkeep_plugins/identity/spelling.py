@@ -16,6 +16,7 @@ _COMMON = frozenset({
     "sales", "orders", "system", "mailer", "daemon", "postmaster", "contact",
 })  # fmt: skip
 _LOOK_ALIKES = str.maketrans("01i5", "olls", "-")
+_REPEATED = re.compile(r"(.)(?=\1)")
 _CONSONANTS = re.compile(r"[bcdfghjklmnpqrstvwxz]{5}")
 # Pairs of letters that words in the Latin alphabet hardly ever hold, and that chance gives every few letters.
 _RARE_PAIR = re.compile(
@@ -64,7 +65,7 @@ def spells(name: str, domain: str) -> bool:
 def skeleton(text: str) -> str:
     """The same for spellings that a hurried reader takes for each other."""
     plain = anyascii(text).lower().replace("rn", "m").replace("vv", "w").translate(_LOOK_ALIKES)
-    return re.sub(r"(.)\1+", r"\1", plain)
+    return _REPEATED.sub("", plain)
 
 
 def has_swapped_letters(name: str) -> bool:

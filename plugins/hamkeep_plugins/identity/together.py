@@ -11,13 +11,13 @@ _BULK = re.compile(r"unsubscri|opt.?out|stop receiving|no longer wish")
 
 
 def weighed_together(found: dict[str, str], text: str) -> dict[str, str]:
-    """Agreement is worth nothing where it costs nothing. `text` is in lower case."""
+    """Return a message's own traits, less any agreement that costs nothing. `text` is in lower case."""
     traits, worthless = set(found), set()
-    if traits & {*_THROWAWAY, *_IMPOSTOR, "name_in_subdomain"}:
+    if traits & {*_THROWAWAY, "name_in_subdomain"}:
         worthless |= _OWN_SITE
-    if traits & {*_IMPOSTOR, "check_failed"} or traits >= {"unsigned", "links_elsewhere"}:
+    if "check_failed" in traits or traits >= {"unsigned", "links_elsewhere"}:
         worthless |= _OWN_NAME
-    if traits & {"look_alike", "name_disguised", "name_decorated"}:
+    if traits & {"name_disguised", "name_decorated"}:
         worthless |= _FREE_TO_CLAIM
 
     # People paste links to anywhere, but they do not hide them behind other words.
@@ -32,4 +32,16 @@ def weighed_together(found: dict[str, str], text: str) -> dict[str, str]:
     elif adrift:
         found["nothing_agrees"] = found["links_elsewhere"]
         worthless |= {"name_elsewhere", "links_elsewhere"}
+    return _without(found, worthless)
+
+
+def weighed_with_history(found: dict[str, str], known: dict[str, str]) -> dict[str, str]:
+    """Return a message's own traits and what is known of its sender. An impostor's agreement is left out."""
+    if _IMPOSTOR.isdisjoint(known):
+        return found | known
+    worthless = _OWN_SITE | _OWN_NAME | (_FREE_TO_CLAIM if "look_alike" in known else set())
+    return _without(found, worthless) | known
+
+
+def _without(found: dict[str, str], worthless: set[str]) -> dict[str, str]:
     return {name: detail for name, detail in found.items() if name not in worthless}
