@@ -7,7 +7,7 @@ from alembic.runtime.migration import MigrationContext
 from hamkeep.api import Label
 from hamkeep.store import schema
 from hamkeep.store.migrations import scripts
-from hamkeep.store.records import Copy, Discovery, Entry, Event, Flags, NewLesson, Placement, Placer
+from hamkeep.store.records import Copy, Discovery, Entry, Event, Flags, NewLesson, Placement, Placer, UserMove
 from hamkeep.store.sqlite_file import REVISION
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Role, Source
@@ -102,6 +102,14 @@ def test_old_messages_are_forgotten_but_their_uids_are_not(state):
 
     assert [message.key for message in state.messages.load(ids)] == [b"4", b"5", b"6"]
     assert state.folders.uids(inbox).tolist() == present
+
+
+def test_the_users_moves_are_bounded(state):
+    moves = [UserMove(b"a", "INBOX", "Receipts", at) for at in range(5)]
+    for move in moves:
+        state.user_moves.add(move)
+    state.user_moves.prune(keep=2)
+    assert state.user_moves.all() == moves[-2:]
 
 
 def test_the_history_is_bounded(state):

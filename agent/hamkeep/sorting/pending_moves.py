@@ -47,7 +47,7 @@ def follow_up(message: Message, facts: Facts) -> Step | None:
 
 def placement_after(pending: PendingMove) -> Placement:
     by = Placer.USER if pending.requested else Placer.HAMKEEP
-    return Placement(pending.target_role, pending.at, by, settled=pending.requested)
+    return Placement(pending.target_role, pending.at, by, settled=pending.requested, folder=pending.target)
 
 
 def arrival(message: Message) -> Copy | None:

@@ -10,6 +10,7 @@ from hamkeep.api import Label
 from hamkeep.config.settings import DAY
 from hamkeep.filter.decision import Decision
 from hamkeep.filter.inference import bears_out
+from hamkeep.sorting.false_moves import is_in_renamed_folder, is_listed_again, may_be_redelivered
 from hamkeep.sorting.pending_moves import follow_up
 from hamkeep.sorting.snapshot import Facts, Snapshot
 from hamkeep.sorting.steps import (
@@ -25,7 +26,8 @@ from hamkeep.sorting.steps import (
     Step,
     TakeBack,
 )
-from hamkeep.store.records import Copy, Discovery, Displacement, Entry, Event, Message, Placement, Placer
+from hamkeep.sorting.user_moves import with_folder
+from hamkeep.store.records import Copy, Discovery, Entry, Event, Message, Placement, Placer
 from hamkeep.terms import Role, Source, Verdict
 
 DOUBTED = (Role.SPAM, Role.UNSURE)
@@ -37,7 +39,6 @@ _GMAIL_PRECEDENCE = (Role.TRASH, Role.SPAM, Role.INBOX, Role.UNSURE, *_MEANINGLE
 
 _MOST_REVERSALS = 24  # nobody changes their mind this often in a row; two filters that disagree do
 _UNREAD_PATIENCE = 30 * DAY  # how long unread mail is watched, after the settling period
-_UPLOAD_SECONDS = 3600  # how long a client may take between uploading a message and deleting the original
 
 
 def plan(snapshot: Snapshot) -> list[Step]:
@@ -57,7 +58,7 @@ def _steps(message: Message, facts: Facts) -> Iterator[Step]:
         if not isinstance(step.action, Dismiss):
             return
         message = replace(message, placement=step.placement)
-    yield step_for(message, facts)
+    yield with_folder(step_for(message, facts), message.placement or _left_behind(message), facts)
 
 
 def step_for(message: Message, facts: Facts) -> Step:
@@ -129,16 +130,16 @@ def _seen_before(message: Message, was: Placement, copy: Copy, facts: Facts) -> 
     ):
         return _first_sight(message, copy, facts)
     # "Junk" renamed to "Old junk" holds no more ham than it did, and a backup rescues nothing.
-    if _renamed(message, copy) or copy.origin == Discovery.RESTORED:
+    if is_in_renamed_folder(message, copy) or copy.origin == Discovery.RESTORED:
         by = Placer.UNKNOWN if was.by == Placer.UNKNOWN else Placer.USER
         return Step(message, Placement(copy.role, was.since, by, settled=True))
     # Filed, or taken out of the files: no lesson by itself, but it goes on settling.
     if was.role in WANTED and copy.role in WANTED:
         return _stay(message, Placement(copy.role, was.since, Placer.USER, was.settled), copy, facts)
     # This copy was there all along, and deleting the other has uncovered it.
-    if copy.found_at < was.since or (missing_for >= DAY and _listed_again(copy)):
+    if copy.found_at < was.since or (missing_for >= DAY and is_listed_again(copy)):
         return untaught
-    if copy.role not in _MEANINGLESS and _may_be_redelivered(message, was, copy, missing_for, facts):
+    if copy.role not in _MEANINGLESS and may_be_redelivered(message, was, copy, facts):
         return untaught
     return _moved(message, was, copy, facts)
 
@@ -186,7 +187,7 @@ def _requested(message: Message, entry: Entry, facts: Facts) -> Step:
     was, copy = message.placement, resting_copy(message)
     if not was or not copy:
         return Step(message, was, Dismiss(overtaken=True))
-    here = Placement(copy.role, facts.now, Placer.USER, settled=True)
+    here = Placement(copy.role, facts.now, Placer.USER, settled=True, folder=copy.folder)
     if entry.undone and copy.folder == entry.folder:  # it was never moved
         return Step(message, here if entry.event == Event.SORTED else was, Dismiss(overtaken=False))
     if entry.undone and is_where_left(message, entry, facts.folders):
@@ -263,8 +264,10 @@ def _sortable(message: Message, copy: Copy) -> bool:
 
 def _left_behind(message: Message) -> Placement | None:
     """A move by COPY that was over before the first sight still shows where it began."""
-    deleted = (copy for copy in message.copies if copy.flags.deleted and not copy.origin)
-    return next((Placement(copy.role, 0.0, Placer.PROVIDER, settled=True) for copy in deleted), None)
+    for copy in message.copies:
+        if copy.flags.deleted and not copy.origin:
+            return Placement(copy.role, 0.0, Placer.PROVIDER, settled=True, folder=copy.folder)
+    return None
 
 
 def _rivals(was: Placement | None, live: list[Copy]) -> list[Copy]:
@@ -274,32 +277,5 @@ def _rivals(was: Placement | None, live: list[Copy]) -> list[Copy]:
     return rivals if len(roles) > 1 and not roles <= {*WANTED} else []
 
 
-def _may_be_redelivered(
-    message: Message, was: Placement, copy: Copy, missing_for: float, facts: Facts
-) -> bool:
-    """Whether a second delivery explains this copy as well as a move does. Most moves keep the date."""
-    others = [other for other in message.copies if other is not copy and not other.flags.deleted]
-    same_date = copy.received_at == message.received_at
-    first_stayed = any(other.role == was.role for other in others) and not facts.gmail
-    first_binned = any(other.role == Role.TRASH and other.found_at >= copy.found_at for other in others)
-    if first_stayed or first_binned:
-        return not same_date or copy.role == Role.INBOX
-    if was.missing_since is None or same_date:
-        return False
-    return missing_for > _UPLOAD_SECONDS or (was.role == Role.SPAM and facts.spam_emptied)
-
-
 def _arrived_at(copy: Copy) -> float:
-    return 0 if _listed_again(copy) else copy.found_at
-
-
-def _listed_again(copy: Copy) -> bool:
-    return copy.origin in (Discovery.RENUMBERED, Discovery.RELISTED, Discovery.RESTORED)
-
-
-def _renamed(message: Message, copy: Copy) -> bool:
-    """Its folder is no more, and it turns up in one that is new, at least under that name."""
-    if message.displaced == Displacement.VANISHED:
-        return copy.origin is not None
-    # The server may have made a new Junk in place of the renamed one.
-    return message.displaced == Displacement.RENUMBERED and copy.origin == Discovery.CREATED
+    return 0 if is_listed_again(copy) else copy.found_at

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hamkeep.api import Label
-from hamkeep.store.records import Copy, Message, Placement
+from hamkeep.store.records import Copy, Message, Placement, UserMove
 from hamkeep.terms import Role, Source, Verdict
 
 
@@ -107,3 +107,4 @@ class Step:
     action: Action | None = None
     copy: Copy | None = None  # the one to act on
     review_at: float | None = None  # when to plan again, even if nothing changes
+    user_move: UserMove | None = None  # to record with the placement

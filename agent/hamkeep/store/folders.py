@@ -152,7 +152,7 @@ class Folders:
     def _remember_role(self, folder: Folder, leaving: ColumnElement[bool]) -> None:
         """A message that leaves before it was ever planned has still been here."""
         unplanned = messages.c.role.is_(None) & messages.c.id.in_(select(copies.c.message_id).where(leaving))
-        placement = Placement(folder.role, 0.0, Placer.PROVIDER, settled=True)
+        placement = Placement(folder.role, 0.0, Placer.PROVIDER, settled=True, folder=folder.name)
         self._database.execute(update(messages).where(unplanned).values(vars(placement)))
 
     def _save(self, folder: Folder, uids: Uids) -> None:

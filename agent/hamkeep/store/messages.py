@@ -31,8 +31,10 @@ from hamkeep.store.records import (
     PendingMove,
     Placement,
     Placer,
+    UserMove,
 )
 from hamkeep.store.schema import copies, folders, history, messages, pending_moves
+from hamkeep.store.user_moves import UserMoves
 from hamkeep.terms import Role
 
 _PLACEMENT = [field.name for field in fields(Placement)]
@@ -203,16 +205,26 @@ class Messages(MessageReader):
         count: int = self._database.scalar(select(func.count()).select_from(messages).where(_IS_REQUESTED))
         return count
 
-    def place(self, message: Message, placement: Placement | None, review_at: float | None) -> None:
+    def place(
+        self,
+        message: Message,
+        placement: Placement | None,
+        review_at: float | None,
+        move: UserMove | None = None,
+    ) -> None:
+        """Store where the message is, together with the user's move that took it there."""
         changes: dict[str, Any] = {"review_at": review_at, **(vars(placement) if placement else {})}
         if message.copies:
             changes["displaced"] = None
-        self._database.execute(_CHANGE, {"which": message.id} | changes)
-
-    def give_up(self, message: Message, placement: Placement | None) -> None:
-        """On a message that cannot be fetched."""
         with self._database.transaction():
-            self.place(message, placement, None)
+            self._database.execute(_CHANGE, {"which": message.id} | changes)
+            if move:
+                UserMoves(self._database).add(move)
+
+    def give_up(self, message: Message, placement: Placement | None, move: UserMove | None) -> None:
+        """Place a message that cannot be fetched, and neither review it nor follow a request for it."""
+        with self._database.transaction():
+            self.place(message, placement, None, move)
             if message.request:
                 self.drop_request(message)
 

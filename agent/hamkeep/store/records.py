@@ -83,6 +83,16 @@ class Placement:
     reversals: int = 0  # quick moves in a row between spam and not spam
     may_be_good: bool = False
     came_from: Role | None = None  # if the user moved it here
+    folder: str | None = None  # of several, the one that it was last moved to
+
+
+class UserMove(NamedTuple):
+    """A move that the user made into an inbox or a kept folder."""
+
+    key: bytes
+    source: str | None  # None if it is not known
+    target: str
+    at: float  # when it was first seen there
 
 
 class Flags(NamedTuple):

@@ -125,6 +125,17 @@ messages = Table(
     Column("received_at", Float),
     Column("request", Integer, index=True),  # an entry in the history
     Column("is_digest", Boolean, nullable=False, server_default="0"),
+    Column("folder", Text),
+)
+
+user_moves = Table(
+    "user_moves",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", LargeBinary, nullable=False),
+    Column("source", Text),
+    Column("target", Text, nullable=False),
+    Column("at", Float, nullable=False),
 )
 
 copies = Table(

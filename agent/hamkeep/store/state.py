@@ -13,11 +13,13 @@ from hamkeep.store.lessons import LessonLog
 from hamkeep.store.lists import Lists
 from hamkeep.store.messages import Messages
 from hamkeep.store.records import RETENTION
+from hamkeep.store.user_moves import UserMoves
 
 _MESSAGES_KEPT = 30_000
 _ENTRIES_KEPT = 10_000
 _MOST_ENTRIES = 100_000
 _CONTACTS_KEPT = 150_000
+_USER_MOVES_KEPT = 30_000
 
 
 class AccountState:
@@ -31,6 +33,7 @@ class AccountState:
         self.lessons = LessonLog(database)
         self.lists = Lists(database)
         self.messages = Messages(database)
+        self.user_moves = UserMoves(database)
 
     def __enter__(self) -> Self:
         return self
@@ -45,3 +48,4 @@ class AccountState:
             self.activity.prune(now - RETENTION, _ENTRIES_KEPT, _MOST_ENTRIES)
             self.lessons.compact(now - RETENTION)
             self.contacts.prune(_CONTACTS_KEPT)
+            self.user_moves.prune(_USER_MOVES_KEPT)

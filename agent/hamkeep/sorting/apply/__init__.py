@@ -9,6 +9,7 @@ from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.steps import Close, Dismiss, Learn, Mark, Retract, ReviewJunked, Sort, Step
 from hamkeep.sorting.tools import BULK, Effort, Tools
+from hamkeep.sorting.user_moves import renamed_folders
 from hamkeep.store.records import Event
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress
@@ -35,6 +36,9 @@ def apply(
         for chunk in progress(chunks, doing) if len(chunks) > 1 else chunks:
             carry_out(tools, snapshot, chunk, mover, report)
 
+    # Before the placements, which are all that remembers the old names.
+    if new_names := renamed_folders(snapshot.messages, snapshot.facts):
+        tools.state.user_moves.rename_folders(new_names)
     for some in batches(step for step in steps if isinstance(step.action, Close | Dismiss | None)):
         with tools.state.database.transaction():
             for step in some:
@@ -80,4 +84,4 @@ def _note(state: AccountState, step: Step) -> None:
                 state.activity.amend(message.request.id, undone=message.request.event == Event.MARKED)
             state.messages.place(message, step.placement, 0)
         case _:
-            state.messages.place(message, step.placement, step.review_at)
+            state.messages.place(message, step.placement, step.review_at, step.user_move)

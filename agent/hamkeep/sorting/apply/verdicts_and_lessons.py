@@ -45,7 +45,7 @@ def carry_out(tools: Tools, snapshot: Snapshot, steps: Sequence[Step], mover: Mo
             step = one.step
             if isinstance(step.action, Mark) and not tools.state.messages.drop_request(step.message):
                 continue
-            tools.state.messages.place(step.message, step.placement, step.review_at)
+            tools.state.messages.place(step.message, step.placement, step.review_at, step.user_move)
             role = step.action.move_to if isinstance(step.action, ApplyVerdict | Mark) else None
             entry = _record(tools, one, role and snapshot.layout.target(role), snapshot.facts.now)
             if entry and role and not tools.dry_run:
@@ -73,7 +73,7 @@ def _read(
             case Download(raw, names):
                 readable.append((replace(step, copy=replace(step.copy, flags=flags_of(names))), raw))
             case Failure(retry_at=None):
-                tools.state.messages.give_up(step.message, step.placement)
+                tools.state.messages.give_up(step.message, step.placement, step.user_move)
             case Failure(retry_at):
                 tools.state.messages.review(step.message.id, retry_at)
             case Refused() as refusal:

@@ -14,6 +14,7 @@ from hamkeep.terms import Role
 _HIDING = (Role.SPAM, Role.UNSURE, Role.UNCLEAR, Role.IGNORED)
 # From these too, but they lose mail in so many ways that the dates must agree.
 _HOLDING = (*_HIDING, Role.KEPT, Role.ALL_MAIL, Role.TRASH)
+_FILED_FROM = (*WANTED, Role.SPAM, Role.UNSURE)
 # For the sake of one that may have been brought, this many deliveries may be left unsorted.
 _MOST_HELD_BACK = 10
 _DELIVERY_SECONDS = 2  # between a delivery's two dates
@@ -36,8 +37,9 @@ def account_for_departures(
     in_inbox = [copy for copy in newcomers if copy.role == Role.INBOX]
     returned = _returned(in_inbox, _count(left, _HOLDING), strays, facts)
     dragged = _dragged([copy for copy in newcomers if copy.role == Role.SPAM], _count(left, WANTED), facts)
+    filed = _filed([copy for copy in newcomers if copy.role == Role.KEPT], _count(left, _FILED_FROM), facts)
 
-    brought = {copy: replace(copy, brought=True) for copy in returned + dragged}
+    brought = {copy: replace(copy, brought=True) for copy in returned + dragged + filed}
     done = {
         message.id: replace(message.pending_move, stage=MoveStatus.DONE)
         for message in went
@@ -92,6 +94,12 @@ def _dragged(junked: list[Copy], departures: int, facts: Facts) -> list[Copy]:
         return []
     new = [copy for copy in junked if facts.horizon.is_new(copy)]
     return junked if len(junked) - len(new) <= departures else new
+
+
+def _filed(kept: list[Copy], departures: int, facts: Facts) -> list[Copy]:
+    """Return the old mail that the user moved to kept folders. New mail may have been filed by a rule."""
+    old = [copy for copy in kept if not facts.horizon.is_new(copy)]
+    return old if len(old) <= departures else []
 
 
 def _returned(arrivals: list[Copy], departures: int, strays: int, facts: Facts) -> list[Copy]:

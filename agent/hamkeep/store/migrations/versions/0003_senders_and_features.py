@@ -1,4 +1,4 @@
-"""The sender table, the cache of features, and plainer names."""
+"""The sender table, the cache of features, the user's moves, and plainer names."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -27,6 +27,21 @@ def upgrade() -> None:
         _key_of_an_extract(),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
+    )
+    op.add_column("messages", sa.Column("folder", sa.Text()))
+    op.execute(
+        """UPDATE messages SET folder = (
+        SELECT name FROM copies JOIN folders ON folders.id = folder_id
+        WHERE message_id = messages.id AND folders.role = messages.role
+        ORDER BY deleted, found_at DESC LIMIT 1)"""
+    )
+    op.create_table(
+        "user_moves",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("source", sa.Text()),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("at", sa.Float(), nullable=False),
     )
 
 

@@ -1,0 +1,34 @@
+"""The user's moves into the inbox and the kept folders. They outlast the messages and the folders."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import case, delete, insert, select, update
+
+from hamkeep.store.database import Database
+from hamkeep.store.records import UserMove
+from hamkeep.store.schema import user_moves
+
+_ADD = insert(user_moves)
+_ALL = select(*(user_moves.c[name] for name in UserMove._fields)).order_by(user_moves.c.id)
+
+
+class UserMoves:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[UserMove]:
+        """Return them in the order in which they were recorded."""
+        return [UserMove(*row) for row in self._database.rows(_ALL)]
+
+    def add(self, move: UserMove) -> None:
+        self._database.execute(_ADD, move._asdict())
+
+    def rename_folders(self, new_names: Mapping[str, str]) -> None:
+        ends = (user_moves.c.source, user_moves.c.target)
+        renamed = {end: case(dict(new_names), value=end, else_=end) for end in ends}
+        self._database.execute(update(user_moves).values(renamed))
+
+    def prune(self, keep: int) -> None:
+        """Delete all but the latest `keep`."""
+        latest = select(user_moves.c.id).order_by(user_moves.c.id.desc()).limit(keep)
+        self._database.execute(delete(user_moves).where(user_moves.c.id.not_in(latest)))
