@@ -1,11 +1,12 @@
 """The database: its schema, its transactions, the lesson log and its bounds."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.runtime.migration import MigrationContext
 
 from hamkeep.api import Label
-from hamkeep.store import schema
+from hamkeep.store.database import FILE_NAME, open_database
 from hamkeep.store.migrations import scripts
 from hamkeep.store.records import Copy, Discovery, Entry, Event, Flags, NewLesson, Placement, Placer, UserMove
 from hamkeep.store.sqlite_file import REVISION
@@ -29,9 +30,35 @@ def labels(state):
     return [(lesson.key, lesson.label) for lesson in state.lessons.active()]
 
 
-def test_the_migrations_give_the_schema(state):
+def structure(database):
+    """All that SQLite knows of the tables, but for the order of their columns."""
+
+    def pragma(name, subject):
+        return database.query(f"SELECT * FROM pragma_{name}(?)", [subject])
+
+    return {
+        table: (
+            {column[1:] for column in pragma("table_info", table)},
+            {key[2:] for key in pragma("foreign_key_list", table)},
+            {
+                (*index[1:], *(column[2] for column in pragma("index_info", index[1])))
+                for index in pragma("index_list", table)
+            },
+            [word for word in ("AUTOINCREMENT", "CHECK", "COLLATE", "WITHOUT ROWID") if word in sql],
+            database.query(f"SELECT * FROM {table}"),
+        )
+        for table, sql in database.query("SELECT name, sql FROM sqlite_master WHERE type = 'table'")
+    }
+
+
+def test_the_migrations_give_the_same_database_as_the_schema(state, tmp_path):
     assert scripts().get_current_head() == REVISION
-    assert compare_metadata(MigrationContext.configure(state.database.connection), schema.metadata) == []
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as empty:
+        empty.execute("CREATE TABLE alembic_version (version_num TEXT NOT NULL)")
+    with open_database(tmp_path) as migrated:
+        assert structure(migrated) == structure(state.database)
+        kinds = "SELECT DISTINCT type FROM sqlite_master ORDER BY type"
+        assert migrated.query(kinds) == [("index",), ("table",)]
 
 
 def test_only_the_owner_can_read_it(state):

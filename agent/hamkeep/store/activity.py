@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, tuple_, update
 
 from hamkeep.printable import printable
 from hamkeep.store.database import Database
@@ -19,6 +19,9 @@ from hamkeep.terms import Verdict
 
 _ENTRIES = select(*(history.c[field.name] for field in fields(Entry))).order_by(history.c.id.desc())
 _ADD = insert(history).returning(history.c.id)
+_GET = _ENTRIES.where(history.c.id == bindparam("id"))
+_ABOUT = _ENTRIES.where(history.c.key == bindparam("key"))
+_AMEND = update(history).where(history.c.id == bindparam("which"))
 _PAGE = 1000
 _LONGEST_SEARCH = 1000  # longer than any text in an entry, and well within SQLite's limit on patterns
 
@@ -49,12 +52,12 @@ class ActivityLog(ActivityReader):
         return number
 
     def get(self, entry_id: int) -> Entry | None:
-        rows = self._database.rows(_ENTRIES.where(history.c.id == entry_id))
+        rows = self._database.rows(_GET, {"id": entry_id})
         return Entry(*rows[0]) if rows else None
 
     def about(self, key: bytes) -> list[Entry]:
         """Newest first."""
-        return [Entry(*row) for row in self._database.rows(_ENTRIES.where(history.c.key == key))]
+        return [Entry(*row) for row in self._database.rows(_ABOUT, {"key": key})]
 
     def find(self, search: Search, most: int | None, before: tuple[float, int] | None = None) -> list[Entry]:
         """The latest `most`, latest first. `before` is a time, and a number that settles a tie."""
@@ -84,7 +87,7 @@ class ActivityLog(ActivityReader):
         rows = self._database.rows(query.limit(_PAGE))
         while rows:
             yield from (Entry(*row) for row in rows)
-            rows = self._database.rows(query.where(history.c.id < rows[-1].id).limit(_PAGE))
+            rows = self._database.rows(query.where(history.c.id < Entry(*rows[-1]).id).limit(_PAGE))
 
     def explanation(self, entry_id: int) -> dict[str, Any] | None:
         packed = self._database.scalar(select(history.c.explanation).where(history.c.id == entry_id))
@@ -95,7 +98,7 @@ class ActivityLog(ActivityReader):
         return text
 
     def amend(self, entry_id: int, **changes: Any) -> None:
-        self._database.execute(update(history).where(history.c.id == entry_id).values(changes))
+        self._database.execute(_AMEND, {"which": entry_id} | changes)
 
     def prune(self, before: float, keep: int, most: int) -> None:
         """Keep the newest `keep` entries whole, and up to `most` without clues if they are since `before`."""

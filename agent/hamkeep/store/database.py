@@ -3,74 +3,62 @@
 import os
 import sqlite3
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from contextvars import ContextVar
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import CursorResult, Executable, NullPool, create_engine
+from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from hamkeep.private_file import make_private_folders
 from hamkeep.store.schema import metadata
-from hamkeep.store.sqlite_file import FILE_NAME, REVISION, Access, SqliteFile, StoreFailed, has_database
+from hamkeep.store.sqlite_file import FILE_NAME, REVISION, SqliteFile, StoreFailed, has_database
+from hamkeep.store.statements import Statement, compiled, definitions
 
 __all__ = ["FILE_NAME", "Database", "StoreFailed", "has_database", "open_database", "open_for_reading"]
 
-Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
-
-# One engine serves every account, so that a statement is compiled and kept once a process. An engine's
-# `connect` takes no argument, so each file's own connection is handed to it through this variable.
-_opening: ContextVar[sqlite3.Connection] = ContextVar("opening")
-_ENGINE = create_engine(
-    "sqlite://",
-    creator=lambda: _opening.get(),
-    poolclass=NullPool,
-    isolation_level="AUTOCOMMIT",  # `transaction` begins and ends them
-    hide_parameters=True,
-)
-
 
 class Database(SqliteFile):
-    def __init__(self, path: Path, mode: Access = "rw") -> None:
-        super().__init__(path, mode)
-        handed = _opening.set(self._driver)
-        try:
-            self.connection = _ENGINE.connect()
-        except DBAPIError as error:
-            super().close()
-            raise self.failure(error) from None
-        finally:
-            _opening.reset(handed)
-
     @classmethod
     def in_memory(cls) -> Self:
         """Return an empty database that leaves nothing on disk."""
         database = cls(Path(FILE_NAME), "memory")
-        metadata.create_all(database.connection)
+        _create_tables(database)
         database.prepare_for_writing()
         return database
 
-    def close(self) -> None:
-        self.connection.close()
-        super().close()
-
-    def execute(self, statement: Executable, parameters: Parameters = None) -> CursorResult[Any]:
+    def execute(self, statement: Statement, parameters: Mapping[str, Any] = {}) -> int:
+        """Return the number of rows that it changed."""
+        sql, constants, _ = compiled(statement, parameters)
         try:
-            return self.connection.execute(statement, parameters)
-        except DBAPIError as error:
+            return self._driver.execute(sql, {**constants, **parameters}).rowcount
+        except sqlite3.Error as error:
             raise self.failure(error) from None
 
-    def rows(self, statement: Executable, parameters: Parameters = None) -> Sequence[Any]:
-        try:
-            return self.connection.execute(statement, parameters).all()
-        except DBAPIError as error:
-            raise self.failure(error) from None
+    def rows(self, statement: Statement, parameters: Mapping[str, Any] = {}) -> list[Any]:
+        query = compiled(statement, parameters)
+        rows = self.query(query.sql, {**query.constants, **parameters})
+        return list(map(query.convert, rows)) if query.converters else rows
 
-    def scalar(self, statement: Executable, parameters: Mapping[str, Any] | None = None) -> Any:
+    def scalar(self, statement: Statement, parameters: Mapping[str, Any] = {}) -> Any:
+        """Return the first value of the first row, or None if there is no row."""
+        rows = self.rows(statement, parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def engine_connection(self) -> Iterator[Connection]:
+        """Yield this connection as Alembic needs it. `transaction` still begins and ends transactions."""
+        engine = create_engine(
+            "sqlite://",
+            creator=lambda: self._driver,
+            poolclass=StaticPool,  # which leaves it open
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+        )
         try:
-            return self.connection.scalar(statement, parameters)
+            with engine.connect() as connection:
+                yield connection
         except DBAPIError as error:
             raise self.failure(error) from None
 
@@ -102,11 +90,16 @@ def _migrate(database: Database, revision: str | None) -> None:
 
     if revision is not None and not migrations.is_known(revision):
         raise StoreFailed(f"{database.path} was written by a newer hamkeep; upgrade hamkeep to use it")
-    try:
-        with database.transaction():
-            migrations.upgrade(database.connection)
-    except DBAPIError as error:
-        raise database.failure(error) from None
+    with database.engine_connection() as connection, database.transaction():
+        migrations.upgrade(connection)
+
+
+def _create_tables(database: Database) -> None:
+    with database.transaction():
+        for definition in definitions(metadata):
+            database.query(definition)
+        database.query("CREATE TABLE alembic_version (version_num TEXT NOT NULL)")
+        database.query("INSERT INTO alembic_version VALUES (?)", [REVISION])
 
 
 def _create(path: Path) -> None:
@@ -116,7 +109,7 @@ def _create(path: Path) -> None:
     os.close(handle)
     try:
         with Database(Path(draft)) as database:
-            _migrate(database, None)
+            _create_tables(database)
             database.query("PRAGMA journal_mode = WAL")
         with suppress(FileExistsError):  # another process was quicker
             path.hardlink_to(draft)

@@ -1,6 +1,5 @@
 """The one row that describes the account as a whole."""
 
-from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy import insert
@@ -19,4 +18,4 @@ class HealthRecord(HealthReader):
 
     def update(self, **changes: Any) -> None:
         with self._database.transaction():
-            self._database.execute(_WRITE, asdict(replace(self.read(), **changes)) | {"id": 1})
+            self._database.execute(_WRITE, vars(self.read()) | changes | {"id": 1})

@@ -1,13 +1,12 @@
 """The messages that hamkeep has identified: their copies, their placement and any move under way."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    BindParameter,
-    ColumnElement,
     bindparam,
     delete,
     func,
@@ -34,13 +33,13 @@ from hamkeep.store.records import (
     UserMove,
 )
 from hamkeep.store.schema import copies, folders, history, messages, pending_moves
+from hamkeep.store.statements import is_among
 from hamkeep.store.user_moves import UserMoves
 from hamkeep.terms import Role
 
-_PLACEMENT = [field.name for field in fields(Placement)]
-_PENDING_MOVE = [field.name for field in fields(PendingMove)]
-_COPY = ("received_at", "found_at", "size", "origin", "saved_at", "brought")
-_IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
+_PLACEMENT = [messages.c[field.name] for field in fields(Placement)]
+_PENDING_MOVE = [pending_moves.c[field.name] for field in fields(PendingMove)]
+_FLAGS = [copies.c[name] for name in Flags._fields]
 _HAS_PENDING_MOVE = messages.c.id.in_(select(pending_moves.c.message_id))
 _HAS_COPY = select(copies.c.uid).where(copies.c.message_id == messages.c.id, ~copies.c.deleted).exists()
 _IS_REQUESTED = messages.c.id.in_(
@@ -56,14 +55,22 @@ _IS_REQUESTED = messages.c.id.in_(
 UNANSWERED = ((messages.c.role == Role.UNSURE) | text(MAY_BE_GOOD)) & _HAS_COPY & ~_IS_REQUESTED
 
 # Built once, because these run for every message or on every poll.
-_LOAD = select(messages).where(messages.c.id.in_(_IDS)).order_by(messages.c.id)
-_LOAD_PENDING_MOVES = select(pending_moves).where(pending_moves.c.message_id.in_(_IDS))
+_LOAD = (
+    select(*messages.c["id", "key", "displaced", "received_at", "request", "is_digest"], *_PLACEMENT)
+    .where(is_among(messages.c.id, "ids"))
+    .order_by(messages.c.id)
+)
+_LOAD_PENDING_MOVES = select(pending_moves.c.message_id, *_PENDING_MOVE).where(
+    is_among(pending_moves.c.message_id, "ids")
+)
 _LOAD_COPIES = (
-    select(copies, folders.c.name, folders.c.role)
-    .join(folders)
-    .where(copies.c.message_id.in_(_IDS))
+    select(copies.c.message_id, folders.c.name, copies.c.uid, folders.c.role, *_FLAGS)
+    .add_columns(*copies.c["received_at", "found_at", "size", "origin", "saved_at", "brought"])
+    .join_from(copies, folders)
+    .where(is_among(copies.c.message_id, "ids"))
     .order_by(copies.c.folder_id, copies.c.uid)
 )
+_WITH_KEY = select(messages.c.id).where(messages.c.key == bindparam("key"))
 _NAMESAKES = select(
     messages.c.id,
     messages.c.key,
@@ -73,7 +80,9 @@ _NAMESAKES = select(
     _HAS_COPY,
     _HAS_PENDING_MOVE,
 ).where(messages.c.header_hash == bindparam("header_hash"))
-_LOAD_REQUESTS = select(*(history.c[field.name] for field in fields(Entry))).where(history.c.id.in_(_IDS))
+_LOAD_REQUEST = select(*(history.c[field.name] for field in fields(Entry))).where(
+    history.c.id == bindparam("id")
+)
 _DUE = union(
     select(messages.c.id).where(messages.c.review_at <= bindparam("now")),
     select(messages.c.id).where(messages.c.request > 0),
@@ -134,47 +143,34 @@ class Messages(MessageReader):
         self._database.execute(_ADD_COPY, where | facts | copy.flags._asdict())
 
     def update_copies(self, known: Mapping[str, Folder], changed: Iterable[Copy]) -> None:
-        rows = [
-            {
-                "in_folder": known[copy.folder].id,
-                "which": copy.uid,
-                "brought": copy.brought,
-                **copy.flags._asdict(),
-            }
-            for copy in changed
-        ]
-        if rows:
-            with self._database.transaction():
-                self._database.execute(_CHANGE_COPY, rows)
+        with self._database.transaction():
+            for copy in changed:
+                which = {"in_folder": known[copy.folder].id, "which": copy.uid}
+                self._database.execute(_CHANGE_COPY, which | copy.flags._asdict() | {"brought": copy.brought})
 
     def load(self, ids: Sequence[int]) -> list[Message]:
-        wanted = {"ids": ids}
+        wanted = {"ids": json.dumps(ids)}
         located: dict[int, list[Copy]] = defaultdict(list)
-        for row in self._database.rows(_LOAD_COPIES, wanted):
-            flags = Flags(*_values(row, Flags._fields))
-            located[row.message_id].append(Copy(row.name, row.uid, row.role, flags, *_values(row, _COPY)))
-        moves = {
-            row.message_id: PendingMove(*_values(row, _PENDING_MOVE))
-            for row in self._database.rows(_LOAD_PENDING_MOVES, wanted)
-        }
+        for message_id, folder, uid, role, *rest in self._database.rows(_LOAD_COPIES, wanted):
+            flags, facts = rest[: len(_FLAGS)], rest[len(_FLAGS) :]
+            located[message_id].append(Copy(folder, uid, role, Flags(*flags), *facts))
+        moves = {row[0]: PendingMove(*row[1:]) for row in self._database.rows(_LOAD_PENDING_MOVES, wanted)}
         rows = self._database.rows(_LOAD, wanted)
-        lessons = LessonLog(self._database).active_for([row.key for row in rows])
-        requested = {"ids": [row.request for row in rows if row.request]}
-        requests = {row.id: Entry(*row) for row in self._database.rows(_LOAD_REQUESTS, requested)}
+        lessons = LessonLog(self._database).active_for([key for _, key, *_ in rows])
         return [
             Message(
-                row.id,
-                row.key,
-                tuple(located[row.id]),
-                Placement(*_values(row, _PLACEMENT)) if row.role else None,
-                moves.get(row.id),
-                row.displaced,
-                row.received_at,
-                lessons.get(row.key),
-                requests.get(row.request),
-                row.is_digest,
+                message_id,
+                key,
+                tuple(located[message_id]),
+                Placement(role, *placement) if role else None,
+                moves.get(message_id),
+                displaced,
+                received_at,
+                lessons.get(key),
+                self._request(request) if request else None,
+                is_digest,
             )
-            for row in rows
+            for message_id, key, displaced, received_at, request, is_digest, role, *placement in rows
         ]
 
     def due(self, now: float) -> list[int]:
@@ -186,7 +182,8 @@ class Messages(MessageReader):
         return [target for (target,) in self._database.rows(_IN_FLIGHT)]
 
     def with_key(self, key: bytes) -> Message | None:
-        return next(iter(self.load(self._ids(messages.c.key == key))), None)
+        ids = [number for (number,) in self._database.rows(_WITH_KEY, {"key": key})]
+        return next(iter(self.load(ids)), None)
 
     def keys_in(self, folder: Folder) -> list[bytes]:
         query = select(messages.c.key).join(copies).where(copies.c.folder_id == folder.id)
@@ -194,7 +191,10 @@ class Messages(MessageReader):
 
     def found(self, roles: Sequence[Role]) -> list[int]:
         """Those that are still where they were before hamkeep could judge them."""
-        return self._ids((messages.c.by == Placer.UNKNOWN) & messages.c.role.in_(roles) & _HAS_COPY)
+        query = select(messages.c.id).where(
+            messages.c.by == Placer.UNKNOWN, messages.c.role.in_(roles), _HAS_COPY
+        )
+        return [number for (number,) in self._database.rows(query)]
 
     def count_unanswered(self) -> int:
         count: int = self._database.scalar(select(func.count()).select_from(messages).where(UNANSWERED))
@@ -233,7 +233,7 @@ class Messages(MessageReader):
 
     def save_pending_move(self, message_id: int, pending: PendingMove) -> None:
         with self._database.transaction():
-            self._database.execute(_SAVE_PENDING_MOVE, asdict(pending) | {"message_id": message_id})
+            self._database.execute(_SAVE_PENDING_MOVE, vars(pending) | {"message_id": message_id})
 
     def request(self, message_id: int, entry_id: int) -> None:
         self._database.execute(_CHANGE, {"which": message_id, "request": entry_id})
@@ -245,7 +245,7 @@ class Messages(MessageReader):
             history.c.id == message.request.id, history.c.undone == message.request.undone
         )
         active = (messages.c.id == message.id) & messages.c.request.in_(unchanged)
-        return bool(self._database.execute(update(messages).where(active).values(request=None)).rowcount)
+        return bool(self._database.execute(update(messages).where(active).values(request=None)))
 
     def close_pending_move(self, message_id: int, placement: Placement | None, review_at: float = 0) -> None:
         with self._database.transaction():
@@ -260,9 +260,6 @@ class Messages(MessageReader):
         surplus = messages.c.id.not_in(newest) & (messages.c.role != Role.UNSURE)
         self._database.execute(delete(messages).where(idle, ~_HAS_COPY | surplus))
 
-    def _ids(self, condition: ColumnElement[bool]) -> list[int]:
-        return [number for (number,) in self._database.rows(select(messages.c.id).where(condition))]
-
-
-def _values(row: object, names: Sequence[str]) -> list[Any]:
-    return [getattr(row, name) for name in names]
+    def _request(self, entry_id: int) -> Entry | None:
+        rows = self._database.rows(_LOAD_REQUEST, {"id": entry_id})
+        return Entry(*rows[0]) if rows else None

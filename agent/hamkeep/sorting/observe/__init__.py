@@ -70,7 +70,8 @@ def _with_todays_flags(
             refused[copy] = names
         elif (flags := Flags(deleted=True) if names is None else flags_of(names)) != copy.flags:
             changed[copy] = replace(copy, flags=flags)
-    tools.state.messages.update_copies(folders, changed.values())
+    if changed:
+        tools.state.messages.update_copies(folders, changed.values())
     current = [
         replace(message, copies=tuple(changed.get(copy, copy) for copy in message.copies))
         for message in messages

@@ -12,8 +12,8 @@ from hamkeep.sorting.observe.folders import pass_over
 from hamkeep.sorting.observe.identifier import Identifier
 from hamkeep.sorting.snapshot import numbering
 from hamkeep.sorting.tools import Tools
-from hamkeep.store.folders import Uids
 from hamkeep.store.records import Discovery, Folder
+from hamkeep.store.uid_sets import Uids, as_uids, between, union, without
 from hamkeep.terms import Role
 
 # How many of a folder's messages are identified when it is first listed. Older ones are known by UID alone.
@@ -64,10 +64,10 @@ def note_changes(
     # Every departure first, so that an arrival can be matched with a message that has just gone.
     for change in changes:
         if (uids := present.get(change.folder)) is not None:
-            if len(gone := np.setdiff1d(change.known, uids, assume_unique=True)):
+            if len(gone := without(change.known, uids)):
                 table.remove_uids(change.folder, gone, tools.clock())
             # Later arrivals wait for the next pass, so that all folders are seen as of one survey.
-            come = np.setdiff1d(uids[uids < change.status.uidnext], change.known, assume_unique=True)
+            come = without(between(uids, 0, change.status.uidnext), change.known)
             arrivals[change.folder] = _worth_identifying(tools, change, come, folders, statuses)
     seen = arrivals.keys() - identifier.identify_arrivals(arrivals)
     with tools.state.database.transaction():
@@ -85,7 +85,7 @@ def _list(tools: Tools, layout: Layout, changes: list[_Change]) -> dict[Folder, 
         first, end, count = change.folder.uidnext or 1, change.status.uidnext, change.status.messages
         if not count:
             present[change.folder] = change.known[:0]
-        elif end - first <= count == len(uids := _union(change.known, first, end)):
+        elif end - first <= count == len(uids := union(change.known, np.arange(first, end))):
             present[change.folder] = uids
         else:
             to_ask[numbering(change.folder)] = change
@@ -94,18 +94,14 @@ def _list(tools: Tools, layout: Layout, changes: list[_Change]) -> dict[Folder, 
         if isinstance(found, Refused):
             pass_over(tools, layout, asked.name, found)
         else:
-            present[to_ask[asked].folder] = np.array(found, np.int64)
+            present[to_ask[asked].folder] = as_uids(found)
     return present
-
-
-def _union(known: Uids, first: int, end: int) -> Uids:
-    return np.concatenate([known[known < first], np.arange(first, end), known[known >= end]])
 
 
 def _as_observed(change: _Change, known: Uids) -> tuple[Folder, int]:
     """The folder's new numbers, and how many messages came and went without being seen."""
     folder, status = change.folder, change.status
-    highest = int(known[known < status.uidnext].max(initial=folder.highest_uid))
+    highest = max([folder.highest_uid, *between(known, 0, status.uidnext)[-1:].tolist()])
     observed = replace(folder, uidnext=status.uidnext, messages=status.messages, highest_uid=highest)
     if folder.uidnext is None or folder.messages is None:
         return observed, 0
@@ -113,8 +109,8 @@ def _as_observed(change: _Change, known: Uids) -> tuple[Folder, int]:
     if folder.role == Role.IGNORED:
         missing = max(0, folder.messages + handed_out - status.messages)
     else:
-        seen = {int(uid) for uids in (change.known, known) for uid in uids[uids >= folder.uidnext]}
-        missing = handed_out - sum(uid < status.uidnext for uid in seen)
+        before, after = (between(uids, folder.uidnext, status.uidnext) for uids in (change.known, known))
+        missing = handed_out - len(after) - len(without(before, after))
     if not handed_out:
         return observed, missing
     gappiness = min(folder.gappiness + 2, 2 * _GAPS_ARE_THE_RULE) if missing else max(folder.gappiness - 1, 0)
@@ -140,13 +136,13 @@ def _worth_identifying(
         (read,) = tools.mailbox.uids({numbering(folder): change.status.messages}, "SEEN").values()
         if isinstance(read, Refused):
             raise read
-        passed_over = np.setdiff1d(passed_over, read[-limit:], assume_unique=True)
+        passed_over = without(passed_over, as_uids(read[-limit:]))
     if len(passed_over):
         with state.database.transaction():
-            state.folders.add_uids(folder, passed_over)
+            state.folders.add_uids(folder, passed_over.tolist())
             if folder.origin == Discovery.FIRST_RUN:
                 state.health.update(has_unidentified=True)
-    uids: list[int] = np.setdiff1d(arrivals, passed_over, assume_unique=True).tolist()
+    uids: list[int] = without(arrivals, passed_over).tolist()
     return uids
 
 

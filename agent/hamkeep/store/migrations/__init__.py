@@ -23,7 +23,6 @@ def is_known(revision: str) -> bool:
 
 def upgrade(connection: Connection) -> None:
     """Inside the caller's transaction, from the revision found there: another process may have gone first."""
-    connection.execute(text("CREATE TABLE IF NOT EXISTS alembic_version (version_num TEXT NOT NULL)"))
     current = connection.scalar(text("SELECT version_num FROM alembic_version"))
     with _one_at_a_time, Operations.context(MigrationContext.configure(connection)):
         directory = scripts()
