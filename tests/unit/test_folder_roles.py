@@ -14,7 +14,7 @@ def layout(*entries, separator="/", prefix="", foreign=(), gmail=False, **settin
         ListedFolder(name, frozenset({f"\\{attribute}"} if attribute else ()), separator)
         for name, _, attribute in (entry.partition(" \\") for entry in ("INBOX", *entries))
     ]
-    return find_roles(Listing(folders, prefix, foreign), FolderSettings(**settings), gmail=gmail)
+    return find_roles(Listing(tuple(folders), prefix, foreign), FolderSettings(**settings), gmail=gmail)
 
 
 @pytest.mark.parametrize(

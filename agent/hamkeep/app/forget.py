@@ -6,7 +6,7 @@ from contextlib import suppress
 from hamkeep.app.sign_in import KEY_FILE
 from hamkeep.config import Account
 from hamkeep.imap.credentials import forget_credentials
-from hamkeep.sorting.locks import pass_lock, sole_agent, sole_writer
+from hamkeep.sorting.locks import sole_agent, sole_writer
 from hamkeep.store.database import FILE_NAME
 
 _FILES = (f"{FILE_NAME}*", f".{FILE_NAME}-*", ".password-*", ".token-*", f"{KEY_FILE}*")
@@ -16,7 +16,7 @@ _LOCKS = ("agent.lock", "pass.lock", "token.lock")
 def forget_account(account: Account, patience: float = 0) -> None:
     """Only what hamkeep wrote goes, in case `state_dir` is a folder that holds other things."""
     directory = account.directory
-    with sole_agent(directory, patience), sole_writer(pass_lock(directory)):
+    with sole_agent(directory, patience), sole_writer(directory):
         forget_credentials(account)
         if account.models.exists():
             shutil.rmtree(account.models)

@@ -79,7 +79,7 @@ class Connection:
         self._credential = credential
         self._client: Client | None = None
         self._slowed_down = False
-        self.namespaces = Listing([])
+        self.namespaces = Listing()
         self.capabilities: frozenset[str] = frozenset()
         self.refused_credential: Credential | None = None
         self.interrupted = False  # set from any thread, to end the work before its next command
@@ -299,7 +299,7 @@ class Connection:
             if "NAMESPACE" in self.capabilities:
                 personal, others, shared = client.namespace()
                 foreign = tuple(prefix for prefix, _ in (*(others or ()), *(shared or ())) if prefix)
-                self.namespaces = Listing([], personal[0][0] if personal else "", foreign)
+                self.namespaces = Listing((), personal[0][0] if personal else "", foreign)
 
     def _introduce(self) -> None:
         """NetEase opens no folder for a client that has not, and it also hosts other people's domains."""

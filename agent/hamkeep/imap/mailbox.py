@@ -35,7 +35,7 @@ class Mailbox:
         if replies[0].refusal:
             raise replies[0].refusal
         with self.connection.parsing("listing folders"):
-            listing = read_listing(gathered(replies, "LIST"), self.connection.namespaces)
+            listing = read_listing(tuple(gathered(replies, "LIST")), self.connection.namespaces)
         if not any(is_the_inbox(folder.name) for folder in listing.folders):
             raise Refused(f"{self.connection.host} listed no inbox, so its list of folders cannot be trusted")
         for name, status in statuses.items():

@@ -2,13 +2,14 @@
 
 import difflib
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
 from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN, WITHOUT_MAIL, exchange_folders
-from hamkeep.imap.listing import ListedFolder, Listing, is_the_inbox
+from hamkeep.imap.listing import LISTINGS_CACHED, ListedFolder, Listing, is_the_inbox
 from hamkeep.imap.spam_names import Meaning, meaning_of
 from hamkeep.terms import Role
 
@@ -34,10 +35,10 @@ _PROTON_FOLDERS = "Folders"
 
 @dataclass(frozen=True)
 class Layout:
-    roles: dict[str, Role]
+    roles: Mapping[str, Role]
     spam: str
     unsure: str
-    missing: list[str]  # those of the two that are still to be created
+    missing: Sequence[str]  # those of the two that are still to be created
     presumed: frozenset[str]  # kept folders that nothing but the lack of another role made so
     without_mail: frozenset[str]  # ignored folders that hold no received mail, such as a calendar
 
@@ -51,10 +52,11 @@ class Layout:
         return self.spam if role == Role.SPAM else self.unsure
 
 
+@lru_cache(LISTINGS_CACHED)
 def find_roles(
-    listing: Listing, settings: FolderSettings, *, gmail: bool = False, doubted: Collection[str] = ()
+    listing: Listing, settings: FolderSettings, *, gmail: bool = False, doubted: frozenset[str] = frozenset()
 ) -> Layout:
-    """The mail in `doubted` folders has scored as spam."""
+    """Return each folder's role. The mail in `doubted` folders has scored as spam."""
     folders = {folder.name: folder for folder in listing.folders}
     selectable = [folder for folder in listing.folders if not folder.attributes & _UNSELECTABLE]
     configured: dict[str, Role] = {}

@@ -1,11 +1,14 @@
 """Keeping processes out of each other's way. The system drops a lock when its holder dies."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import lock_descriptor, unlock_descriptor
 
 from hamkeep.errors import HamkeepError
 from hamkeep.private_file import make_private_folders
@@ -13,45 +16,46 @@ from hamkeep.private_file import make_private_folders
 logger = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 3
+_RETRY_SECONDS = 0.05
 
 
 class AlreadyRunning(HamkeepError):
     """Another agent has this account."""
 
 
-@contextmanager
-def sole_agent(directory: Path, patience: float = 0) -> Iterator[None]:
-    """Held for as long as an agent runs."""
-    lock = _lock(directory, "agent.lock")
-    try:
-        lock.acquire(timeout=patience)
-    except Timeout:
-        raise AlreadyRunning("another hamkeep is already running for this account; stop it first") from None
-    try:
-        yield
-    finally:
-        lock.release()
+def sole_agent(directory: Path, patience: float = 0) -> AbstractContextManager[None]:
+    """Return the lock that an agent holds while it runs. It waits `patience` seconds for another to stop."""
 
+    def refuse() -> None:
+        raise AlreadyRunning("another hamkeep is already running for this account; stop it first")
 
-def pass_lock(directory: Path) -> FileLock:
-    """Worth keeping: making one is a tenth of an idle poll."""
-    return _lock(directory, "pass.lock")
-
-
-@contextmanager
-def sole_writer(lock: FileLock) -> Iterator[None]:
-    """Held for one pass, so that `undo` can take its turn at the server while the agent runs."""
-    try:
-        held = lock.acquire(timeout=_PATIENCE_SECONDS)
-    except Timeout:
-        logger.warning(
-            "%s: waiting for another hamkeep process to finish its pass", Path(lock.lock_file).parent.name
-        )
-        held = lock.acquire()
-    with held:
-        yield
-
-
-def _lock(directory: Path, name: str) -> FileLock:
     make_private_folders(directory)
-    return FileLock(directory / name, mode=0o600, thread_local=False)
+    return _holding(directory / "agent.lock", patience, refuse)
+
+
+def sole_writer(directory: Path) -> AbstractContextManager[None]:
+    """Return the lock that is held for one pass, so that `undo` can take its turn while the agent runs."""
+
+    def warn() -> None:
+        logger.warning("%s: waiting for another hamkeep process to finish its pass", directory.name)
+
+    return _holding(directory / "pass.lock", _PATIENCE_SECONDS, warn)
+
+
+@contextmanager
+def _holding(path: Path, patience: float, when_overdue: Callable[[], None]) -> Iterator[None]:
+    """By descriptor, since a FileLock's own bookkeeping would be a fifth of an idle poll."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        overdue_at = time.monotonic() + patience
+        while not lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() >= overdue_at:
+                when_overdue()
+                overdue_at = math.inf
+            time.sleep(_RETRY_SECONDS)
+        try:
+            yield
+        finally:
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)

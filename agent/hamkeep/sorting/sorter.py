@@ -20,7 +20,7 @@ from hamkeep.sorting.apply import apply
 from hamkeep.sorting.dry_run import copy_of_state
 from hamkeep.sorting.first_run import FirstRun
 from hamkeep.sorting.journal import Journal
-from hamkeep.sorting.locks import pass_lock, sole_writer
+from hamkeep.sorting.locks import sole_writer
 from hamkeep.sorting.observe import observe
 from hamkeep.sorting.plan import plan
 from hamkeep.sorting.report import Report
@@ -76,7 +76,7 @@ class Sorter:
             directory = resources.enter_context(copy_of_state(account)) if dry_run else account.directory
             self.state = state = resources.enter_context(AccountState(directory))
             state.database.verify()
-            self._pass_lock = pass_lock(directory)
+            self._directory = directory
             self.connection = Connection(account, credential)
             resources.callback(self.connection.close)
             self.learner = (make_learner or self._own_learner)(account, state.lessons, directory)
@@ -138,7 +138,7 @@ class Sorter:
     @contextmanager
     def visit(self) -> Iterator[Health]:
         """Sole use of the server, once it has finished whatever an earlier connection asked of it."""
-        with sole_writer(self._pass_lock), self._recording_failure():
+        with sole_writer(self._directory), self._recording_failure():
             health = self.state.health.read()
             self.connection.probe()
             if not self.connection.is_open:

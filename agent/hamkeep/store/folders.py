@@ -3,7 +3,6 @@
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
 from itertools import starmap
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from hamkeep.store.statements import Statement, is_among
 from hamkeep.store.uid_sets import Uids, as_uids, pack, union, unpack, without
 from hamkeep.terms import Role
 
-_ALL = select(*(folders.c[field.name] for field in fields(Folder)))
+_ALL = select(*(folders.c[name] for name in Folder._fields))
 _DOUBTED = select(doubted_folders)
 _IDENTIFIED = select(copies.c.uid).where(
     copies.c.folder_id == unreadable.c.folder_id, copies.c.uid == unreadable.c.uid

@@ -22,6 +22,7 @@ MAY_BE_GOOD = f"""(messages.role = '{Role.SPAM}' AND (
     SELECT event FROM history AS past WHERE past.key = messages.key AND NOT past.undone
     ORDER BY past.id DESC LIMIT 1) = '{Event.MAY_BE_GOOD}'))"""
 _HEALTH = f"SELECT {', '.join(field.name for field in fields(Health))} FROM health"
+_HEALTH_TYPES = [field.type for field in fields(Health)]
 _ENTRY = ", ".join(f"history.{field.name}" for field in fields(Entry))
 
 
@@ -43,8 +44,8 @@ class HealthReader(_Reader):
     def read(self) -> Health:
         if not (rows := self._query(_HEALTH)):
             return Health()
-        stored = zip(fields(Health), rows[0], strict=True)
-        values: list[Any] = [bool(value) if field.type is bool else value for field, value in stored]
+        stored = zip(_HEALTH_TYPES, rows[0], strict=True)
+        values: list[Any] = [bool(value) if kind is bool else value for kind, value in stored]
         return Health(*values)
 
 

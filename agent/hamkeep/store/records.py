@@ -163,8 +163,7 @@ class Message:
     is_digest: bool = False
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(NamedTuple):
     id: int
     name: str
     role: Role

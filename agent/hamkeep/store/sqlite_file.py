@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self
+from weakref import WeakSet
 
 from hamkeep.errors import HamkeepError
 from hamkeep.private_file import write_private_file
@@ -14,6 +15,10 @@ FILE_NAME = "state.sqlite"
 REVISION = "0003"  # of the last migration
 _DAMAGE_NOTE = f"{FILE_NAME}-damage"
 _LOCK_WAIT = 60  # seconds; longer than any one transaction of another hamkeep process
+# A prepared statement takes 4 KB. A process keeps all that a delivery needs for a few files, and for any
+# others what a poll needs.
+_FEW_FILES, _STATEMENTS_OF_A_DELIVERY, _STATEMENTS_OF_A_POLL = 8, 64, 16
+_open_files: "WeakSet[SqliteFile]" = WeakSet()
 
 Access = Literal["rw", "ro", "memory"]
 
@@ -36,6 +41,7 @@ class SqliteFile:
     def __init__(self, path: Path, mode: Access = "rw") -> None:
         self.path = path
         self._in_transaction = False
+        statements = _STATEMENTS_OF_A_DELIVERY if len(_open_files) < _FEW_FILES else _STATEMENTS_OF_A_POLL
         try:
             self._driver = sqlite3.connect(
                 f"{path.absolute().as_uri()}?mode={mode}",
@@ -43,10 +49,11 @@ class SqliteFile:
                 timeout=_LOCK_WAIT,
                 isolation_level=None,  # the driver's own BEGIN comes too late to cover DDL and reads
                 check_same_thread=False,
-                cached_statements=20,  # the usual 128 are half a megabyte for each account
+                cached_statements=statements,
             )
         except sqlite3.Error as error:
             raise self.failure(error) from None
+        _open_files.add(self)
 
     @classmethod
     def for_reading(cls, directory: Path) -> Self:
@@ -64,6 +71,7 @@ class SqliteFile:
         self.close()
 
     def close(self) -> None:
+        _open_files.discard(self)
         self._driver.close()
 
     @contextmanager

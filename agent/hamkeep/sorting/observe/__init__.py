@@ -62,6 +62,8 @@ def _with_todays_flags(
         for copy in message.copies
         if copy.found_at < now
     }
+    if not stale:
+        return list(messages), []
     told = tools.mailbox.flags(stale)
     changed: dict[Copy, Copy] = {}
     refused: dict[Copy, Refused] = {}

@@ -1,7 +1,7 @@
 """Which UIDs have come and gone, in the folders whose status has changed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -69,8 +69,8 @@ def note_changes(
             # Later arrivals wait for the next pass, so that all folders are seen as of one survey.
             come = without(between(uids, 0, change.status.uidnext), change.known)
             arrivals[change.folder] = _worth_identifying(tools, change, come, folders, statuses)
-    seen = arrivals.keys() - identifier.identify_arrivals(arrivals)
-    with tools.state.database.transaction():
+    with identifier.identifying(arrivals) as unread:
+        seen = arrivals.keys() - unread
         for change in changes:
             if change.folder in seen or change.folder.role == Role.IGNORED:
                 table.mark_observed(*_as_observed(change, table.uids(change.folder)))
@@ -102,7 +102,7 @@ def _as_observed(change: _Change, known: Uids) -> tuple[Folder, int]:
     """The folder's new numbers, and how many messages came and went without being seen."""
     folder, status = change.folder, change.status
     highest = max([folder.highest_uid, *between(known, 0, status.uidnext)[-1:].tolist()])
-    observed = replace(folder, uidnext=status.uidnext, messages=status.messages, highest_uid=highest)
+    observed = folder._replace(uidnext=status.uidnext, messages=status.messages, highest_uid=highest)
     if folder.uidnext is None or folder.messages is None:
         return observed, 0
     handed_out = status.uidnext - folder.uidnext
@@ -114,7 +114,7 @@ def _as_observed(change: _Change, known: Uids) -> tuple[Folder, int]:
     if not handed_out:
         return observed, missing
     gappiness = min(folder.gappiness + 2, 2 * _GAPS_ARE_THE_RULE) if missing else max(folder.gappiness - 1, 0)
-    return replace(observed, gappiness=gappiness), missing * (folder.gappiness < _GAPS_ARE_THE_RULE)
+    return observed._replace(gappiness=gappiness), missing * (folder.gappiness < _GAPS_ARE_THE_RULE)
 
 
 def _worth_identifying(

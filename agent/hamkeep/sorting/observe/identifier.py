@@ -1,10 +1,9 @@
 """Reading arrivals, to learn which message each is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
 from itertools import groupby
-
-import numpy as np
 
 from hamkeep.batching import batches
 from hamkeep.imap.errors import Refused
@@ -23,6 +22,7 @@ from hamkeep.sorting.snapshot import Download, numbering, place_in
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.store.messages import Namesake
 from hamkeep.store.records import Copy, Discovery, Folder
+from hamkeep.store.uid_sets import without
 from hamkeep.terms import Progress, Role
 
 _GLANCE = 16_384  # enough to identify nearly every message; the rest are read again at full length
@@ -47,9 +47,13 @@ class Identifier:
         self._progress = progress
         self._room = _MOST_HELD_BYTES
 
-    def identify_arrivals(self, arrivals: Mapping[Folder, Sequence[int]]) -> set[Folder]:
-        """Returns the folders that could not be read."""
-        return self._identify(arrivals, _Why.ARRIVED)
+    @contextmanager
+    def identifying(self, arrivals: Mapping[Folder, Sequence[int]]) -> Iterator[set[Folder]]:
+        """Yield the folders that could not be read. The block is committed with the last of the messages."""
+        with ExitStack() as last_commit:
+            failed = self._identify(arrivals, _Why.ARRIVED, last_commit)
+            with self._tools.state.database.transaction():
+                yield failed
 
     def retry(self, folders: Mapping[str, Folder]) -> dict[str, int]:
         """Try again what could not be fetched. Returns the highest UID that is left in each folder."""
@@ -72,10 +76,12 @@ class Identifier:
             (unread,) = mailbox.uids({numbering(folder): folder.messages or 0}, "UNSEEN").values()
             if isinstance(unread, Refused):
                 raise unread
-            known = np.intersect1d(np.array(unread, np.int64), table.uids(folder))
-            self._identify({folder: np.setdiff1d(known, table.identified(folder)).tolist()}, _Why.BACKLOG)
+            unidentified = without(table.uids(folder), table.identified(folder))
+            self._identify({folder: sorted(set(unread).intersection(unidentified.tolist()))}, _Why.BACKLOG)
 
-    def _identify(self, wanted: Mapping[Folder, Sequence[int]], why: _Why) -> set[Folder]:
+    def _identify(
+        self, wanted: Mapping[Folder, Sequence[int]], why: _Why, last_commit: ExitStack | None = None
+    ) -> set[Folder]:
         mailbox = self._tools.mailbox
         folders = {numbering(folder): folder for folder in wanted}
         places = [place_in(folder, uid) for folder, uids in wanted.items() for uid in uids]
@@ -99,6 +105,13 @@ class Identifier:
             contents = {place: content for place, content in contents.items() if place not in too_short}
             for longer in batches(too_short, batch_size(READ_LIMIT)):
                 failed |= self._record(folders, mailbox.read(longer, READ_LIMIT), READ_LIMIT, why)
+            # A refusal can end the pass, and must not take back what was read with it.
+            if (
+                last_commit
+                and chunk is chunks[-1]
+                and not any(isinstance(one, Refused) for one in contents.values())
+            ):
+                last_commit.enter_context(self._tools.state.database.transaction())
             failed |= self._record(folders, contents, limit, why)
         return failed
 
