@@ -45,7 +45,8 @@ def service(file, follow, monkeypatch):
 @pytest.fixture
 def sorter(monkeypatch):
     """What every agent gets in place of a real one."""
-    sorter = MagicMock(report=Report(), **{"connection.interrupted": False, "listen.return_value": None})
+    healthy = {"connection.interrupted": False, "listen.return_value": None, "learner.failure": None}
+    sorter = MagicMock(report=Report(), **healthy)
     monkeypatch.setattr("hamkeep.service.agent.Sorter", Mock(return_value=sorter))
     return sorter
 
