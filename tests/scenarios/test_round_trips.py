@@ -14,6 +14,13 @@ pytestmark = [
 ]
 
 
+@pytest.fixture(params=["through the proxy", "direct"])
+def route(request, agent, server):
+    """The proxy hands the server one command at a time, so only without it does the server see a pipeline."""
+    if request.param == "direct":
+        agent.configure(port=server.port)
+
+
 @pytest.fixture
 def round_trips(monkeypatch):
     """Of one pass, after the login."""
@@ -28,7 +35,7 @@ def round_trips(monkeypatch):
     return count
 
 
-def test_many_folders_are_read_together(agent, user, round_trips):
+def test_many_folders_are_read_together(agent, user, round_trips, route):
     folders = ["R&D", "2024", "Büro ordner", *(f"Project{number}" for number in range(27))]
     user.create(*folders)
     filed = [user.deliver(ham(), name, flags=[SEEN], age=DAY) for name in folders]

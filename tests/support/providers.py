@@ -1,5 +1,6 @@
 """What the big providers are reported to do, played on Dovecot by its settings and the proxy's quirks."""
 
+import base64
 import re
 import zlib
 
@@ -138,8 +139,9 @@ def sliding_window(size):
 
     def quirk(command, forward):
         hidden = command.session.get("hidden", [])
-        if command.name == "SEARCH" and command.arguments.isdigit():
-            command = command.changed(arguments=str(int(command.arguments) + len(hidden)))
+        if command.name == "SEARCH" and command.arguments[0].isdigit():
+            positions = (int(position) + len(hidden) for position in command.arguments.split(","))
+            command = command.changed(arguments=",".join(map(str, positions)))
         responses = forward(command)
         if command.name in ("SELECT", "EXAMINE"):
             everything = forward(command.changed(name="SEARCH", arguments="ALL", by_uid=True))
@@ -164,6 +166,41 @@ def rebuilt_bodies(command, forward):
     """Exchange makes the MIME anew from its own store, so a boundary differs from folder to folder."""
     boundary = b"%08x" % zlib.crc32(str(command.folder).encode())
     return [response.replace(b"BOUNDARY", boundary) for response in forward(command)]
+
+
+def stalwart(commands, run):
+    """A schedule. Commands are checked before any of them runs, and those that run as tasks answer late."""
+    session, late = commands[0].session, []
+    needing_a_folder = ("SEARCH", "FETCH", "STORE", "COPY", "MOVE", "EXPUNGE", "UNSELECT")
+    refused = [one for one in commands if one.name in needing_a_folder and not session.get("selected")]
+    yield from (command.answer("BAD No mailbox is selected.") for command in refused)
+    for command in (one for one in commands if one not in refused):
+        responses = run(command)
+        if command.name in ("SELECT", "EXAMINE", "UNSELECT"):
+            session["selected"] = command.name != "UNSELECT" and responses[-1].split()[1] == b"OK"
+        if command.name in ("LIST", "STATUS", "SEARCH", "FETCH", "STORE", "COPY", "MOVE"):
+            late.append(responses)
+        else:
+            yield responses
+    yield from reversed(late)
+
+
+def data_before_answers(commands, run):
+    """A schedule. Nothing ties an untagged response to the tagged one that follows it."""
+    responses = [run(command) for command in commands]
+    yield from (each[:-1] for each in responses)
+    yield from (each[-1:] for each in responses)
+
+
+def ignoring_the_identity(command, forward):
+    """Stalwart logs in whoever gives the password, and overlooks whose mailbox PLAIN asks for."""
+
+    def without_identity(line):
+        return base64.b64encode(b"\0" + base64.b64decode(line).partition(b"\0")[2]) + b"\r\n"
+
+    if command.name == "AUTHENTICATE":
+        command.session["edit the next line"] = without_identity
+    return forward(command)
 
 
 inexact_sizes = rewriting(rb"RFC822\.SIZE \d+", b"RFC822.SIZE 123", "FETCH")

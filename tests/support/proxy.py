@@ -2,6 +2,9 @@
 
 A quirk is a function `(command, forward) -> responses`. It may change the command, answer in the server's
 place, edit the responses, or raise `Drop` or `Stall` before or after it calls `forward(command)`.
+
+A schedule is a generator `(commands, run)` of responses. It decides in which order the commands that came
+together are run and answered. Without one, each is answered before the next is read.
 """
 
 import re
@@ -57,6 +60,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.upstream = server
         self.port = self.server_address[1]
         self.quirks = []  # the first is nearest to the agent
+        self.schedule = None
         self.commands = []  # tests may clear this one
         self.all_commands = []
         self.bytes_to_agent = 0
@@ -138,17 +142,31 @@ class _Session(socketserver.StreamRequestHandler):
                 connection.shutdown(socket.SHUT_RDWR)
 
     def _converse(self):
-        command = Command("*", "GREETING", session=self.notes)
+        commands = [Command("*", "GREETING", session=self.notes)]
         while True:
-            self.server.commands.append(command)
-            self.server.all_commands.append(command)
-            forward = self._forward
-            for quirk in reversed(self.server.quirks):
-                forward = partial(quirk, forward=forward)
-            responses = forward(command)
-            if not self.notes.get("deaf"):  # a quirk may have the server work on for a client that has died
-                self.tell(responses)
-            command = self._next_command()
+            schedule = self.server.schedule
+            for responses in schedule(commands, self._run) if schedule else map(self._run, commands):
+                # A quirk may have the server work on for a client that has died.
+                if not self.notes.get("deaf"):
+                    self.tell(responses)
+            commands = [self._next_command()]
+            while self.server.schedule and self._has_more():
+                commands.append(self._next_command())
+
+    def _run(self, command):
+        self.server.commands.append(command)
+        self.server.all_commands.append(command)
+        forward = self._forward
+        for quirk in reversed(self.server.quirks):
+            forward = partial(quirk, forward=forward)
+        return forward(command)
+
+    def _has_more(self):
+        self.connection.setblocking(False)
+        try:
+            return bool(self.rfile.peek(1))
+        finally:
+            self.connection.setblocking(True)
 
     def _next_command(self):
         text = _line(self.rfile)
@@ -181,7 +199,8 @@ class _Session(socketserver.StreamRequestHandler):
 
     def _relay_line(self):
         try:
-            self._upstream.sendall(_line(self.rfile))
+            edit = self.notes.pop("edit the next line", bytes)
+            self._upstream.sendall(edit(_line(self.rfile)))
         except (Drop, OSError, ValueError):
             self.hang_up()
 

@@ -3,7 +3,7 @@
 import re
 import socket
 import ssl
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient
@@ -51,10 +51,20 @@ class Client(IMAPClient):  # type: ignore[misc]
         self._unread.clear()  # what came in the clear must not pass for the server's word
 
     def send_all(self, requests: Sequence[Request]) -> list[bytes]:
-        """In one write (RFC 3501 §5.5). Returns the tags, whose answers must then be read in order."""
+        """In one write (RFC 9051 §5.5). Returns the tags, whose answers must then be read."""
         tags = [self._imap._new_tag() for _ in requests]
         self._imap.send(b"".join(map(self._line, tags, requests)))
         return tags
+
+    def answers_to(self, tags: Collection[bytes]) -> Iterator[tuple[bytes, Answer]]:
+        """Yield each tag with its answer, in the order in which the server gives them."""
+        waiting = set(tags)
+        while waiting:
+            self._imap._check_bye()
+            tag = (self._imap._get_response() or b"").partition(b" ")[0]
+            if tag in waiting:
+                waiting.remove(tag)
+                yield tag, self.answer_to(tag)
 
     def answer_to(self, tag: bytes) -> Answer:
         status, words = self._imap._get_tagged_response(tag)

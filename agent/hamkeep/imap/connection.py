@@ -30,7 +30,8 @@ from hamkeep.imap.errors import (
     Throttled,
 )
 from hamkeep.imap.listing import Listing
-from hamkeep.imap.replies import Piece
+from hamkeep.imap.master_login import verified_inbox
+from hamkeep.imap.replies import Piece, folder_statuses
 from hamkeep.imap.tls import tls_context
 from hamkeep.printable import printable
 
@@ -66,9 +67,10 @@ class Selection:
 
 class Reply(NamedTuple):
     refusal: Refused | None
-    data: dict[str, list[Piece]]
-    exists: int  # messages in the open folder, as of this reply
+    data: dict[str, list[Piece]]  # what came since the answer before, which may belong to a later one
+    turn: int  # how many answers of its exchange came before it
     arrivals: int
+    exists: int  # messages in the open folder, as of this reply
 
 
 class Connection:
@@ -85,6 +87,7 @@ class Connection:
         self.interrupted = False  # set from any thread, to end the work before its next command
         self.selected: Selection | None = None
         self.logins = 0
+        self.verified_inbox: int | None = None  # the UIDVALIDITY under which a master login was verified
         self.waiting_since: float | None = None  # for the server, by the monotonic clock
 
     def __enter__(self) -> Self:
@@ -117,6 +120,12 @@ class Connection:
             if not credential.is_token or self._credential:
                 raise
             self._open(obtain_credential(self._account, renew=True))
+        if self._account.master_user:
+            try:
+                self._verify_master_login(credential)
+            except BaseException:
+                self.discard()
+                raise
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -178,16 +187,22 @@ class Connection:
                 client.shutdown()
 
     def exchange(self, requests: Sequence[Request]) -> list[Reply]:
-        """Send them together, and wait for every answer. One that is refused does not stop the next."""
-        answered = []
+        """Send them together, and return their replies in that order. A refusal does not stop the next.
+
+        The server may run them side by side, unless one would affect another (RFC 9051 §5.5).
+        """
+        answered: list[Reply] = []
         for window in batches(requests, MOST_IN_FLIGHT):
             doing = next((each.doing for each in window if each.words.startswith("UID")), window[0].doing)
             with self.command(doing) as client:
-                answers = [(client.answer_to(tag), *self.counts) for tag in client.send_all(window)]
-            answered += [
-                Reply(self._refusal(request, answer), answer.data, exists, arrivals)
-                for request, (answer, arrivals, exists) in zip(window, answers, strict=True)
-            ]
+                tags = client.send_all(window)
+                answers = {
+                    tag: (answer, turn, self.counts)
+                    for turn, (tag, answer) in enumerate(client.answers_to(tags), len(answered))
+                }
+            for request, tag in zip(window, tags, strict=True):
+                answer, turn, counts = answers[tag]
+                answered.append(Reply(self._refusal(request, answer), answer.data, turn, *counts))
         return answered
 
     @contextmanager
@@ -239,7 +254,7 @@ class Connection:
         unsure = bool(_PASSING_TROUBLE.search(reason))
         return Refused(f"{self._account.host} refused {request.doing}: {reason}", may_have_acted=unsure)
 
-    def _open(self, credential: Credential) -> None:
+    def _open(self, credential: Credential, username: str | None = None) -> None:
         account = self._account
         context = None if account.security == "none" else tls_context(account.ca_file)
         try:
@@ -257,12 +272,29 @@ class Connection:
         try:
             if account.security == "starttls":
                 self._start_tls(context)
-            self._log_in(credential)
+            self._log_in(credential, username or account.username)
             self._read_capabilities()
             self._introduce()
         except BaseException:
             self.discard()
             raise
+
+    def _verify_master_login(self, credential: Credential) -> None:
+        def inbox_of(username: str) -> int:
+            self.discard()  # a limit on connections must not pass for a refusal of that name
+            self._open(credential, username)
+            return self._inbox_uidvalidity()
+
+        if (inbox := self._inbox_uidvalidity()) != self.verified_inbox:
+            self.verified_inbox = verified_inbox(self._account, inbox, inbox_of)
+
+    def _inbox_uidvalidity(self) -> int:
+        request = Request("STATUS INBOX (UIDVALIDITY)", "checking INBOX")
+        (reply,) = self.exchange([request])
+        if reply.refusal:
+            raise reply.refusal
+        with self.parsing(request.doing):
+            return list(folder_statuses(reply.data["STATUS"]))[-1][1][b"UIDVALIDITY"]
 
     def _start_tls(self, context: ssl.SSLContext | None) -> None:
         with self.command("starting TLS") as client:
@@ -272,8 +304,8 @@ class Connection:
                 )
             client.starttls(context)
 
-    def _log_in(self, credential: Credential) -> None:
-        host, username, secret = self._account.host, self._account.username, credential.secret
+    def _log_in(self, credential: Credential, username: str) -> None:
+        host, secret = self._account.host, credential.secret
         with self.command("logging in") as client:
             try:
                 _authenticate(client, username, credential, self._account.master_user)
@@ -320,6 +352,8 @@ class Connection:
             return ConnectionLost(f"{where} went silent while {doing}{remedy}")
         if "unexpected" in str(error):  # imaplib quotes what it could not read, which may be mail
             return self._garbled(doing)
+        if doing == "logging in" and self._account.master_user:
+            remedy = f"; check that {self._account.username} exists, since Dovecot hangs up if not"
         reason = _said(error)
         failure = ConnectionLost(f"the connection to {where} failed while {doing}: {reason}{remedy}")
         return self._turned_away(reason) or failure

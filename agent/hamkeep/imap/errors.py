@@ -19,6 +19,10 @@ class MailboxUnavailable(HamkeepError):
     """The server took the password or token, and then would not open the mailbox."""
 
 
+class IdentityIgnored(MailboxUnavailable):
+    """The server opens the master user's own mailbox, whoever's was asked for."""
+
+
 class Throttled(HamkeepError):
     """The server asked to be left alone for a while."""
 

@@ -138,7 +138,7 @@ def _serves_others(visitor: Visitor, failing: Place, stocked: Sequence[Numbering
         if opened.exists and not opened.refusal:
             # Far apart, since damage seldom stops at one message.
             positions = sorted({1, (opened.exists + 1) // 2, opened.exists})
-            uids = visitor.search(folder, ",".join(map(str, positions)))
+            uids = visitor.uids_at(folder, positions)
             if witnesses := [place for uid in uids if (place := Place(folder, uid)) != failing]:
                 return any(_attempt(visitor, [witness], 1)[0] for witness in witnesses)
     return False

@@ -171,6 +171,6 @@ class Mailbox:
     def _in_windows(self, folder: Numbering, count: int, criteria: str) -> list[int]:
         # Windows are bounded by UID, since positions shift as other clients expunge.
         window, search = self._visitor.at_once(_SEARCH_WINDOW), self._visitor.search
-        edges = [uid for position in range(window, count, window) for uid in search(folder, str(position))]
+        edges = self._visitor.uids_at(folder, range(window, count, window)) if count > window else []
         spans = (f"{(below or 0) + 1}:{top or '*'}" for below, top in pairwise([0, *sorted(edges), None]))
         return [uid for span in spans for uid in search(folder, f"UID {span} {criteria}")]

@@ -39,7 +39,6 @@ def take_statuses(
     asking = [
         Request("STATUS {} (UIDVALIDITY UIDNEXT MESSAGES)", f"checking {name}", name) for name in others
     ]
-    # The inbox last: on Gmail, new mail seen only in All Mail would pass for archived.
     looking = _looking_at(inbox, visitor) if inbox else []
     arrivals, _ = connection.counts
     replies = connection.exchange([*before, *leaving, *asking, *looking])
@@ -55,10 +54,13 @@ def take_statuses(
     if inbox:
         seen = replies[-len(looking) :]
         if opened := bool(looking[0].folder):
-            visitor.note_opening(looking[0], seen[0])
+            visitor.note_opening(looking[0], _with_earlier_data(seen[0], replies))
         elif looking[0].words == _NEWEST and selected and not first_refusal(seen):
-            _note_newest(selected, seen, arrivals)
+            _note_newest(selected, replies, arrivals)
         statuses[inbox] = first_refusal(seen) or _status_of_open_folder(connection, just_opened=opened)
+        # The inbox must be seen last: on Gmail, new mail seen only in All Mail would pass for archived.
+        if connection.is_gmail and others and min(one.turn for one in seen) < len(replies) - len(seen):
+            statuses |= take_statuses(visitor, [inbox])[1]
     return replies, statuses
 
 
@@ -67,6 +69,12 @@ def status_from_inside(visitor: Visitor, name: str) -> Status | Refused:
     (reply,) = visitor.connection.exchange([request])
     visitor.note_opening(request, reply)
     return reply.refusal or _status_of_open_folder(visitor.connection, just_opened=True)
+
+
+def _with_earlier_data(opened: Reply, replies: Sequence[Reply]) -> Reply:
+    """What the only opening of an exchange tells may come ahead of other commands' answers."""
+    earlier = sorted((reply for reply in replies if reply.turn <= opened.turn), key=lambda reply: reply.turn)
+    return opened._replace(data={kind: told for reply in earlier for kind, told in reply.data.items()})
 
 
 def _leaving(connection: Connection) -> Request:

@@ -144,7 +144,10 @@ class Sorter:
             if not self.connection.is_open:
                 credential = self._credential or obtain_credential(self.account)
                 backoff.refuse_if_blocked(health, credential, self._clock())
+                self.connection.verified_inbox = health.verified_inbox
                 self.connection.connect(credential)
+                if self.connection.verified_inbox != health.verified_inbox:
+                    self.state.health.update(verified_inbox=self.connection.verified_inbox)
             if not self.tools.dry_run:
                 self._wait_for_moves_in_flight()
             if health.first_run_at is None:

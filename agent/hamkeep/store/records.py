@@ -192,6 +192,7 @@ class Health:
     failures: int = 0  # refused logins and requests to pause, in a row
     blocked_until: float | None = None  # no login before then, even from a new process
     refused_credential: bytes | None = None
+    verified_inbox: int | None = None  # its UIDVALIDITY, when a master login was seen to open the right one
     # By the server's clock: the newest mail as of `observed_at`, and as of the first run.
     newest_received: float | None = None
     first_received: float | None = None

@@ -41,6 +41,7 @@ health = Table(
     Column("failures", Integer, nullable=False),
     Column("blocked_until", Float),
     Column("refused_credential", LargeBinary),
+    Column("verified_inbox", Integer),
     Column("newest_received", Float),
     Column("first_received", Float),
 )

@@ -7,7 +7,12 @@ revision = "0003"
 down_revision = "0002"
 
 
+def _add_verified_inbox() -> None:
+    op.add_column("health", sa.Column("verified_inbox", sa.Integer()))
+
+
 def upgrade() -> None:
+    _add_verified_inbox()
     op.rename_table("intents", "pending_moves")
     op.alter_column("pending_moves", "wished", new_column_name="requested")
     op.alter_column("messages", "adrift_since", new_column_name="missing_since")
