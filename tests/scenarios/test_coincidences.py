@@ -165,3 +165,40 @@ def test_a_discarded_draft_holds_no_delayed_mail_back(scripted, trained, user):
     user.delete(user.deliver(ham(), "Drafts"))
     with expecting(trained, moves(user.deliver(spam(), age=600), "Junk")):
         trained.run()
+
+
+def left_unsorted(agent):
+    return [entry["key"] for entry in agent.history() if entry["event"] == "left"]
+
+
+@pytest.mark.parametrize("count", [2, 10])
+@pytest.mark.parametrize("server", ["dovecot", "cyrus"], indirect=True)
+def test_spam_that_is_erased_unseen_holds_no_batch_back(scripted, trained, user, count):
+    user.delete(user.deliver(spam(), "Junk"), "Junk")
+    arrivals = [user.deliver(spam()) for _ in range(count)]
+    with expecting(trained, sum((moves(message, "Junk") for message in arrivals), ())):
+        trained.run()
+    assert left_unsorted(trained) == []
+
+
+def test_no_more_late_mail_is_left_than_can_have_been_rescued(scripted, trained, user):
+    rescued = user.deliver(spam(), "Junk", age=600)
+    others = [user.deliver(spam(), age=age) for age in (0, 30, 20)]
+    user.drag(rescued, "INBOX")
+    with expecting(trained, sum((moves(message, "Junk") for message in others), ())):
+        trained.run()
+    assert left_unsorted(trained) == [key_of(rescued)]
+
+
+def test_the_log_names_mail_that_may_be_a_rescue_and_it_can_be_marked(scripted, trained, user):
+    user.delete(user.deliver(spam(), "Junk"), "Junk")
+    message = user.deliver(spam(subject="Lone arrival"))
+    with expecting(trained):
+        trained.run()
+        trained.run(backlog=True)
+    assert left_unsorted(trained) == [key_of(message)]
+    entry = trained.history()[-1]["id"]
+    assert "not sorted" in " ".join(trained.cli("log").stdout.split())
+    assert "may have moved it" in " ".join(trained.cli("explain", entry, expect=1).stderr.split())
+    with expecting(trained, moves(message, "Junk") + learns(message, "spam")):
+        trained.cli("mark", entry, "spam")

@@ -57,6 +57,8 @@ class Tracked:
     beliefs: set = field(default_factory=lambda: {(None, None)})  # where it was last seen, and its label
     doubled: bool = False  # delivered twice, or the user acted while a COPY stood beside its original
     sorted_to: str | None = None
+    arriving: bool = True  # no pass has finished since it was delivered
+    rescued_unseen: bool = False  # brought to the inbox from a watched folder before the agent saw it
     acted_on: set = field(default_factory=set)  # the labels that the user's drags could mean
 
     def seen_in(self, folder):
@@ -109,10 +111,10 @@ class Mailbox(RuleBasedStateMachine):
         message.acted_on |= (
             {"spam"} if folder == "Junk" else {"ham"} if folder in ("INBOX", "Archive") else set()
         )
-        # Brought to the inbox before the agent has seen it anywhere, it is as new as any delivery, unless it
-        # came straight from a folder that is watched for that.
+        # Brought to the inbox before the agent has seen it anywhere, it is as new as any delivery.
         unseen = any(was is None for was, _ in message.beliefs) and not message.sorted_to
-        message.sortable &= unseen and (source, folder) not in {(one, "INBOX") for one in HIDING}
+        message.sortable &= unseen
+        message.rescued_unseen |= message.sortable and source in HIDING and folder == "INBOX"
 
     @rule(kind=st.sampled_from([mail.spam, mail.ham]), rescued=st.booleans())
     def provider_junks(self, kind, rescued):
@@ -191,7 +193,13 @@ class Mailbox(RuleBasedStateMachine):
         assert [entry for entry in log if entry[0] in set(map(key_of, self.old))] == self.first_lessons
         assert {stored.original for stored in live} - self.old == {message.raw for message in self.messages}
         history = self.agent.history()
+        # A rescue that no pass saw is final, unless it is among deliveries that may have the same dates.
+        self.among_deliveries = any(
+            message.arriving and message.folder == "INBOX" and not message.rescued_unseen
+            for message in self.messages
+        )
         for message in self.messages:
+            message.arriving &= not finished
             copies = [stored for stored in live if stored.original == message.raw]
             labels = [label for key, label, _ in log if key == key_of(message.raw)]
             lessons = [(label, source.inferred) for key, label, source in log if key == key_of(message.raw)]
@@ -216,6 +224,7 @@ class Mailbox(RuleBasedStateMachine):
         assert len(copies) == 1 or not finished, "a duplicate"
         elsewhere = [stored.folder for stored in copies if stored.folder != message.folder]
         may_sort = message.sortable and message.folder == "INBOX"
+        may_sort &= self.among_deliveries or not message.rescued_unseen
         if may_sort and not finished:
             # A move that it may have sent cannot be told from the same move by the user.
             message.beliefs |= {(folder, None) for folder in ("Junk", "Unsure")}

@@ -4,7 +4,7 @@ import inspect
 
 import pytest
 
-from tests.scenarios.stories import evidence, first_run, known_faults, table_of_moves
+from tests.scenarios.stories import answers, evidence, first_run, known_faults, table_of_moves
 from tests.support.cuts import CUTS, kill_at_write, kill_in_mid_pipeline
 from tests.support.mail import spam
 from tests.support.servers import FLAVOURS, QUICK_FLAVOURS, flavours
@@ -12,7 +12,7 @@ from tests.support.story import learns, moves, play, play_cut
 
 STORIES = [
     story
-    for module in (first_run, table_of_moves, known_faults, evidence)
+    for module in (first_run, table_of_moves, known_faults, evidence, answers)
     for _, story in inspect.getmembers(module, inspect.isgeneratorfunction)
 ]
 # Servers of one make differ only in how the agent must move mail, so only these are cut on all of them.

@@ -253,10 +253,7 @@ class Dovecot(Server):
         if knobs.master:
             (here / "masters").write_text(f"{MASTER_USER}:{{PLAIN}}{MASTER_PASSWORD}\n")
             passdb = ("driver = passwd-file", "master = yes", f"args = {here}/masters")
-            lines += [
-                "auth_master_user_separator = *",
-                _block("passdb", *passdb, "result_success = continue"),
-            ]
+            lines += ["auth_master_user_separator = *", _block("passdb", *passdb)]
         if knobs.introspection_url:
             lines += self._oauth()
         (here / "dovecot.conf").write_text("\n".join([*lines, knobs.extra, ""]), encoding="utf-8")

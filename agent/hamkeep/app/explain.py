@@ -97,6 +97,8 @@ def explain_entry(account: Account, entry_id: int, progress: Progress = no_progr
         if recalled.explained:
             return recalled.explained
         packed = next(state.lessons.extracts([entry.key]))
+        if packed is None and entry.event == Event.LEFT:
+            raise HamkeepError(f"entry {entry_id} was {describe(entry)}; save it and explain the file")
         if packed is None:
             raise HamkeepError(
                 f"the clues of entry {entry_id} are no longer kept; save the message and explain the file"

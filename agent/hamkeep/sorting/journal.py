@@ -27,9 +27,9 @@ _WHY_LEARNED = {
 
 def describe(entry: Entry, *, dry_run: bool = False) -> str:
     """What happened, in a few words."""
+    verb = "would move to" if dry_run else "moved to"
     match entry.event:
         case Event.SORTED:
-            verb = "would move to" if dry_run else "moved to"
             outcome = f"{verb} {entry.target}" if entry.target else f"left in {entry.folder}"
             return f"{entry.verdict} ({_basis(entry)}), {outcome}"
         case Event.LEARNED:
@@ -41,10 +41,11 @@ def describe(entry: Entry, *, dry_run: bool = False) -> str:
             return f"{'would unlearn' if dry_run else 'unlearned'}: you moved it to {entry.folder}"
         case Event.MAY_BE_GOOD:
             return f"may be good ({_basis(entry)}), but the provider put it in {entry.folder}"
+        case Event.LEFT:
+            return f"not sorted: you may have moved it to {entry.folder} yourself"
         case Event.MARKED:
-            return f"you marked it as {entry.verdict}" + (
-                f", moved to {entry.target}" if entry.target else ""
-            )
+            act = "you answered it, so it is ham" if entry.reason else f"you marked it as {entry.verdict}"
+            return f"{act}, {verb} {entry.target}" if entry.target else act
         case Event.LISTED:
             name = LIST_NAMES[entry.verdict or Verdict.SPAM]
             return f"taken off the {name} list" if entry.reason else f"added to the {name} list"

@@ -1,8 +1,9 @@
 """What has become of a move that hamkeep began, and what is left to do. These are pure functions."""
 
+from hamkeep.imap.listing import is_the_inbox
 from hamkeep.sorting.snapshot import Facts
 from hamkeep.sorting.steps import Close, Remove, Send, SetSeen, Step
-from hamkeep.store.records import Copy, Message, MoveStatus, PendingMove, Placement, Placer
+from hamkeep.store.records import Copy, Discovery, Message, MoveStatus, PendingMove, Placement, Placer
 from hamkeep.terms import Role
 
 # How long a server that has said OK may take to show the message in its new folder.
@@ -54,7 +55,7 @@ def arrival(message: Message) -> Copy | None:
     """The copy that hamkeep made in the target."""
     pending = message.pending_move
     assert pending
-    in_target = (copy for copy in message.copies if copy.folder == pending.target and not copy.flags.deleted)
+    in_target = (copy for copy in message.copies if _is_in_target(copy, pending) and not copy.flags.deleted)
     acted = pending.stage != MoveStatus.REFUSED
     return next((copy for copy in in_target if acted and copy.uid >= pending.target_uidnext), None)
 
@@ -63,10 +64,31 @@ def original(message: Message) -> Copy | None:
     """The copy that was to be moved. After a renumbering, one that the folder already held will do."""
     pending = message.pending_move
     assert pending
-    in_source = (copy for copy in message.copies if copy.folder == pending.source)
+    in_source = (copy for copy in message.copies if _is_in_source(copy, pending))
     return next(
         (copy for copy in in_source if copy.uid == pending.uid or (not pending.uid and copy.origin)), None
     )
+
+
+def _is_in_target(copy: Copy, pending: PendingMove) -> bool:
+    if copy.folder == pending.target:
+        return True
+    # A folder whose numbering is lost may have been renamed. If both were, only roles tell them apart.
+    renamed = not pending.target_uidnext and _is_in_new_folder(copy, pending)
+    return renamed and (pending.uid is not None or copy.role == pending.target_role)
+
+
+def _is_in_source(copy: Copy, pending: PendingMove) -> bool:
+    if copy.folder == pending.source:
+        return True
+    renamed = pending.uid is None and not is_the_inbox(pending.source) and _is_in_new_folder(copy, pending)
+    return renamed and copy.role != pending.target_role
+
+
+def _is_in_new_folder(copy: Copy, pending: PendingMove) -> bool:
+    """Whether it is in a folder whose name has appeared since the move began."""
+    is_new = copy.origin == Discovery.CREATED and copy.found_at >= pending.at
+    return is_new and copy.folder not in (pending.source, pending.target)
 
 
 def _moved(message: Message, pending: PendingMove) -> Step:

@@ -18,6 +18,7 @@ from hamkeep.sorting.steps import (
     Close,
     Dismiss,
     Learn,
+    Leave,
     ListAsMayBeGood,
     Mark,
     Retract,
@@ -86,6 +87,9 @@ def _first_sight(message: Message, copy: Copy, facts: Facts) -> Step:
     # Delivered to an inbox.
     if new and not copy.brought and _sortable(message, copy):
         return _sort(message, copy, facts)
+    # Perhaps rescued before hamkeep looked, or back from a snooze.
+    if new and _sortable(message, copy):
+        return replace(_stay(message, here, copy, facts), action=Leave(), copy=copy)
     # On Gmail it may be in the inbox too, among mail that could not be fetched yet.
     inbox_hidden = any(facts.folders[name].role == Role.INBOX for name in facts.unidentified)
     if new and facts.gmail and copy.role in (Role.KEPT, Role.ALL_MAIL) and inbox_hidden:
@@ -99,7 +103,7 @@ def _first_sight(message: Message, copy: Copy, facts: Facts) -> Step:
         return Step(message, replace(here, settled=True), Learn(Label.SPAM, Source.USER), copy)
     if copy.role == Role.SPAM:
         return Step(message, replace(here, settled=True), ReviewJunked(), copy)
-    # Read already, rescued before hamkeep looked, back from a snooze, imported, or filed by a rule.
+    # Read already, old, imported, or filed by a rule.
     return _stay(message, here, copy, facts)
 
 

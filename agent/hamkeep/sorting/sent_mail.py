@@ -1,4 +1,4 @@
-"""Noting whom the user writes to, for the rules on correspondents, replies and bounces."""
+"""Noting whom the user writes to, for the rules on correspondents, replies and bounces, and for rescues."""
 
 from hamkeep.mail.extract import Arrival, extract_from
 from hamkeep.mail.raw_message import RawMessage
@@ -8,7 +8,11 @@ from hamkeep.store.contacts import Contact, Contacts, of_message
 
 def remember_sent(contacts: Contacts, message: RawMessage, at: float) -> None:
     extract = extract_from(message, Arrival())
-    if not (people := people_written_to(message, extract)):
+    people = people_written_to(message, extract)
+    for answered in message.message_ids(b"in-reply-to")[:1]:
+        contacts.remember(Contact.FOLLOWED_UP, [answered], at)
+        contacts.remember(Contact.ANSWERED_TO, [of_message(answered, person) for person in people], at)
+    if not people:
         return
     contacts.remember(Contact.RECIPIENT, people, at)
     contacts.remember(Contact.OWN_ADDRESS, message.authors.addresses[:1], at)

@@ -16,6 +16,7 @@ from hamkeep.imap.errors import Refused
 from hamkeep.imap.listing import is_the_inbox
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.sorting import backoff
+from hamkeep.sorting.answers import Answers
 from hamkeep.sorting.apply import apply
 from hamkeep.sorting.dry_run import copy_of_state
 from hamkeep.sorting.first_run import FirstRun
@@ -93,6 +94,7 @@ class Sorter:
                 dry_run,
                 filter_type,
             )
+            self._answers = Answers(self.tools, sleep)
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -180,11 +182,11 @@ class Sorter:
         self, health: Health, progress: Progress, *, judging: bool, backlog: bool
     ) -> Iterator[Snapshot]:
         """Until nothing is left to do. The first run, if one is due, comes before any sorting."""
-        first_run_tried = sweep = False
+        first_run_tried = sweep = changed = False
         for _ in range(_MOST_ROUNDS):
             sorting = judging and (health.first_run_done or first_run_tried)
             yield (snapshot := self.run_round(health, progress, judging=sorting, backlog=sweep))
-            sweep = False
+            sweep, changed = False, changed or bool(snapshot.messages)
             # A folder's new role, or mail that could not be read before, calls for a first run again.
             health = self.state.health.read() if snapshot.messages else health
             if judging and not health.first_run_done and not first_run_tried:
@@ -192,7 +194,9 @@ class Sorter:
             # Each sweep downloads the whole backlog, so one will do until it can be judged.
             elif backlog and ((can_judge := self._has_model()) or not self._swept):
                 backlog, sweep, self._swept, self.report.swept = False, True, True, can_judge
-            elif not self.report.unfinished:
+            elif not (
+                self.report.unfinished or (judging and self._answers.follow(snapshot, changed=changed))
+            ):
                 return
 
     def _wait_for_moves_in_flight(self) -> None:

@@ -42,6 +42,11 @@ class ListAsMayBeGood:
 
 
 @dataclass(frozen=True)
+class Leave:
+    """New in an inbox, but the user may have brought it there. Say so in the log."""
+
+
+@dataclass(frozen=True)
 class Mark:
     """Learn the label that the user gave it by `mark`."""
 
@@ -90,6 +95,7 @@ Action = (
     | Retract
     | ApplyVerdict
     | ListAsMayBeGood
+    | Leave
     | Mark
     | TakeBack
     | Dismiss

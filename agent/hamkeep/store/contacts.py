@@ -14,13 +14,16 @@ class Contact(StrEnum):
     # Of one message: see `of_message`.
     PARTICIPANT = "participant"
     SUBJECT = "subject"
+    # Of a received message: any sent one follows it up; a person has answered it, to this address.
+    FOLLOWED_UP = "followed up"
+    ANSWERED_TO = "answered to"
 
 
 def of_message(message_id: str, value: str) -> str:
     return f"{message_id} {value}"
 
 
-def _digest(kind: Contact, value: str) -> bytes:
+def digest(kind: Contact, value: str) -> bytes:
     return hashlib.blake2b(f"{kind}:{value}".encode(errors="replace"), digest_size=16).digest()
 
 
@@ -29,7 +32,7 @@ class Contacts:
         self._file = file
 
     def remember(self, kind: Contact, values: Iterable[str], at: float) -> None:
-        rows = [(_digest(kind, value), at) for value in values]
+        rows = [(digest(kind, value), at) for value in values]
         self._file.execute_many("INSERT OR REPLACE INTO contacts (digest, at) VALUES (?, ?)", rows)
 
     def knows(self, kind: Contact, values: Iterable[str]) -> bool:
@@ -38,7 +41,7 @@ class Contacts:
 
     def sent_at(self, kind: Contact, value: str) -> float | None:
         """Return the time of a sent message that shows this, or None if none does."""
-        rows = self._file.query("SELECT at FROM contacts WHERE digest = ?", (_digest(kind, value),))
+        rows = self._file.query("SELECT at FROM contacts WHERE digest = ?", (digest(kind, value),))
         return float(rows[0][0]) if rows else None
 
     def prune(self, keep: int) -> None:

@@ -146,7 +146,8 @@ class Messages(MessageReader):
         with self._database.transaction():
             for copy in changed:
                 which = {"in_folder": known[copy.folder].id, "which": copy.uid}
-                self._database.execute(_CHANGE_COPY, which | copy.flags._asdict() | {"brought": copy.brought})
+                facts = {"brought": copy.brought, "origin": copy.origin}
+                self._database.execute(_CHANGE_COPY, which | copy.flags._asdict() | facts)
 
     def load(self, ids: Sequence[int]) -> list[Message]:
         wanted = {"ids": json.dumps(ids)}

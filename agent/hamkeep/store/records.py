@@ -51,7 +51,7 @@ class Discovery(StrEnum):
     FIRST_RUN = "first_run"  # or its folder was given a role that teaches another label
     CREATED = "created"  # its folder is new, or renamed
     RENUMBERED = "renumbered"
-    RELISTED = "relisted"  # renumbered, among mail that had been known by UID alone
+    RELISTED = "relisted"  # renumbered, among mail that had been known by UID alone, and its date is in doubt
     RESTORED = "restored"  # back under an old UID, which no move can cause
 
 
@@ -216,7 +216,8 @@ class Event(StrEnum):
     RETRACTED = "retracted"
     MAY_BE_GOOD = "may_be_good"
     UNREADABLE = "unreadable"
-    MARKED = "marked"
+    LEFT = "left"  # new in an inbox, and not sorted, since the user may have moved it there
+    MARKED = "marked"  # with a reason, by answering it
     LISTED = "listed"  # its sender was added to allow (ham) or block (spam), or with a reason taken off
 
 

@@ -230,6 +230,15 @@ digest_progress = Table(
     Column("refusal", Text),
 )
 
+# For mail that was sorted into Unsure: the digests that a reply to it would add to the contacts.
+awaited_replies = Table(
+    "awaited_replies",
+    metadata,
+    Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("is_answer", Boolean, nullable=False),  # or else any follow-up: a forward, an automatic reply
+)
+
 # Hashes of what the user's sent mail shows: recipients, message ids and their own addresses.
 contacts = Table(
     "contacts",

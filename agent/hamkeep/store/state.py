@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Self
 
 from hamkeep.store.activity import ActivityLog
+from hamkeep.store.awaited_replies import AwaitedReplies
 from hamkeep.store.contacts import Contacts
 from hamkeep.store.database import open_database, open_for_reading
 from hamkeep.store.digests import Digests
@@ -25,6 +26,7 @@ _USER_MOVES_KEPT = 30_000
 class AccountState:
     def __init__(self, directory: Path, *, read_only: bool = False) -> None:
         self.database = database = open_for_reading(directory) if read_only else open_database(directory)
+        self.awaited_replies = AwaitedReplies(database)
         self.contacts = Contacts(database)
         self.digests = Digests(database)
         self.folders = Folders(database)

@@ -49,6 +49,8 @@ def badge(entry: Entry) -> tuple[str, str]:
             return "List", "plain"
         case Event.UNREADABLE:
             return "Unreadable", "plain"
+        case Event.LEFT:
+            return "Not sorted", "plain"
         case Event.LEARNED | Event.RETRACTED:
             return "Lesson", "plain"
 
@@ -60,6 +62,12 @@ def happened(entry: Entry) -> str:
             return f"Moved to {entry.target}" if entry.target else f"Left in {entry.folder}"
         case Event.MAY_BE_GOOD:
             return f"Your provider put it in {entry.folder}"
+        case Event.LEFT:
+            return f"Left in {entry.folder}, since you may have moved it there yourself"
+        case Event.MARKED if entry.reason:
+            return "You replied to it, so it is good" + (
+                f" and went to {entry.target}" if entry.target else ""
+            )
         case Event.MARKED:
             return f"You marked it as {label}" + (f", and it went to {entry.target}" if entry.target else "")
         case Event.LEARNED:

@@ -7,7 +7,7 @@ from hamkeep.sorting.apply.moves import IN_FLIGHT, Mover
 from hamkeep.sorting.apply.verdicts_and_lessons import carry_out
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
-from hamkeep.sorting.steps import Close, Dismiss, Learn, Mark, Retract, ReviewJunked, Sort, Step
+from hamkeep.sorting.steps import Close, Dismiss, Learn, Leave, Mark, Retract, ReviewJunked, Sort, Step
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.sorting.user_moves import renamed_folders
 from hamkeep.store.records import Event
@@ -48,6 +48,7 @@ def apply(
         mover.carry_on(steps)
     # The user's own lessons come first, so that the verdicts of the same pass profit from them.
     in_batches([step for step in steps if _is_explicit(step)], "Learning")
+    in_batches([step for step in steps if isinstance(step.action, Leave)], "Sorting")
     sortings = [step for step in steps if isinstance(step.action, Sort)]
     inferred = [
         step for step in steps if isinstance(step.action, ReviewJunked | Learn) and not _is_explicit(step)

@@ -9,6 +9,7 @@ from hamkeep.filter.decision import Decision
 from hamkeep.imap.errors import Refused
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.raw_message import RawMessage
+from hamkeep.sorting.answers import await_answer
 from hamkeep.sorting.apply.moves import Mover
 from hamkeep.sorting.plan import conclude
 from hamkeep.sorting.reading import Failure, flags_of, read
@@ -17,6 +18,7 @@ from hamkeep.sorting.snapshot import Download, Snapshot
 from hamkeep.sorting.steps import (
     ApplyVerdict,
     Learn,
+    Leave,
     ListAsMayBeGood,
     Mark,
     Retract,
@@ -26,7 +28,7 @@ from hamkeep.sorting.steps import (
 )
 from hamkeep.sorting.tools import Tools
 from hamkeep.store.records import Entry, Event
-from hamkeep.terms import Source, Verdict
+from hamkeep.terms import Role, Source, Verdict
 from hamkeep.training.features import new_lesson
 
 
@@ -38,16 +40,19 @@ class _Concluded(NamedTuple):
 
 def carry_out(tools: Tools, snapshot: Snapshot, steps: Sequence[Step], mover: Mover, report: Report) -> None:
     """Read the messages, commit all their outcomes and pending moves at once, and then send the moves."""
-    concluded = _conclude(tools, _read(tools, snapshot, steps, report))
+    readable = _read(tools, snapshot, steps, report)
+    concluded = _conclude(tools, readable)
     staying, moves = [], []
     with tools.state.database.transaction():
-        for one in concluded:
+        for one, (_, raw) in zip(concluded, readable, strict=True):
             step = one.step
             if isinstance(step.action, Mark) and not tools.state.messages.drop_request(step.message):
                 continue
             tools.state.messages.place(step.message, step.placement, step.review_at, step.user_move)
             role = step.action.move_to if isinstance(step.action, ApplyVerdict | Mark) else None
             entry = _record(tools, one, role and snapshot.layout.target(role), snapshot.facts.now)
+            if role == Role.UNSURE:
+                await_answer(tools.state, step.message.id, raw)
             if entry and role and not tools.dry_run:
                 moves.append(mover.begin(step, entry, role))
             elif entry:
@@ -119,6 +124,8 @@ def _record(tools: Tools, concluded: _Concluded, target: str | None, at: float) 
                 entry, event=Event.MAY_BE_GOOD, reason=decision.rule.name if decision.rule else None
             )
             return journal.record(entry, decision.explanation(), _preview(message))
+        case Leave():
+            return journal.record(replace(entry, event=Event.LEFT))
         case Retract():
             if number := lessons.retract(key, at):
                 return journal.record(replace(entry, event=Event.RETRACTED, lesson=number))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from hamkeep.batching import batches
 from hamkeep.imap.errors import Refused
 from hamkeep.sorting.observe.changes import note_changes
+from hamkeep.sorting.observe.dates import with_confirmed_dates
 from hamkeep.sorting.observe.folders import survey
 from hamkeep.sorting.observe.identifier import Identifier
 from hamkeep.sorting.observe.unseen import account_for_departures
@@ -30,6 +31,7 @@ def observe(tools: Tools, health: Health, progress: Progress, *, backlog: bool =
 
     ids = {*state.messages.due(now), *(state.messages.found([Role.INBOX]) if backlog else ())}
     loaded = [message for some in batches(sorted(ids)) for message in state.messages.load(some)]
+    loaded = with_confirmed_dates(state, loaded, folders)
     messages, problems = _with_todays_flags(tools, folders, loaded, now)
     facts = Facts(
         now,

@@ -131,12 +131,14 @@ def _worth_identifying(
     else:
         found, limit = arrivals[:0] if folder.role == Role.INBOX else arrivals, _MOST_ARRIVALS
     passed_over = found[:-limit]
-    if len(passed_over) and folder.role == Role.INBOX and folder.origin == Discovery.FIRST_RUN:
+    if len(passed_over) and folder.role == Role.INBOX:
         # The first run learns ham from read mail, which may lie behind thousands of unread messages.
-        (read,) = tools.mailbox.uids({numbering(folder): change.status.messages}, "SEEN").values()
-        if isinstance(read, Refused):
-            raise read
-        passed_over = without(passed_over, as_uids(read[-limit:]))
+        # After a renumbering it is new mail that may lie anywhere.
+        criteria = "SEEN" if folder.origin == Discovery.FIRST_RUN else "UNSEEN"
+        (wanted,) = tools.mailbox.uids({numbering(folder): change.status.messages}, criteria).values()
+        if isinstance(wanted, Refused):
+            raise wanted
+        passed_over = without(passed_over, as_uids(wanted[-limit:]))
     if len(passed_over):
         with state.database.transaction():
             state.folders.add_uids(folder, passed_over.tolist())

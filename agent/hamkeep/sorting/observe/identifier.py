@@ -15,6 +15,7 @@ from hamkeep.mail.fingerprint import Fingerprint, identifiable, identify
 from hamkeep.mail.raw_message import RawMessage
 from hamkeep.mail.received import first_received
 from hamkeep.sorting.digests import recognise_digest
+from hamkeep.sorting.observe.dates import header_confirms
 from hamkeep.sorting.observe.folders import pass_over
 from hamkeep.sorting.reading import flags_of, note_unreadable
 from hamkeep.sorting.sent_mail import remember_sent
@@ -142,6 +143,8 @@ class Identifier:
             found = folder.origin if uid < folder.origin_uidnext else None
             restored = why == _Why.ARRIVED and uid <= folder.highest_uid
             message = RawMessage(content.raw)
+            if found == Discovery.RELISTED and header_confirms(message, content.received_at):
+                found = Discovery.RENUMBERED
             if self._room > 0 and (limit == READ_LIMIT or len(content.raw) < limit):
                 self.contents[place_in(folder, uid)] = Download(message, content.flags)
                 self._room -= len(content.raw)

@@ -15,8 +15,6 @@ _HIDING = (Role.SPAM, Role.UNSURE, Role.UNCLEAR, Role.IGNORED)
 # From these too, but they lose mail in so many ways that the dates must agree.
 _HOLDING = (*_HIDING, Role.KEPT, Role.ALL_MAIL, Role.TRASH)
 _FILED_FROM = (*WANTED, Role.SPAM, Role.UNSURE)
-# For the sake of one that may have been brought, this many deliveries may be left unsorted.
-_MOST_HELD_BACK = 10
 _DELIVERY_SECONDS = 2  # between a delivery's two dates
 
 
@@ -103,12 +101,13 @@ def _filed(kept: list[Copy], departures: int, facts: Facts) -> list[Copy]:
 
 
 def _returned(arrivals: list[Copy], departures: int, strays: int, facts: Facts) -> list[Copy]:
-    """Those that came from another folder. A stray that no date singles out may be any of them."""
+    """Return those that may have come from another folder: never more than have left one."""
+    if len(arrivals) <= strays:
+        return arrivals
     out_of_turn = _out_of_turn(arrivals, facts)
-    if strays <= 0:
-        return out_of_turn if len(out_of_turn) <= departures else []
-    candidates = [out_of_turn] if len(out_of_turn) >= strays else [arrivals, out_of_turn]
-    return next((some for some in candidates if len(some) <= strays + _MOST_HELD_BACK), [])
+    if len(out_of_turn) <= departures:
+        return out_of_turn
+    return sorted(out_of_turn, key=lambda copy: (-_lag(copy), copy.received_at))[: max(strays, 0)]
 
 
 def _out_of_turn(arrivals: list[Copy], facts: Facts) -> list[Copy]:

@@ -11,8 +11,20 @@ def _add_verified_inbox() -> None:
     op.add_column("health", sa.Column("verified_inbox", sa.Integer()))
 
 
+def _add_awaited_replies() -> None:
+    op.create_table(
+        "awaited_replies",
+        sa.Column(
+            "message_id", sa.Integer(), sa.ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True
+        ),
+        sa.Column("digest", sa.LargeBinary(), primary_key=True),
+        sa.Column("is_answer", sa.Boolean(), nullable=False),
+    )
+
+
 def upgrade() -> None:
     _add_verified_inbox()
+    _add_awaited_replies()
     op.rename_table("intents", "pending_moves")
     op.alter_column("pending_moves", "wished", new_column_name="requested")
     op.alter_column("messages", "adrift_since", new_column_name="missing_since")
