@@ -79,6 +79,7 @@ class Mailbox(RuleBasedStateMachine):
         self.first_lessons = self.agent.lesson_log()
         self.messages = []
         self.waited = 0
+        self.among_deliveries = False
         self.deliver(mail.spam, "INBOX", read=False)
 
     def pick(self, number):
