@@ -51,7 +51,7 @@ class Discovery(StrEnum):
     FIRST_RUN = "first_run"  # or its folder was given a role that teaches another label
     CREATED = "created"  # its folder is new, or renamed
     RENUMBERED = "renumbered"
-    RELISTED = "relisted"  # renumbered, among mail that had been known by UID alone
+    RELISTED = "relisted"  # renumbered, among mail that had been known by UID alone, and its date is in doubt
     RESTORED = "restored"  # back under an old UID, which no move can cause
 
 
@@ -192,6 +192,7 @@ class Health:
     failures: int = 0  # refused logins and requests to pause, in a row
     blocked_until: float | None = None  # no login before then, even from a new process
     refused_credential: bytes | None = None
+    verified_inbox: int | None = None  # its UIDVALIDITY, when a master login was seen to open the right one
     # By the server's clock: the newest mail as of `observed_at`, and as of the first run.
     newest_received: float | None = None
     first_received: float | None = None
@@ -215,7 +216,8 @@ class Event(StrEnum):
     RETRACTED = "retracted"
     MAY_BE_GOOD = "may_be_good"
     UNREADABLE = "unreadable"
-    MARKED = "marked"
+    LEFT = "left"  # new in an inbox, and not sorted, since the user may have moved it there
+    MARKED = "marked"  # with a reason, by answering it
     LISTED = "listed"  # its sender was added to allow (ham) or block (spam), or with a reason taken off
 
 

@@ -41,6 +41,7 @@ health = Table(
     Column("failures", Integer, nullable=False),
     Column("blocked_until", Float),
     Column("refused_credential", LargeBinary),
+    Column("verified_inbox", Integer),
     Column("newest_received", Float),
     Column("first_received", Float),
 )
@@ -227,6 +228,15 @@ digest_progress = Table(
     Column("inbox_uidnext", Integer),
     Column("retry_at", Float),
     Column("refusal", Text),
+)
+
+# For mail that was sorted into Unsure: the digests that a reply to it would add to the contacts.
+awaited_replies = Table(
+    "awaited_replies",
+    metadata,
+    Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("is_answer", Boolean, nullable=False),  # or else any follow-up: a forward, an automatic reply
 )
 
 # Hashes of what the user's sent mail shows: recipients, message ids and their own addresses.
