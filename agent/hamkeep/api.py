@@ -59,13 +59,16 @@ class Anchor(NamedTuple):
 
 
 class Authentication(NamedTuple):
-    """What the user's own provider found. Results that a sender could have written are left out."""
+    """What the user's own provider found. Results that a sender could have written earn it nothing."""
 
     dmarc: str = ""  # `pass`, `fail` and so on, or empty where the provider says nothing
     spf: str = ""
     dkim: str = ""
     signers: tuple[str, ...] = ()  # the registered domains whose signatures held
     vouches: bool = False  # a check passed for the domain in From
+    failure_claimed: bool = False  # some field says that From failed DMARC, whoever wrote that field
+    sealers: tuple[str, ...] = ()  # the registered domains of the relays whose ARC seals held, latest first
+    sealer_vouches: bool = False  # the last of those says that a check passed for the domain in From
 
     @property
     def failed_dmarc(self) -> bool:

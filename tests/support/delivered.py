@@ -65,6 +65,32 @@ def microsoft_named(result):
     return microsoft(result, "mx.microsoft.com 1; ")
 
 
+def postfix(result, order=("dmarc", "spf", "dkim"), name="mx.example.org", above=0):
+    """With OpenDKIM and OpenDMARC: a field for each check, all but `above` of them below the border."""
+    checks = {check.partition("=")[0]: check for check in _checks(result)}
+    row = [f"{_RESULTS} {name}; {checks[method]}" for method in order]
+    return _lines(
+        "Received: from mx.example.org by store.example.org with LMTP id 2",
+        *row[:above],
+        f"Received: from {_SENDER} by mx.example.org (Postfix) with ESMTPS id 4F2A",
+        *(line for field in row[above:] for line in ("DMARC-Filter: OpenDMARC Filter v1.4.2", field)),
+    )
+
+
+def sealed(*relays, arc="pass"):
+    """Mail that a list has changed, and so fails. Each relay, first to last, is its domain and its result."""
+    sets = [
+        (
+            f"ARC-Seal: i={number}; a=rsa-sha256; cv=pass;\r\n\td={domain}; s=arc; b=c2VhbA==",
+            f"ARC-{_RESULTS} i={number}; mx.{domain}; {'; '.join(_checks(result))}",
+        )
+        for number, (domain, result) in enumerate(relays, 1)
+    ]
+    own = f"{_RESULTS} mail.example.org; arc={arc}; dmarc=fail (p=NONE arc={arc}) header.from=offers.example"
+    border = "Received: from relay.example by mail.example.org with ESMTPS"
+    return _lines(own, border, *(line for lines in reversed(sets) for line in lines))
+
+
 #: Each with its `authserv_id`.
 LAYOUTS = [
     (fastmail, ".messagingengine.com"),

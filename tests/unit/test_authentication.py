@@ -1,5 +1,7 @@
 """Which Authentication-Results count, and what they must say."""
 
+from itertools import permutations
+
 import pytest
 
 from hamkeep.mail.document import ParsedMessage
@@ -88,6 +90,31 @@ def test_a_check_that_is_reported_again_ends_the_row():
     assert says(BORDER, whole, forged, ids=[".example.org"]) == "silent"
 
 
+@pytest.mark.parametrize("order", list(permutations(("dkim", "dmarc", "spf"))), ids="-".join)
+@pytest.mark.parametrize("name", ["mx.example.org", "mx.example.org/4F2A", '"mx.example.org/4F2A"'])
+@pytest.mark.parametrize("above", [0, 1])
+def test_a_row_under_one_name_is_read_whole(order, name, above):
+    header = delivered.postfix("pass", order, name, above)
+    found = found_in(header + delivered.results_of(delivered.postfix("none")), "mx.example.org")
+    assert (found.dmarc, found.dkim, found.spf, found.vouches) == ("pass", "pass", "pass", True)
+    forged = delivered.postfix("none", order, name, above) + delivered.results_of(header)
+    assert not found_in(forged, "mx.example.org").vouches
+
+
+def test_gmail_writes_one_field_so_a_second_is_the_senders():
+    own = "Authentication-Results: mx.google.com; spf=pass smtp.mailfrom=evil.example"
+    assert says(BORDER, own, PASS.replace("example.org", "google.com"), ids=["mx.google.com"]) == "silent"
+
+
+def test_stalwarts_failure_is_a_failure():
+    results = "Authentication-Results: mx.example.org; dmarc=none header.from=bank.example policy.dmarc="
+    assert [says(results + policy, BORDER) for policy in ("reject", "quarantine", "none")] == [
+        "forged",
+        "forged",
+        "silent",
+    ]
+
+
 def found_in(header, *ids):
     raw = header + b"From: pat@offers.example\r\n\r\nbody"
     return ParsedMessage(read_message(raw, Arrival(ids))).origin.authentication
@@ -100,7 +127,8 @@ def test_a_big_providers_results_count_and_a_copy_below_them_does_not(layout, na
     assert (found.dmarc, found.dkim, found.spf, found.vouches) == (result, result, result, result == "pass")
     for claim in (layout("pass"), layout("fail")):
         for forged in (claim, *(delivered.results_of(claim, skipping) for skipping in range(5))):
-            assert found_in(layout(result) + forged, name) == found
+            again = found_in(layout(result) + forged, name)
+            assert again == found._replace(failure_claimed=b"dmarc=fail" in layout(result) + forged)
 
 
 @pytest.mark.parametrize(

@@ -116,4 +116,4 @@ def test_the_version_of_the_features_is_raised_when_they_change():
     """If this fails, raise FEATURES_VERSION, and then note the new digest here."""
     documents = [make_document(raw) for raw in (SAMPLE, *(raw for _, raw in good_mail("held_out")))]
     digest = hashlib.sha256(repr(list(map(described, documents))).encode()).hexdigest()
-    assert (FEATURES_VERSION, digest[:12]) == (1, "508996359eb5")
+    assert (FEATURES_VERSION, digest[:12]) == (2, "4b60a7d04fac")

@@ -16,10 +16,10 @@ from hamkeep.store.state import AccountState
 from hamkeep.terms import Source
 from hamkeep.training.features import new_lesson
 from tests.support.agent import write_config
-from tests.support.delivered import bounce
+from tests.support.delivered import bounce, postfix, sealed
 from tests.support.mail import ham, spam
 
-PAT = "pat@offers.example"
+PAT, ALLOWED = "pat@offers.example", "ann@offers.example"
 NOW = datetime(2026, 1, 5, 10, tzinfo=UTC).timestamp()  # as in the generated mail
 LINK = "See https://help.example/550"
 
@@ -60,7 +60,7 @@ class Mailbox:
 
 @pytest.fixture
 def mailbox(tmp_path):
-    lists = {"allow": ["good.example"], "block": ["bad.example"]}
+    lists = {"allow": ["good.example", "ann@offers.example"], "block": ["bad.example"]}
     write_config(tmp_path / "c.toml", {"home": {"host": "localhost", "username": "me", "filter": lists}})
     account = load_config(tmp_path / "c.toml").accounts["home"]
     with AccountState(account.directory) as state:
@@ -212,3 +212,69 @@ def test_only_the_users_lists_are_listed(mailbox):
     mail = [spam(sender="a@good.example"), ham(sender="a@bad.example"), bounce(mailbox.send()), reply()]
     rules = [mailbox.decide(raw).rule for raw in mail]
     assert [rule.listed for rule in rules] == [True, True, False, False]
+
+
+def below_the_border(field, sender=ALLOWED):
+    return spam(sender=sender).replace(b"Message-ID:", f"{field}\r\nMessage-ID:".encode())
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        "dmarc=fail (p=reject dis=none) header.from=offers.example",
+        "DMARC = Fail",
+        "spf=none; dmarc=none header.from=offers.example policy.dmarc=reject",
+        "spf=softfail; dmarc=none header.from=offers.example policy.dmarc=none",
+    ],
+)
+@pytest.mark.parametrize("name", ["Authentication-Results", "X-Original-Authentication-Results"])
+def test_a_claimed_failure_withholds_every_favour_wherever_it_stands(mailbox, name, results):
+    mailbox.send()
+    field = f"{name}: anyone.example; {results}"
+    assert mailbox.rule(below_the_border(field)) is None
+    assert mailbox.rule(b"References: <mine@home>\r\n" + below_the_border(field, PAT)) is None
+    assert mailbox.rule(checked("dkim=pass header.d=offers.example", below_the_border(field, PAT))) is None
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        "dmarc=fail header.from=author.example",  # before a list put its own address in From
+        "dmarc=none header.from=offers.example policy.dmarc=none; spf=pass",
+        "dmarc=temperror header.from=offers.example policy.dmarc=reject",
+        "dkim=fail (dmarc=fail); spf=softfail; dmarc=none header.from=offers.example",
+    ],
+)
+def test_other_results_withhold_nothing(mailbox, results):
+    assert mailbox.rule(below_the_border(f"Authentication-Results: relay.example; {results}")) == "allow"
+
+
+def test_a_spammer_gains_nothing_by_claiming_a_failure(mailbox):
+    claim = "Authentication-Results: mail.example.org; dmarc=fail"
+    assert mailbox.rule(below_the_border(claim, "a@bad.example")) == "block"
+    mailbox.teach(below_the_border(claim, PAT), Label.SPAM)
+    assert mailbox.decide(below_the_border(claim, PAT)).sender_label == Label.SPAM
+
+
+def test_allow_covers_list_mail_only_through_sealers_of_good_mail(mailbox):
+    def rule(*relays, **options):
+        return mailbox.rule(sealed(*relays, **options) + ham(sender=ALLOWED))
+
+    def teach(domain, label, source, times):
+        for _ in range(times):
+            mailbox.teach(sealed((domain, "none")) + ham(), label, source)
+
+    assert rule(("list.example", "pass")) is None
+    teach("list.example", Label.HAM, Source.KEPT, 3)
+    teach("evil.example", Label.HAM, Source.KEPT, 1)
+    teach("evil.example", Label.SPAM, Source.USER, 3)
+    assert rule(("list.example", "pass")) == "allow"
+    assert rule(("list.example", "pass"), arc="fail") is None
+    assert rule(("list.example", "fail")) is None  # a forgery that was posted to the list
+    assert rule(("evil.example", "pass")) is None
+    assert rule(("evil.example", "pass"), ("list.example", "fail")) is None
+    assert rule(("list.example", "pass"), ("evil.example", "fail")) is None
+    assert rule(("old.example", "fail"), ("list.example", "pass")) is None
+    teach("alumni.example", Label.HAM, Source.USER, 1)
+    assert rule(("list.example", "pass"), ("alumni.example", "fail")) == "allow"
+    assert mailbox.rule(postfix("fail") + ham(sender=ALLOWED)) is None

@@ -44,7 +44,7 @@ class Filter:
         self._learning = learning
         self._lessons = LessonLog(database)
         self._senders = SenderTable(self._lessons, set_aside=model.suspects if model else ())
-        self._rules = UserRules(settings, own_address, database)
+        self._rules = UserRules(settings, own_address, database, model.suspects if model else ())
 
     def decide(self, message: ParsedMessage, *, explain: bool = False) -> Decision:
         """Return the decision on one message. With `explain`, its score holds each classifier's clues."""

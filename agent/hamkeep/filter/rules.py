@@ -1,13 +1,17 @@
 """The rules that overrule any score: the user's lists, and what their sent mail shows."""
 
+from collections.abc import Container
 from itertools import takewhile
 
 from hamkeep.api import Authentication
 from hamkeep.config.settings import DAY, FilterSettings
+from hamkeep.domains import covering_entries
 from hamkeep.filter.decision import Rule
+from hamkeep.filter.sealers import KnownSealers
 from hamkeep.mail.bounces import Bounce
 from hamkeep.mail.provenance import Provenance
 from hamkeep.store.contacts import Contact, Contacts, of_message
+from hamkeep.store.lessons import LessonLog
 from hamkeep.store.lists import Lists
 from hamkeep.store.sqlite_file import SqliteFile
 from hamkeep.terms import Label, Verdict
@@ -15,15 +19,17 @@ from hamkeep.training.senders import Reputation
 
 # Servers give up within days, while a Message-ID stays in a list's archive for anyone to quote.
 _LATEST_BOUNCE = 35 * DAY
-_MOST_DOMAIN_LABELS = 20
 
 
 class UserRules:
-    def __init__(self, settings: FilterSettings, own_address: str, database: SqliteFile) -> None:
+    def __init__(
+        self, settings: FilterSettings, own_address: str, database: SqliteFile, set_aside: Container[int]
+    ) -> None:
         self._configured = settings.listed_senders()
         self._own_address = own_address
         self._lists = Lists(database)
         self._contacts = Contacts(database)
+        self._sealers = KnownSealers(LessonLog(database), set_aside)
 
     def applying_to(
         self, provenance: Provenance, reputation: Reputation, sender_label: Label | None
@@ -45,7 +51,7 @@ class UserRules:
 
     def _most_specific_entries(self, addresses: tuple[str, ...]) -> tuple[str, str]:
         """The longest entry of the allow list that covers one of these, and the longest of the block list."""
-        covering = {entry for address in addresses for entry in _entries_for(address)}
+        covering = {entry for address in addresses for entry in covering_entries(address)}
         listed = {entry: self._configured[entry] for entry in covering if entry in self._configured}
         listed |= self._lists.active(covering)
         longest = {listed[entry]: entry for entry in sorted(listed, key=lambda entry: (len(entry), entry))}
@@ -54,7 +60,10 @@ class UserRules:
     def _may_be_forged(self, provenance: Provenance) -> bool:
         authors, authentication, *_ = provenance
         # A second address in From would let a stranger borrow a friend's.
-        if authentication.failed_dmarc or len(authors.addresses) > 1:
+        if len(authors.addresses) > 1:
+            return True
+        failed = authentication.failed_dmarc or authentication.failure_claimed
+        if failed and not self._sealers.vouch(authentication):
             return True
         # The provider's checks may have read another address in a broken From, or none.
         checked = authentication != Authentication()
@@ -93,9 +102,3 @@ def _has_lost_trust(reputation: Reputation, asking: Authentication, sender_label
         return True
     # What the provider did not vouch for may have been a forgery. After one drag, the route tells.
     return not asking.vouches and (len(junked) > 1 or sender_label == Label.SPAM)
-
-
-def _entries_for(address: str) -> list[str]:
-    """What would cover it on a list. A domain covers its subdomains."""
-    labels = address.rpartition("@")[2].split(".")[-_MOST_DOMAIN_LABELS:]
-    return [address, *(".".join(labels[start:]) for start in range(len(labels)))]

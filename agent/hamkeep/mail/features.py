@@ -17,7 +17,7 @@ from hamkeep.mail.document import ParsedMessage, tokenise_headers, tokenise_text
 from hamkeep.mail.tokens import HashedTokens, joined_tokens
 
 #: Raise this whenever an extract would give another Document. Cached features and models are then made anew.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 
 _CHECKSUM, _COUNTS = struct.Struct("<I"), struct.Struct("<3I")
 _HASH = np.dtype("<u8")
@@ -71,14 +71,14 @@ class _CachedDocument:
 
     @cached_property
     def origin(self) -> Origin:
-        author, reply_to, return_path, recipients, signers, (dmarc, spf, dkim, held, vouches) = self._origin
+        author, reply_to, return_path, recipients, signers, found = self._origin
         return Origin(
             Address(*author),
             Address(*reply_to),
             Address(*return_path),
             tuple(map(Address._make, recipients)),
             tuple(signers),
-            Authentication(dmarc, spf, dkim, tuple(held), vouches),
+            Authentication._make(tuple(each) if isinstance(each, list) else each for each in found),
         )
 
     @cached_property
