@@ -127,3 +127,15 @@ def test_one_failing_account_does_not_hide_the_next(agent):
     assert "can write to INBOX, Junk" in output
     assert output.endswith("Failing: bad.\n")
     hamkeep("check", "--config", agent.config_file, "--account", "good")
+
+
+def test_an_entry_of_the_file_that_matches_nobody(agent):
+    agent.configure(filter={"block": ["carol@gmail", "gmail.com"]})
+    assert "did you mean carol@gmail.com?" in check(agent)["configuration", "warning"]
+
+
+def test_an_old_sqlite_is_refused_at_once(agent, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 31, 1))
+    for command in ("run", "init"):
+        assert "needs 3.32 or later" in hamkeep(command, "--config", agent.config_file, expect=1).stderr
+    assert "needs 3.32 or later" in check(agent, 1)["state", "failed"]

@@ -1,12 +1,9 @@
 """`hamkeep init` and `hamkeep login` with a password."""
 
 import os
-import pty
-import select
 import signal
 import socket
 import stat
-import subprocess
 
 import pytest
 
@@ -18,6 +15,7 @@ from tests.support.in_process import hamkeep
 from tests.support.keyrings import MemoryKeyring
 from tests.support.mail import spam
 from tests.support.proxy import Proxy, stall
+from tests.support.terminal import converse
 from tests.support.user import User
 
 OTHER_ACCOUNT = (
@@ -219,25 +217,7 @@ def test_a_conversation_in_a_terminal(server, user):
         ("correcting it? [Y/n]: ", "y"),
         ("Nothing will move. [Y/n]: ", "n"),
     ]
-    ours, theirs = pty.openpty()
-    command = [*HAMKEEP, "init", "--ca-file", server.ca_file]
-    screen = ""
-    with subprocess.Popen(
-        command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True
-    ) as process:
-        try:
-            for prompt, answer in conversation:
-                shown = ""
-                while not shown.endswith(prompt):
-                    assert select.select([ours], [], [], 60)[0], screen + shown
-                    shown += os.read(ours, 4096).decode()
-                screen += shown
-                os.write(ours, f"{answer}\n".encode())
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
-            os.close(ours)
-            os.close(theirs)
+    screen = converse(["init", "--ca-file", server.ca_file], conversation)
     assert user.password not in screen
     account = load_config().select_one(None)
     assert (account.security, account.folders.unsure) == ("starttls", "Maybe")
@@ -251,6 +231,7 @@ def test_closing_the_terminal_during_the_preview_leaves_no_copy_of_the_mail(serv
     with Proxy(server) as proxy:
         proxy.on("FETCH", stall)
         flags = ["--host", f"{server.host}:{proxy.port}", "--security", "none", "--password-env", "SECRET"]
+        flags += ["--authserv-id", ""]  # so that the first FETCH is the preview's
         with running([*HAMKEEP, "init", user.name, *flags, "--preview"], environment) as init:
             wait_for(lambda: proxy.sent("FETCH"))
             assert list(tmp_path.iterdir())

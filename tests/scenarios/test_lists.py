@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+from imapclient import FLAGGED
 
 from hamkeep.app.digest.unlinking import unlinked
 from tests.scenarios.stories.requests import entry_for
@@ -11,6 +12,7 @@ from tests.support.agent import key_of, wait_for, write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam
 from tests.support.proxy import drop
+from tests.support.terminal import converse
 
 
 def listed(agent, name):
@@ -115,7 +117,6 @@ def test_the_log_and_explain_show_a_change(agent):
 def test_it_says_where_a_change_will_not_do_what_it_seems_to(agent):
     agent.configure(username="me@example.org", filter={"block": ["ann@example.org"]})
     assert "no effect" in agent.cli("allow", "Me <ME@example.org>").stderr
-    assert "taken as a domain" in agent.cli("block", "bob").stderr
     assert str(agent.config_file) in agent.cli("block", "ann@example.org", "--remove", expect=2).stderr
     assert agent.cli("allow", "ann@example.org").stderr == ""
     assert "is on the block list" in agent.cli("allow", "ann@example.org", "--remove").stderr
@@ -147,3 +148,46 @@ def test_an_export_carries_them_and_a_later_word_stands(agent, agent_for, server
     file.write_bytes(gzip.compress(json.dumps(heading | {"lists": {"block": ["c.example", 7]}}).encode()))
     assert "damaged" in moved.cli("import", file, expect=1).stderr
     assert listed(moved, "block") == ["a.example"]
+
+
+@pytest.mark.parametrize("server", ["dovecot", "cyrus"], indirect=True)
+def test_block_moves_only_their_unread_mail_and_only_when_told(agent, user):
+    def theirs(sender="bob@friends.example", **options):
+        return user.deliver(ham(sender=sender), **options)
+
+    unread = [theirs(age=9 * 86400)]
+    agent.first_run()
+    unread.append(theirs("Bob <BOB@friends.example>"))
+    read, filed, flagged = theirs(), theirs(), theirs(flags=[FLAGGED])
+    others = [theirs("ann@friends.example"), theirs('"bob@friends.example" <bob@friends.example.org>')]
+    agent.run()
+    user.read(read)
+    for folder in ("Archive", "INBOX"):
+        user.drag(filed, folder)
+        agent.run()
+    lessons = agent.lessons()
+
+    agent.proxy.commands.clear()
+    assert "add --move" in agent.cli("block", "bob@friends.example").stderr
+    assert agent.proxy.commands == []
+    (change,) = agent.json("block", "bob@friends.example", "--move")["changes"]
+
+    assert (change["moved"], [user.where(raw) for raw in unread]) == (2, [["Junk"]] * 2)
+    assert [user.where(raw) for raw in (read, filed, flagged, *others)] == [["INBOX"]] * 5
+    agent.run()
+    assert agent.lessons() == lessons
+    last = agent.history()[-1]
+    assert last["reason"] == "block list: bob@friends.example"
+    agent.cli("undo", last["id"], "--yes")
+    assert sorted(user.where(raw) for raw in unread) == [["INBOX"], ["Junk"]]
+
+
+def test_on_a_terminal_block_offers_to_move_it(trained, user):
+    message, allowed = (user.deliver(ham(sender=f"{name}@bücher.example")) for name in ("bob", "ann"))
+    trained.cli("allow", "ann@bücher.example")
+    trained.run()
+    assert user.where(message) == ["INBOX"]
+    prompt = "Move their 1 unread message from the inbox to spam? [Y/n]: "
+    for answer, folder in (("n", "INBOX"), ("y", "Junk")):
+        converse(["block", "bücher.example", "--config", trained.config_file], [(prompt, answer)])
+        assert (user.where(message), user.where(allowed)) == ([folder], ["INBOX"])

@@ -172,7 +172,7 @@ def test_always_blocking_moves_this_one_and_the_next(visitor, trained, user, inv
 def test_the_lists_are_edited(visitor, trained, user):
     visitor.post("list-ham:home", "/lists", sender=" @Offers.example ")
     assert "so already" in result(visitor.post("list-ham:home", "/lists", sender="offers.example"))
-    assert "is taken as a domain" in result(visitor.post("list-spam:home", "/lists", sender="pat"))
+    assert "would match nobody" in result(visitor.post("list-spam:home", "/lists", sender="pat"))
     wrong = visitor.post("list-spam:home", "/lists", sender="two words")
     assert "neither an address" in result(wrong)
     assert attributes(wrong, "#new-spam", "value") == ["two words"]

@@ -20,6 +20,8 @@ def test_status_counts_verdicts_and_the_mistakes_that_corrections_imply(trained,
     good, bad = [user.deliver(ham()) for _ in range(4)], [user.deliver(spam()) for _ in range(3)]
     user.deliver(ham(subject="lunch on thursday"), "Junk")
     trained.run()
+    assert trained.cli("status").stdout.count("not known; you have corrected no such mistake") == 2
+    assert trained.status()["mistakes"]["spam_missed_rate"] is None
     user.drag(bad[0], "INBOX")
     user.drag(good[0], "Junk")
     user.drag(good[1], "Unsure")
@@ -33,7 +35,7 @@ def test_status_counts_verdicts_and_the_mistakes_that_corrections_imply(trained,
     assert status["unsure_waiting"] == 1
     assert [entry["subject"] for entry in status["may_be_good"]] == ["lunch on thursday"]
     text = trained.cli("status").stdout
-    assert "1 of 4 (25.00%)" in text
+    assert "at least 1 of 4 (25.00%)" in text
     assert "lunch on thursday" in text
 
 

@@ -1,11 +1,20 @@
 """`hamkeep remove`."""
 
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import keyring
 import pytest
 
 from hamkeep.config import load_config
 from hamkeep.imap.vault import CredentialUnavailable
-from hamkeep.sorting.locks import sole_agent
+from hamkeep.setup import removal
+from hamkeep.store.database import open_database
+from hamkeep.store.locks import sole_agent
 from tests.support.in_process import hamkeep
+from tests.support.keyrings import MemoryKeyring
 
 # The lines that start with - go.
 TABLES = """\
@@ -91,3 +100,69 @@ def test_an_account_that_cannot_be_forgotten_stays(untouched, monkeypatch):
 
     monkeypatch.setattr("hamkeep.imap.vault.Vault.erase", locked)
     assert "keyring is locked" in hamkeep("remove", "--account", "ann", "--yes", expect=1).stderr
+
+
+STEPS = ("rewriting", "ask_service", "forget_credentials", "erase_files", "take_over")
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize(
+    ("text", "choice"), [(TABLES, ("--account", "ann")), (ALONE, ())], ids=["named", "alone"]
+)
+def test_running_it_again_finishes_one_that_was_killed(write, monkeypatch, step, text, choice):
+    account = write(text)
+    open_database(account.directory).close()
+    ring = MemoryKeyring()
+    monkeypatch.setattr(keyring, "get_keyring", lambda: ring)
+    ring.set_password("hamkeep:localhost", "ann", "stored")
+    if not (child := os.fork()):
+        try:
+            monkeypatch.setattr(removal, step, lambda *_: os._exit(9))
+            removal.remove_account(account)
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
+
+    hamkeep("remove", *choice, "--yes")
+
+    assert account.name not in load_config().accounts
+    assert sorted(path.name for path in account.config_file.parent.rglob("*")) == ["config.toml", "state"]
+    assert ring.entries == {}
+
+
+def test_an_account_never_comes_back_once_erasing_has_begun(write, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    account = write(TABLES)
+    monkeypatch.setattr(removal, "erase_files", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        removal.remove_account(account)
+    assert list(load_config().accounts) == ["bob", "cy"]
+
+
+def test_it_reaches_the_state_of_a_table_that_was_deleted_by_hand(write):
+    account = write(ALONE)
+    open_database(account.directory).close()
+    account.config_file.write_text(TOP)
+    for choice in ((), ("--account", "../state/a")):
+        hamkeep("remove", *choice, "--yes", expect=2)
+    assert "is not in" in hamkeep("remove", "--account", "a", expect=2).stdout
+    hamkeep("remove", "--account", "a", "--yes")
+    assert not account.directory.exists()
+
+
+def test_several_at_once_all_hold(write, monkeypatch):
+    ann = write(TABLES)
+    bob, rewriting, together = load_config().accounts["bob"], removal.rewriting, threading.Barrier(3)
+
+    def late(*arguments):
+        with suppress(threading.BrokenBarrierError):
+            together.wait(0.3)  # for the others to read the file too, if they can
+        return rewriting(*arguments)
+
+    monkeypatch.setattr(removal, "rewriting", late)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(removal.remove_account, [ann, bob, ann]))
+    assert list(load_config().accounts) == ["cy"]
+    assert list(ann.directory.parent.iterdir()) == []

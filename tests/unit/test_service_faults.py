@@ -14,8 +14,8 @@ from hamkeep.service.agent import Agent, Mode
 from hamkeep.service.pool import Pool
 from hamkeep.service.presence import RELOAD, ask_service, services
 from hamkeep.service.service import Service
-from hamkeep.sorting.locks import sole_agent
 from hamkeep.sorting.report import Report
+from hamkeep.store.locks import sole_agent
 
 ANN = '[accounts.ann]\nhost = "localhost"\nusername = "ann"\n'
 BOB = ANN.replace("ann", "bob")

@@ -8,6 +8,7 @@ import pytest
 
 from hamkeep.config import load_config
 from hamkeep.service.presence import Presence, Record, services
+from hamkeep.store.locks import sole_writer
 from hamkeep.store.state import AccountState
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
@@ -104,3 +105,18 @@ def test_it_writes_nothing(config, serve):
     before = files()
     hamkeep("status", "--json", expect=1)
     assert files() == before
+
+
+def test_a_first_run_that_is_under_way_is_learning(config, serve):
+    for name in NAMES:
+        set_health(config, name, synced_at=None, first_run_at=time.time() - 14)
+    serve("ann", "bob", "cat")
+    with sole_writer(config.accounts["dan"].directory):  # as `run --once` does
+        assert hamkeep("status").stdout.endswith("4 accounts: 4 learning\n")
+    shown = hamkeep("status", "--account", "ann").stdout
+    assert shown.startswith("ann: learning")
+    assert "its first run is learning from your folders" in shown
+
+    set_health(config, "bob", first_run_at=time.time() - 3 * 86400)
+    set_health(config, "cat", error="the password was refused")
+    assert hamkeep("status", expect=1).stdout.endswith("4 accounts: 3 failing, 1 learning\n")

@@ -6,10 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from hamkeep.app.outcomes import outcomes
 from hamkeep.config import load_config
 from hamkeep.store.database import FILE_NAME, open_database
+from hamkeep.store.locks import sole_agent
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam
@@ -105,3 +107,15 @@ def test_what_the_user_asked_for_still_stands_after_a_migration(ask, tmp_path):
 def test_an_export(sample, ask):
     ask("import", sample)
     check_lessons(ask)
+
+
+def test_nothing_migrates_a_database_under_an_older_agent(ask, tmp_path):
+    restore(SAMPLES / "database-0002.sql", directory := tmp_path / "state/home")
+    before = (directory / FILE_NAME).read_bytes()
+    with FileLock(directory / "agent.lock"):
+        for command in (["status"], ["log"], ["block", "a.example"], ["classify", "-"]):
+            output = hamkeep(*command, "--config", tmp_path / "config.toml", stdin=ham(), expect=1)
+            assert "restart the service" in "".join(output)
+    assert (directory / FILE_NAME).read_bytes() == before
+    with sole_agent(directory):  # one of this version, which has yet to open it
+        check_lessons(ask)

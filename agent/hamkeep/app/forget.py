@@ -1,29 +1,53 @@
 """Erasing what is stored for an account."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from hamkeep.app.sign_in import KEY_FILE
 from hamkeep.config import Account
 from hamkeep.imap.credentials import forget_credentials
-from hamkeep.sorting.locks import sole_agent, sole_writer
 from hamkeep.store.database import FILE_NAME
+from hamkeep.store.locks import sole_agent, sole_writer
+from hamkeep.store.ownership import OWNER_FILE
 
-_FILES = (f"{FILE_NAME}*", f".{FILE_NAME}-*", ".password-*", ".token-*", f"{KEY_FILE}*")
-_LOCKS = ("agent.lock", "pass.lock", "token.lock")
+# The owner goes last, so that what an interruption leaves cannot pass for another's.
+_FILES = (
+    *(f"{FILE_NAME}*", f".{FILE_NAME}-*", "password", ".password-*", "token", ".token-*"),
+    *(f"{KEY_FILE}*", f".{OWNER_FILE}-*", OWNER_FILE),
+)
+_LOCKS = ("agent.lock", "agent-*.lock", "pass.lock", "token.lock")
 
 
-def forget_account(account: Account, patience: float = 0) -> None:
-    """Only what hamkeep wrote goes, in case `state_dir` is a folder that holds other things."""
-    directory = account.directory
-    with sole_agent(directory, patience), sole_writer(directory):
+def forget_account(account: Account) -> None:
+    with sole_use(account.directory):
         forget_credentials(account)
-        if account.models.exists():
-            shutil.rmtree(account.models)
-        for pattern in _FILES:
-            for file in directory.glob(pattern):
-                file.unlink()
-    for name in _LOCKS:
-        (directory / name).unlink(missing_ok=True)
+        erase_files(account.directory)
+    drop_folder(account.directory)
+
+
+@contextmanager
+def sole_use(directory: Path, patience: float = 0) -> Iterator[None]:
+    with sole_agent(directory, patience), sole_writer(directory):
+        yield
+
+
+def erase_files(directory: Path) -> None:
+    """Only what hamkeep wrote goes, in case `state_dir` is a folder that holds other things."""
+    if (directory / "models").exists():
+        shutil.rmtree(directory / "models")
+    _unlink(directory, _FILES)
+
+
+def drop_folder(directory: Path) -> None:
+    """With its locks, once they are released. A folder that holds anything else stays."""
+    _unlink(directory, _LOCKS)
     with suppress(OSError):
         directory.rmdir()
+
+
+def _unlink(directory: Path, patterns: tuple[str, ...]) -> None:
+    for pattern in patterns:
+        for file in directory.glob(pattern):
+            file.unlink(missing_ok=True)

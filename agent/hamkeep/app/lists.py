@@ -1,23 +1,24 @@
 """Allowing and blocking senders. A change holds from the next message."""
 
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from hamkeep.app.access import reading, writing
+from hamkeep.app.list_entries import check_entry, is_own_address, read_sender
 from hamkeep.config import Account
-from hamkeep.config.values import parse_sender
+from hamkeep.domains import covering_entries
 from hamkeep.errors import UsageError
-from hamkeep.mail.addresses import read_authors
-from hamkeep.store.contacts import Contact
+from hamkeep.mail.addresses import shown_address
+from hamkeep.sorting.plan import resting_copy
+from hamkeep.store.activity import Search
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import AccountState
-from hamkeep.terms import LIST_NAMES, Verdict
+from hamkeep.terms import LIST_NAMES, Label, Role, Verdict
 
-_LONGEST_ADDRESS = 320  # RFC 3696, section 3
+_ENTRIES_READ = 100
 
 
 class ListedSender(NamedTuple):
@@ -35,9 +36,10 @@ def listed_senders(account: Account) -> list[ListedSender]:
     return [ListedSender(sender, verdict, configured.get(sender) == verdict) for sender, verdict in listed]
 
 
-def add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
-    """It leaves the other list. Returns None if it was on this one already."""
+def add_sender(account: Account, who: str, verdict: Verdict, *, confirmed: bool = False) -> Entry | None:
+    """It leaves the other list. Returns None if it was on this one already. See `check_entry` for errors."""
     sender = read_sender(who)
+    check_entry(account, sender, verdict, confirmed=confirmed)
     with writing(account) as state, state.database.transaction():
         if (account.filter.listed_senders() | state.lists.active([sender])).get(sender) == verdict:
             return None
@@ -64,37 +66,29 @@ def adopt_senders(state: AccountState, senders: Mapping[str, Verdict]) -> int:
     return len(fresh)
 
 
-def read_sender(who: str) -> str:
-    """As it is typed, or pasted from a mail client or a digest."""
-    text = re.sub(r"(?i)^from:|\bmailto:", "", " ".join(who.split())).strip(" ,;").rstrip(".")
-    if "@" not in text:
-        text = text.replace("\N{ONE DOT LEADER}", ".").replace(" at ", "@")
-    if re.search("[<(]", text):
-        found = read_authors([text.encode(errors="replace")]).addresses
-        text = found[0] if len(found) == 1 else text
-    if len(text) > _LONGEST_ADDRESS:
-        raise UsageError("that is too long for an address or a domain")
-    try:
-        sender = parse_sender(text.strip("\"'"))
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    if not text.isprintable():
-        raise UsageError(f"{who!r} holds an invisible character; type it instead")
-    return sender
-
-
 def caveat(account: Account, sender: str, verdict: Verdict, *, removed: bool) -> str | None:
     """After a change: why it will not do what the user may expect."""
     if removed:
         listed = {one.sender: one.verdict for one in listed_senders(account)}.get(sender)
         return f"{sender} is on the {LIST_NAMES[listed]} list" if listed else None
-    if "@" not in sender and "." not in sender:
-        return f"{sender} is taken as a domain, so it covers only addresses that end in .{sender}"
-    with reading(account) as state:
-        is_own = sender == account.address or state.contacts.knows(Contact.OWN_ADDRESS, [sender])
-    if is_own and verdict == Verdict.HAM:
+    if verdict == Verdict.HAM and is_own_address(account, sender):
         return "this has no effect: spam often claims your own address, so such mail is always scored"
+    if verdict == Verdict.SPAM and "@" not in sender:
+        with reading(account) as state:
+            good = state.lists.senders_under(sender).get(Label.HAM, 0)
+        return f"{sender} covers {good:,} senders whose mail has been good" if good > 1 else None
     return None
+
+
+def has_mail_in_inbox(account: Account, sender: str) -> bool:
+    """Whether the log shows mail that this entry covers, and that is still in the inbox. It may be read."""
+    with reading(account) as state:
+        for entry in state.activity.find(Search(sender=sender, verdict=Verdict.HAM), _ENTRIES_READ):
+            if entry.key and sender in covering_entries(shown_address(entry.sender)):
+                message = state.messages.with_key(entry.key)
+                if message and (copy := resting_copy(message)) and copy.role == Role.INBOX:
+                    return True
+    return False
 
 
 def _record(state: AccountState, sender: str, verdict: Verdict, *, removed: bool) -> Entry:

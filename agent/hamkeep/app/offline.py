@@ -21,6 +21,7 @@ from hamkeep.parallel import map_batches, processors
 from hamkeep.store.contacts import Contacts
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.opening import open_plainly
+from hamkeep.store.ownership import own_directory
 from hamkeep.store.records import NewLesson
 from hamkeep.terms import Label, Progress, Source, Verdict
 from hamkeep.training import registry
@@ -59,7 +60,7 @@ def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: P
         if lessons.setdefault(lesson.key, lesson).label != lesson.label:
             given_as_both.append(source)
 
-    with open_plainly(account.directory, for_writing=True) as file:
+    with open_plainly(own_directory(account, claim=True), for_writing=True) as file:
         log = LessonLog(file)
         added = {
             label: len(log.append(lesson for lesson in lessons.values() if lesson.label == label))
@@ -85,7 +86,7 @@ class FileClassifier:
     def __init__(self, account: Account, progress: Progress) -> None:
         self._account = account
         self._model: Model | None = None
-        with open_plainly(account.directory) as file:
+        with open_plainly(own_directory(account)) as file:
             log = LessonLog(file)
             self.learned = log.counts()
             self._learning = not readiness(self.learned, account.filter).can_sort

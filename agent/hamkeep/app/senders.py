@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.app.explain import recall_entry
-from hamkeep.app.lists import add_sender, read_sender
+from hamkeep.app.list_entries import check_entry, read_sender
+from hamkeep.app.lists import add_sender
 from hamkeep.app.mark import mark
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
@@ -33,6 +34,7 @@ def mark_with_sender(account: Account, entry_id: int, label: Label) -> list[Entr
     address = split_sender(recall_entry(account, entry_id).entry.sender).address
     if not address:
         raise HamkeepError("that message has no sender's address to allow or block")
+    check_entry(account, address, Verdict(label))
     marked = mark(account, entry_id, label)
     listed = add_sender(account, address, Verdict(label))
     return [marked, listed] if listed else [marked]

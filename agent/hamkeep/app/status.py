@@ -8,12 +8,13 @@ from datetime import datetime
 from typing import Literal
 
 from hamkeep.config import Account
-from hamkeep.service.presence import Record, services
+from hamkeep.service.presence import Record, is_held, services
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.opening import open_plainly
+from hamkeep.store.ownership import own_directory
 from hamkeep.store.readers import ActivityReader, HealthReader, MessageReader
 from hamkeep.store.records import RETENTION, Entry
-from hamkeep.store.sqlite_file import SqliteFile, StoreFailed, has_database
+from hamkeep.store.sqlite_file import PASS_LOCK, SqliteFile, StoreFailed, has_database
 from hamkeep.terms import Label, Role, Verdict
 from hamkeep.training.checkpoint_header import saved_suspects
 from hamkeep.training.readiness import Stage, readiness
@@ -23,7 +24,7 @@ _DIED = "the service has died, so no mail is sorted; start it again"
 
 @dataclass(frozen=True)
 class Mistakes:
-    """Of recent verdicts, taking those that the user has not corrected to be right."""
+    """Of recent verdicts. Only the user's corrections show mistakes, so there may have been more."""
 
     ham: int = 0
     ham_lost: int = 0
@@ -34,11 +35,12 @@ class Mistakes:
 
     @property
     def ham_lost_rate(self) -> float | None:
-        return self.ham_lost / self.ham if self.ham else None
+        """The least that it can be, or None if nothing shows it."""
+        return self.ham_lost / self.ham if self.ham_lost else None
 
     @property
     def spam_missed_rate(self) -> float | None:
-        return self.spam_missed / self.spam if self.spam else None
+        return self.spam_missed / self.spam if self.spam_missed else None
 
 
 @dataclass
@@ -53,6 +55,9 @@ class Status:
     error_at: float | None = None
     blocked_until: float | None = None
     stale: bool = True
+    readable: bool = True  # if not, its error is all that is known
+    first_run_at: float | None = None
+    in_first_run: bool = False  # an agent is at work on it, and has yet to complete a pass
     running: bool = False  # whether a live service has the account
     today: Counter[Verdict] = field(default_factory=Counter)
     month: Counter[Verdict] = field(default_factory=Counter)
@@ -62,7 +67,8 @@ class Status:
 
     @property
     def state(self) -> Literal["learning", "sorting", "error"]:
-        return "error" if self.error else "learning" if self.stage == Stage.LEARNING else "sorting"
+        learning = self.stage == Stage.LEARNING or self.in_first_run
+        return "error" if self.error else "learning" if learning else "sorting"
 
     @property
     def healthy(self) -> bool:
@@ -87,6 +93,10 @@ def account_status(
     status.running = any(alive)
     if alive and not status.running:
         status.error = f"{_DIED}. Before that: {status.error}" if status.error else _DIED
+    if status.synced_at is None and not status.error:
+        # `run --once` is no service, but holds the lock of its pass.
+        status.in_first_run = status.running or is_held(account.directory / PASS_LOCK)
+        status.stale = not status.in_first_run or now - (status.first_run_at or now) > stale_after
     return status
 
 
@@ -94,14 +104,14 @@ def _stored_status(account: Account, stale_after: float, now: float, brief: bool
     if not has_database(account.directory):
         return Status()
     try:
-        with open_plainly(account.directory) as file:
+        with open_plainly(own_directory(account)) as file:
             if damage := file.known_damage():
-                return Status(error=damage)
+                return Status(error=damage, readable=False)
             status = _essentials(file, stale_after, now)
             if not brief:
                 status = _with_details(status, account, file, now)
     except StoreFailed as failure:
-        return Status(error=str(failure), error_at=now)
+        return Status(error=str(failure), error_at=now, readable=False)
     if not shutil.disk_usage(account.directory).free:  # which the agent cannot record
         status.error, status.error_at = f"the disk that holds {account.directory} is full", now
     return status
@@ -112,6 +122,7 @@ def _essentials(file: SqliteFile, stale_after: float, now: float) -> Status:
     return Status(
         learned=LessonLog(file).counts(),
         synced_at=health.synced_at,
+        first_run_at=health.first_run_at,
         error=health.error,
         error_at=health.error_at if health.error else None,
         blocked_until=health.blocked_until,

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from hamkeep.api import Label
+from hamkeep.app.access import reading, writing
 from hamkeep.app.lists import adopt_senders
 from hamkeep.config import Account
 from hamkeep.config.values import parse_sender
@@ -23,7 +24,6 @@ from hamkeep.private_file import write_private_file
 from hamkeep.store.database import has_database
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import NewLesson
-from hamkeep.store.state import AccountState
 from hamkeep.terms import LIST_NAMES, Progress, Source, Verdict, no_progress
 from hamkeep.training.learner import Learner
 from hamkeep.training.registry import check_classifiers
@@ -66,7 +66,7 @@ def export_lessons(account: Account, path: Path, progress: Progress = no_progres
         raise HamkeepError(f"{account.name} has learned nothing yet, so there is nothing to export")
     if path.exists() and path.stat().st_size and not _is_export(path):
         raise UsageError(f"{path} exists and is not an export; choose another name")
-    with AccountState(account.directory, read_only=True) as state:
+    with reading(account) as state:
         lines, senders = _lines(state.lessons, progress), state.lists.active()
     lists = {name: [one for one in senders if senders[one] == kind] for kind, name in LIST_NAMES.items()}
     heading = json.dumps({"format": _FORMAT, "version": _VERSION, "lessons": len(lines), "lists": lists})
@@ -79,7 +79,7 @@ def import_lessons(account: Account, path: Path, progress: Progress = no_progres
     # The whole file is read first, so that a damaged one is refused before any of it is imported.
     total = sum(1 for _ in progress(read_lessons(path), "Checking"))
     senders = _read_senders(path)
-    with AccountState(account.directory) as state:
+    with writing(account) as state:
         added = len(state.lessons.append(progress(read_lessons(path), "Importing", total), keep_newer=True))
         adopted = adopt_senders(state, senders)
         Learner(account.filter, account.classifiers, state.lessons, account.models).wait_for_model(progress)

@@ -65,6 +65,12 @@ def init(
     keyring: KeyringOption = True,
     spam_folder: Annotated[str | None, _option("NAME", "Default: the account's junk folder.")] = None,
     unsure_folder: Annotated[str | None, _option("NAME", "Default: Unsure.")] = None,
+    authserv_id: Annotated[
+        list[str] | None,
+        _option(
+            "NAME", "The server's name in Authentication-Results, or '' for none. Default: by your mail."
+        ),
+    ] = None,
     digest: Annotated[
         bool | None, typer.Option("--digest/--no-digest", help="Put a daily digest in the inbox.")
     ] = None,
@@ -83,6 +89,7 @@ def init(
     from hamkeep.cli.init_request import Person, Request, absolute
     from hamkeep.config import config_path
     from hamkeep.setup.config_file import editable_config
+    from hamkeep.store.sqlite_file import check_sqlite
 
     sources = {
         "password_env": password_env,
@@ -92,7 +99,8 @@ def init(
     if sum(map(bool, [password_stdin, client_id, *sources.values()])) > 1:
         raise UsageError(f"give only one of --client-id, {PASSWORD_FLAGS}")
     folders = {"spam": spam_folder, "unsure": unsure_folder}
-    settings = {"ca_file": absolute(ca_file), **sources, "folders": folders}
+    names = list(filter(None, authserv_id)) if authserv_id else None
+    settings = {"ca_file": absolute(ca_file), **sources, "folders": folders, "authserv_id": names}
     request = Request(
         provider, host, port, security, settings, digest, web, keyring, has_terminal() and not yes
     )
@@ -103,6 +111,7 @@ def init(
         "authorization_url": authorization_url,
         "device_url": device_url,
     }
+    check_sqlite()
     current = editable_config(config_path(config))
     if not listed:
         add_one(

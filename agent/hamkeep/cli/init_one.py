@@ -7,6 +7,7 @@ from hamkeep.cli.init_questions import (
     ask_oauth_client,
     ask_server,
     log_in,
+    offer_authserv_ids,
     offer_digest,
     offer_page,
     review_folders,
@@ -23,6 +24,7 @@ from hamkeep.setup.logins import credential_of, vault_of
 from hamkeep.setup.new_account import Draft, Drafts, add_accounts
 from hamkeep.setup.servers import account_server, find_provider
 from hamkeep.store.database import has_database
+from hamkeep.store.ownership import OtherMailbox, own_directory
 
 
 def add_one(config: Config, request: Request, person: Person) -> None:
@@ -32,10 +34,13 @@ def add_one(config: Config, request: Request, person: Person) -> None:
         return Drafts(config).draft(person.name, settings, own_password=person.password_stdin)
 
     account = draft().account
-    secret, found = log_in(account, from_stdin=person.password_stdin)
+    finding_names = settings["authserv_id"] is None
+    secret, found = log_in(account, from_stdin=person.password_stdin, finding_names=finding_names)
     say(f"Logged in to {account.host} as {account.username}.")
     while folders := review_folders(draft().account, found, ask_first=request.may_ask):
         settings["folders"] = folders
+    if finding_names:
+        settings["authserv_id"] = offer_authserv_ids(found.authserv_ids, may_ask=request.may_ask)
     settings["digest"] = offer_digest(config, request.digest, may_ask=request.may_ask)
     web = offer_page(config, request.web, may_ask=request.may_ask)
 
@@ -83,8 +88,11 @@ def _report(account: Account, *, web: bool) -> None:
     say(f"Added the account {account.name} to {account.config_file}")
     if not password_source(account):
         say(f"The {'token' if account.oauth else 'password'} is in {vault_of(account).place}")
-    if has_database(account.directory):
-        say(f"It takes up the lessons already in {account.directory}; `hamkeep forget` erases them.")
+    try:
+        if has_database(own_directory(account)):
+            say(f"It takes up the lessons already in {account.directory}; `hamkeep forget` erases them.")
+    except OtherMailbox as refusal:
+        paragraph(f"It cannot run yet: {refusal}.")
     if web:
         say("While hamkeep runs, `hamkeep web` prints a link to its page.")
     say()

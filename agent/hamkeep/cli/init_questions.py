@@ -18,10 +18,9 @@ from hamkeep.config import Account, Config
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.imap.credentials import Credential, obtain_credential, password_source
 from hamkeep.imap.errors import CertificateRejected, LoginRefused
-from hamkeep.imap.listing import Listing
 from hamkeep.imap.providers import Provider
 from hamkeep.imap.sign_in import sign_in
-from hamkeep.setup.logins import Secret, describe_roles, layout_of, try_login
+from hamkeep.setup.logins import Secret, Survey, describe_roles, layout_of, try_login
 from hamkeep.setup.servers import find_provider, likely_domain, server_settings
 
 _PASSWORD_TRIES = 3  # more could lock the account
@@ -52,7 +51,7 @@ def ask_oauth_client(known: Provider | None, client_id: str | None, secret_env: 
     return client
 
 
-def log_in(account: Account, *, from_stdin: bool) -> tuple[Secret, tuple[Listing, bool]]:
+def log_in(account: Account, *, from_stdin: bool, finding_names: bool) -> tuple[Secret, Survey]:
     tries = _PASSWORD_TRIES if has_terminal() and not (account.oauth or password_source(account)) else 1
     while True:
         secret: Secret
@@ -65,7 +64,7 @@ def log_in(account: Account, *, from_stdin: bool) -> tuple[Secret, tuple[Listing
                 read_password(account.master_user or account.username, PASSWORD_FLAGS, from_stdin=from_stdin)
             )
         try:
-            return secret, try_login(account, secret)
+            return secret, try_login(account, secret, finding_names=finding_names)
         except HamkeepError as error:
             tries -= 1
             if tries and isinstance(error, LoginRefused):
@@ -77,9 +76,7 @@ def log_in(account: Account, *, from_stdin: bool) -> tuple[Secret, tuple[Listing
             ) from None
 
 
-def review_folders(
-    account: Account, found: tuple[Listing, bool], *, ask_first: bool
-) -> dict[str, str] | None:
+def review_folders(account: Account, found: Survey, *, ask_first: bool) -> dict[str, str] | None:
     """Show the roles. Returns other folders, if the user wants others."""
     layout = layout_of(account, found)
     say()
@@ -93,6 +90,17 @@ def review_folders(
         if len({"inbox", spam.casefold(), unsure.casefold()}) == 3:
             return {"spam": spam, "unsure": unsure}
         note("Name two different folders, neither of them the inbox.")
+
+
+def offer_authserv_ids(names: tuple[str, ...], *, may_ask: bool) -> list[str] | None:
+    """The value for `authserv_id`, if the server's own results would otherwise go unread."""
+    if not names:
+        return None
+    paragraph(
+        f"Your server checks senders under the name {' and '.join(names)}. With that as authserv_id, "
+        "genuine mail from people whom you have written to stays in the inbox."
+    )
+    return list(names) if not may_ask or confirm("Use its results?") else None
 
 
 def offer_digest(config: Config, flag: bool | None, *, may_ask: bool) -> str | bool | None:

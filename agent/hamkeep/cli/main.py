@@ -21,6 +21,7 @@ _COMMANDS = {
     "init": "init.init",
     "check": "check.check",
     "login": "login.login",
+    "moved": "moved.moved",
     "remove": "remove.remove",
     "run": "run.run",
     "status": "status.status",

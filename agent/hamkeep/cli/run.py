@@ -44,8 +44,10 @@ def run(
     from hamkeep.service import runner
     from hamkeep.service.agent import Mode
     from hamkeep.service.shards import Shard
+    from hamkeep.store.sqlite_file import check_sqlite
     from hamkeep.training.registry import check_classifiers
 
+    check_sqlite()
     if shard and account:
         raise UsageError("give only one of --account and --shard")
     share = Shard.parse(shard or "1/1")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hamkeep.config import Config
 
 _MOST_LISTED = 10
+_FIRST_RUN = "its first run is learning from your folders"
 _RELOAD = "reload the service (`systemctl reload`, or SIGHUP)"
 
 
@@ -93,7 +94,7 @@ def _remark(found: "Status") -> str:
     if found.error:
         return _error(found)
     if found.synced_at is None:
-        return "no sync yet"
+        return _FIRST_RUN if found.in_first_run else "no sync yet"
     lacking = f"; needs {found.needs}" if found.needs and found.healthy else ""
     return f"last sync {ago(found.synced_at)}{lacking}"
 
@@ -113,6 +114,7 @@ def _as_json(name: str, found: "Status") -> dict[str, object]:
         "running": found.running,
         "healthy": found.healthy,
         "stale": found.stale,
+        "first_run": found.in_first_run,
         "last_sync": iso(found.synced_at),
         "last_error": found.error,
         "last_error_at": iso(found.error_at),
@@ -135,7 +137,11 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if found.blocked_until and found.blocked_until > time.time():
         yield "Next try", f"{local(found.blocked_until)}, or now with `hamkeep check`"
     yield "Service", _service(found)
-    if found.synced_at is None:
+    if not found.readable:
+        return
+    if found.in_first_run:
+        yield "Last sync", f"none yet; {_FIRST_RUN}" + (", and is taking too long" if found.stale else "")
+    elif found.synced_at is None:
         yield "Last sync", "never" + ("" if found.error or found.running else "; start it with `hamkeep run`")
     else:
         overdue = "; too long ago" if found.stale and not found.error else ""
@@ -144,6 +150,8 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if found.suspect:
         counts = ", ".join(f"{found.suspect[label]:,} {label}" for label in found.learned)
         yield "Suspect", f"{counts} look wrongly labelled and are set aside; see `hamkeep lessons --suspect`"
+    if found.in_first_run:
+        return  # what it needs is not known until it has read them
     if found.state == "learning":
         yield "Needs", f"{found.needs}; until then nothing is moved"
     elif found.needs is None and found.outlook:
@@ -151,8 +159,8 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if (mistakes := found.mistakes).total:
         yield "Today", _counts(found.today)
         yield "This month", _counts(found.month)
-        yield "Ham lost", f"{_rate(mistakes.ham_lost, mistakes.ham)}, by your corrections in the last 90 days"
-        yield "Spam missed", _rate(mistakes.spam_missed, mistakes.spam)
+        yield "Ham lost", _corrected(mistakes.ham_lost, mistakes.ham)
+        yield "Spam missed", _corrected(mistakes.spam_missed, mistakes.spam)
     if found.unsure_waiting:
         yield "In Unsure", f"{found.unsure_waiting:,} waiting for you to drag to the inbox or to spam"
     if found.may_be_good:
@@ -168,5 +176,7 @@ def _counts(verdicts: Mapping[Verdict, int]) -> str:
     return ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in Verdict)
 
 
-def _rate(part: int, whole: int) -> str:
-    return f"{part:,} of {whole:,} ({part / whole:.2%})" if whole else "0 of 0"
+def _corrected(part: int, whole: int) -> str:
+    if not part:
+        return "not known; you have corrected no such mistake in the last 90 days"
+    return f"at least {part:,} of {whole:,} ({part / whole:.2%}), by your corrections in the last 90 days"

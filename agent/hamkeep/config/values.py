@@ -96,7 +96,8 @@ def _host(text: str) -> str:
 
 
 def parse_sender(text: str) -> str:
-    sender = text.strip().lower().removeprefix("*").removeprefix("@").removeprefix(".").rstrip(".")
+    sender = text.strip().lower().removeprefix("*").removeprefix("@").rstrip(".")
+    sender = sender if "@" in sender else sender.removeprefix(".")
     if not re.fullmatch(r"([^\s@<>,*]+@)?[\w-]+(\.[\w-]+)*", sender):
         raise ValueError(f'{text!r} is neither an address ("a@example.org") nor a domain ("example.org")')
     return canonical_sender(sender)

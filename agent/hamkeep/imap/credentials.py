@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
 from hamkeep.config import Account
 from hamkeep.imap.vault import CredentialMissing, CredentialUnavailable, Vault, login_command
@@ -47,14 +48,13 @@ def obtain_credential(account: Account, *, renew: bool = False) -> Credential:
 
 
 def forget_credentials(account: Account) -> None:
-    """Erase what hamkeep itself stored. A password file of the user's own is left alone."""
-    in_use = "token" if account.oauth else None if password_source(account) else "password"
-    for kind in ("password", "token"):
-        # The keyring is shared by every configuration, so only an entry that this account uses is its own.
-        if kind == in_use:
-            Vault(account, kind).erase()
-        else:
-            Vault(account, kind).file.unlink(missing_ok=True)
+    """Erase the secret that hamkeep stored for it. Other entries of the keyring may be other accounts'."""
+    if kind := stored_secret(account):
+        Vault(account, kind).erase()
+
+
+def stored_secret(account: Account) -> Literal["password", "token"] | None:
+    return "token" if account.oauth else None if password_source(account) else "password"
 
 
 def password_source(account: Account) -> str | None:

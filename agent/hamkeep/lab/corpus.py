@@ -16,6 +16,7 @@ from hamkeep.mail.extract import Extract, read_message
 from hamkeep.mail.sources import Mail, read_index, read_path, require_path
 from hamkeep.store.database import has_database, open_database
 from hamkeep.store.lessons import LessonLog
+from hamkeep.store.ownership import own_directory
 from hamkeep.terms import Progress, no_progress
 from hamkeep.training.order import interleaved
 
@@ -89,7 +90,7 @@ def from_account(account: Account, progress: Progress = no_progress) -> Corpus:
     if not has_database(account.directory):
         return Corpus(name, [])
     examples = []
-    with open_database(account.directory) as database:
+    with open_database(own_directory(account)) as database:
         log = LessonLog(database)
         lessons = interleaved(log.active(), lambda lesson: lesson.label)
         stored = zip(lessons, log.extracts(lesson.key for lesson in lessons), strict=True)

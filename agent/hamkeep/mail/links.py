@@ -46,6 +46,18 @@ def owner_domain(host: str) -> str:
     return host if _IP_ADDRESS.search(host) else _public_suffixes().privatesuffix(host) or host
 
 
+def has_known_ending(host: str) -> bool:
+    ending = _unicode_label(host.rpartition(".")[2])
+    # Some endings, such as za, are on the list only with their second levels.
+    names = (f"a.{second}.{ending}" for second in ("a", "co"))
+    return any(_public_suffixes().publicsuffix(name, accept_unknown=False) for name in names)
+
+
+def is_public_suffix(host: str) -> bool:
+    """Whether the names under it are different people's: co.uk, web.app."""
+    return bool(_public_suffixes().is_public(".".join(map(_unicode_label, host.split(".")))))
+
+
 def _unicode_label(label: str) -> str:
     """Decode an `xn--` label. One that is not valid stays as it is."""
     import idna  # few hosts need it; the standard codec would turn `straße` into `strasse`

@@ -16,12 +16,12 @@ from hamkeep.imap.errors import ConnectionLost, Interrupted, Refused
 from hamkeep.log_context import account_at_work
 from hamkeep.service.builder import BuildFailed
 from hamkeep.sorting.backoff import retry_delay
-from hamkeep.sorting.locks import sole_agent
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.sorting.tools import Announce
 from hamkeep.store.database import StoreFailed
 from hamkeep.store.lessons import LessonLog
+from hamkeep.store.locks import sole_agent
 from hamkeep.terms import Progress, no_progress
 from hamkeep.training.learner import Learner
 

@@ -93,12 +93,12 @@ def _records(state_dir: Path) -> Iterator[tuple[Path, Record]]:
     for file in state_dir.glob(f"{_FOLDER}/*/{_RECORD}"):
         with suppress(OSError, ValueError, TypeError):  # it may be stopping just now
             record = Record(**json.loads(file.read_bytes()))
-            alive = _is_held(file.with_name(_LOCK))
+            alive = is_held(file.with_name(_LOCK))
             if alive or file.exists():
                 yield file.parent, replace(record, alive=alive)
 
 
-def _is_held(path: Path) -> bool:
+def is_held(path: Path) -> bool:
     """Nothing is written, and two that ask at once do not take each other for the service."""
     try:
         with path.open("rb", buffering=0) as lock:

@@ -20,9 +20,9 @@ from hamkeep.service.listener import Listener
 from hamkeep.service.metrics import Metrics
 from hamkeep.service.pool import Pool
 from hamkeep.service.presence import RELOAD, Presence, Record
-from hamkeep.sorting.locks import AlreadyRunning
 from hamkeep.sorting.report import Report
 from hamkeep.store.lessons import LessonLog
+from hamkeep.store.locks import AlreadyRunning
 from hamkeep.training.learner import Learner
 
 logger = logging.getLogger(__name__)

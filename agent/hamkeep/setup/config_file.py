@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from tomlkit.items import Comment, InlineTable, Item, Table, Whitespace
 from hamkeep.config import Config, load_config, parse_config
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.private_file import write_private_file
+from hamkeep.store.locks import passing_lock
 
 HEADING = "# `hamkeep check` tests this file. config.example.toml shows every option.\n"
 _BOM = "\ufeff"
@@ -26,6 +27,12 @@ def editable_config(path: Path) -> Config:
     if not os.access(nearest, os.W_OK):
         raise UsageError(f"{nearest} cannot be written to; name another file with --config")
     return load_config(path) if path.exists() else parse_config("", path)
+
+
+def sole_editor(path: Path) -> AbstractContextManager[None]:
+    """Return the lock to hold from reading the file until it is rewritten, or one of two changes is lost."""
+    file = path.resolve()
+    return passing_lock(file.with_name(f".{file.name}.lock"), f"waiting for another hamkeep to change {path}")
 
 
 def with_tables(path: Path, tables: Mapping[str, Any]) -> str:

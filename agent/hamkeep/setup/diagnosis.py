@@ -8,11 +8,13 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from hamkeep.api import Label
+from hamkeep.app.list_entries import likely_slip
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.imap.connection import Connection
@@ -23,11 +25,14 @@ from hamkeep.imap.providers import provider_for_host
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.vault import login_command
 from hamkeep.imap.visits import Numbering
+from hamkeep.setup.authserv import find_authserv_ids
 from hamkeep.setup.logins import clear_back_off, vault_of
 from hamkeep.store.database import FILE_NAME, has_database, open_database
 from hamkeep.store.folders import Folders
 from hamkeep.store.lessons import LessonLog
-from hamkeep.terms import Role
+from hamkeep.store.ownership import own_directory
+from hamkeep.store.sqlite_file import StoreFailed, check_sqlite
+from hamkeep.terms import LIST_NAMES, Role
 from hamkeep.training import registry
 from hamkeep.training.readiness import outlook
 
@@ -81,6 +86,10 @@ class Diagnosis:
                     f"the plugin {name} does not load ({registry.broken()[name]}); reinstall it"
                 )
         yield Finding("configuration", Result.OK, f"classifiers {', '.join(account.filter.classifiers)}")
+        with suppress(StoreFailed):  # the check of the state says what is wrong with it
+            for sender, verdict in account.filter.listed_senders().items():
+                if slip := likely_slip(account, sender):
+                    yield Finding("configuration", Result.WARNING, f"in {LIST_NAMES[verdict]}, {slip}")
 
     def _permissions(self) -> Iterator[Finding]:
         account = self._account
@@ -102,7 +111,8 @@ class Diagnosis:
             yield Finding("permissions", Result.OK, "no secret or stored mail is open to other users")
 
     def _state(self) -> Iterator[Finding]:
-        directory = self._account.directory
+        check_sqlite()
+        directory = own_directory(self._account)
         nearest = next(each for each in (directory, *directory.parents) if each.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
             raise HamkeepError(f"{nearest} is not a folder that you can write to; mend it, or set state_dir")
@@ -178,6 +188,8 @@ class Diagnosis:
             return
         yield from self._folders(Mailbox(connection), self.layout)
         yield from (_question_about(name, account) for name in self.layout.unclear)
+        if names := find_authserv_ids(account, Mailbox(connection)):
+            yield _offer_of(names, account)
 
     def _folders(self, mailbox: Mailbox, layout: Layout) -> Iterator[Finding]:
         inboxes = [name for name, role in layout.roles.items() if role == Role.INBOX]
@@ -194,14 +206,27 @@ class Diagnosis:
 
 
 def _question_about(folder: str, account: Account) -> Finding:
-    table = account.name if re.fullmatch(r"[\w-]+", account.name, re.ASCII) else _quoted(account.name)
-    names = f"[{_quoted(folder)}]"
+    table, names = _table(account), f"[{_quoted(folder)}]"
     return Finding(
         "folders",
         Result.WARNING,
         f"does {folder} hold spam? It teaches nothing until you say. Under [accounts.{table}.folders], write "
         f"`also_spam = {names}` if so, `kept = {names}` for good mail, or `ignored = {names}` for neither",
     )
+
+
+def _offer_of(names: tuple[str, ...], account: Account) -> Finding:
+    return Finding(
+        "trust",
+        Result.WARNING,
+        f"your server checks senders under the name {' and '.join(names)}, but its results are not used, so "
+        f"people whom you have written to earn no trust. Under [accounts.{_table(account)}], write "
+        f"`authserv_id = [{', '.join(map(_quoted, names))}]`",
+    )
+
+
+def _table(account: Account) -> str:
+    return account.name if re.fullmatch(r"[\w-]+", account.name, re.ASCII) else _quoted(account.name)
 
 
 def _quoted(text: str) -> str:

@@ -35,7 +35,10 @@ class Enrolment:
                 settings |= dict.fromkeys(("password_env", "password_file", "password_command"))
             draft = self._drafts.draft(None, settings, own_password=bool(entry.password))
             credential = _credential(draft.account, entry)
-            self._log_in(draft.account, credential)
+            names = self._log_in(draft.account, credential)
+            if names and settings.get("authserv_id") is None:
+                settings["authserv_id"] = list(names)
+                draft = self._drafts.draft(None, settings, own_password=bool(entry.password))
         except MailboxPresent:
             self.present += 1
         except HamkeepError as error:
@@ -44,15 +47,17 @@ class Enrolment:
             self._drafts.claim(draft.account)
             self.tested.append((draft, credential))
 
-    def _log_in(self, account: Account, credential: Credential) -> None:
+    def _log_in(self, account: Account, credential: Credential) -> tuple[str, ...]:
+        """Returns the names that its `authserv_id` should hold."""
         if self._outages[account.host] >= _MOST_OUTAGES:
             raise HamkeepError(f"not tried, since {account.host} failed {_MOST_OUTAGES} times in a row")
         outages = self._outages.pop(account.host, 0)
         try:
-            layout_of(account, try_login(account, credential))
+            layout_of(account, found := try_login(account, credential, finding_names=True))
         except (CertificateRejected, ConnectionLost, Throttled):
             self._outages[account.host] = outages + 1
             raise
+        return found.authserv_ids
 
 
 def _credential(account: Account, entry: Entry) -> Credential:

@@ -1,13 +1,17 @@
 """Trying a secret on the server before it is kept."""
 
+from typing import NamedTuple
+
 from hamkeep.config import Account
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.listing import Listing
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.imap.oauth import Grant, keep_grant
+from hamkeep.imap.providers import authserv_ids
 from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.vault import Vault
+from hamkeep.setup.authserv import find_authserv_ids
 from hamkeep.store.database import has_database, open_database
 from hamkeep.store.health import HealthRecord
 from hamkeep.terms import Role
@@ -29,14 +33,22 @@ def credential_of(secret: Secret) -> Credential:
     return Credential(secret.access_token, is_token=True) if isinstance(secret, Grant) else secret
 
 
-def try_login(account: Account, secret: Secret) -> tuple[Listing, bool]:
-    """The server's folders, and whether it is Gmail."""
+class Survey(NamedTuple):
+    listing: Listing
+    is_gmail: bool
+    authserv_ids: tuple[str, ...]  # those that the account should be given
+
+
+def try_login(account: Account, secret: Secret, *, finding_names: bool = False) -> Survey:
     with Connection(account, credential_of(secret)) as connection:
-        return Mailbox(connection).survey()[0], connection.is_gmail
+        mailbox = Mailbox(connection)
+        listing, _ = mailbox.survey()
+        wanted = finding_names and not authserv_ids(account)
+        return Survey(listing, connection.is_gmail, find_authserv_ids(account, mailbox) if wanted else ())
 
 
-def layout_of(account: Account, found: tuple[Listing, bool]) -> Layout:
-    return find_roles(found[0], account.folders, gmail=found[1])
+def layout_of(account: Account, found: Survey) -> Layout:
+    return find_roles(found.listing, account.folders, gmail=found.is_gmail)
 
 
 def keep_secret(account: Account, secret: Secret, *, use_keyring: bool) -> None:

@@ -12,7 +12,7 @@ from hamkeep.config.loading import resolve_account
 from hamkeep.config.settings import PASSWORD_KEYS, AccountTable, Table
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.imap.credentials import password_source
-from hamkeep.setup.config_file import rewriting, with_tables
+from hamkeep.setup.config_file import rewriting, sole_editor, with_tables
 from hamkeep.setup.logins import Secret, keep_secret, vault_of
 
 Settings = Mapping[str, Any]  # the keys of [accounts.NAME]; None leaves one out
@@ -65,14 +65,17 @@ class Drafts:
 def add_accounts(path: Path, tested: Sequence[tuple[Draft, Secret]], *, web: bool, use_keyring: bool) -> None:
     """All or nothing: if a table or a secret cannot be written, no table and no file is left."""
     tables: dict[str, Any] = {"accounts": {draft.account.name: draft.table for draft, _ in tested}}
-    text = with_tables(path, tables | ({"web": {}} if web else {}))
+    tables |= {"web": {}} if web else {}
     holds_secret = any("client_secret" in (draft.table.get("oauth") or {}) for draft, _ in tested)
     to_keep = [(draft.account, secret) for draft, secret in tested if not password_source(draft.account)]
     files = [path, *(vault_of(account).file for account, _ in to_keep)]
     with ExitStack() as undo:
         for new in sorted({each for file in files for each in (file, *file.parents) if not each.exists()}):
             undo.callback(_take_back, new)
-        with rewriting(path, text, holds_secret=holds_secret):
+        with (
+            sole_editor(path),
+            rewriting(path, with_tables(path, tables), holds_secret=holds_secret),
+        ):
             for account, secret in to_keep:
                 keep_secret(account, secret, use_keyring=use_keyring)
         undo.pop_all()
@@ -98,7 +101,7 @@ def _own_table(config: Config, name: str, given: Settings, *, own_password: bool
         if defaults.ca_file and "ca_file" not in given:
             table["ca_file"] = False
         if defaults.authserv_id:
-            table["authserv_id"] = []
+            table["authserv_id"] = given.get("authserv_id", [])
     if (elsewhere or own_password) and not table.keys() & {*PASSWORD_KEYS}:
         inherited = [key for key in (*PASSWORD_KEYS, "master_user") if getattr(defaults, key) is not None]
         table |= dict.fromkeys(inherited[:1], False)

@@ -20,7 +20,6 @@ from hamkeep.sorting.apply import apply
 from hamkeep.sorting.dry_run import copy_of_state
 from hamkeep.sorting.first_run import FirstRun
 from hamkeep.sorting.journal import Journal
-from hamkeep.sorting.locks import sole_writer
 from hamkeep.sorting.observe import observe
 from hamkeep.sorting.plan import plan
 from hamkeep.sorting.report import Report
@@ -28,6 +27,8 @@ from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.tools import Announce, Effort, Tools
 from hamkeep.store.database import StoreFailed
 from hamkeep.store.lessons import LessonLog
+from hamkeep.store.locks import sole_writer
+from hamkeep.store.ownership import own_directory
 from hamkeep.store.records import Folder, Health
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Role, no_progress
@@ -72,6 +73,7 @@ class Sorter:
         self._swept = False  # whether it has looked at the backlog
         self._pruned_at = 0.0
         self._said_outlook: str | None = None
+        own_directory(account)
         with ExitStack() as resources:
             directory = resources.enter_context(copy_of_state(account)) if dry_run else account.directory
             self.state = state = resources.enter_context(AccountState(directory))
@@ -145,6 +147,8 @@ class Sorter:
                 credential = self._credential or obtain_credential(self.account)
                 backoff.refuse_if_blocked(health, credential, self._clock())
                 self.connection.connect(credential)
+                # Not before a login has worked, since a mistyped username is nobody's.
+                own_directory(self.account, claim=not self.tools.dry_run)
             if not self.tools.dry_run:
                 self._wait_for_moves_in_flight()
             if health.first_run_at is None:

@@ -18,7 +18,7 @@ from hamkeep.store.search import mentions
 from hamkeep.terms import Verdict
 
 _ENTRIES = select(*(history.c[field.name] for field in fields(Entry))).order_by(history.c.id.desc())
-_ADD = insert(history).returning(history.c.id)
+_ADD = insert(history)
 _GET = _ENTRIES.where(history.c.id == bindparam("id"))
 _ABOUT = _ENTRIES.where(history.c.key == bindparam("key"))
 _AMEND = update(history).where(history.c.id == bindparam("which"))
@@ -48,8 +48,7 @@ class ActivityLog(ActivityReader):
         self, entry: Entry, explanation: Mapping[str, Any] | None = None, preview: str | None = None
     ) -> int:
         packed = zlib.compress(json.dumps(explanation).encode()) if explanation else None
-        number: int = self._database.scalar(_ADD, vars(entry) | {"explanation": packed, "preview": preview})
-        return number
+        return self._database.insert(_ADD, vars(entry) | {"explanation": packed, "preview": preview})
 
     def get(self, entry_id: int) -> Entry | None:
         rows = self._database.rows(_GET, {"id": entry_id})

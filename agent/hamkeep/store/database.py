@@ -12,6 +12,7 @@ from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from hamkeep.private_file import make_private_folders
+from hamkeep.store.locks import no_older_agent
 from hamkeep.store.schema import metadata
 from hamkeep.store.sqlite_file import FILE_NAME, REVISION, SqliteFile, StoreFailed, has_database
 from hamkeep.store.statements import Statement, compiled, definitions
@@ -30,11 +31,13 @@ class Database(SqliteFile):
 
     def execute(self, statement: Statement, parameters: Mapping[str, Any] = {}) -> int:
         """Return the number of rows that it changed."""
-        sql, constants, _ = compiled(statement, parameters)
-        try:
-            return self._driver.execute(sql, {**constants, **parameters}).rowcount
-        except sqlite3.Error as error:
-            raise self.failure(error) from None
+        return self._run(statement, parameters).rowcount
+
+    def insert(self, statement: Statement, parameters: Mapping[str, Any]) -> int:
+        """Return the new row's number. RETURNING would need SQLite 3.35."""
+        number = self._run(statement, parameters).lastrowid
+        assert number is not None
+        return number
 
     def rows(self, statement: Statement, parameters: Mapping[str, Any] = {}) -> list[Any]:
         query = compiled(statement, parameters)
@@ -60,6 +63,13 @@ class Database(SqliteFile):
             with engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
+            raise self.failure(error) from None
+
+    def _run(self, statement: Statement, parameters: Mapping[str, Any]) -> sqlite3.Cursor:
+        sql, constants, _ = compiled(statement, parameters)
+        try:
+            return self._driver.execute(sql, {**constants, **parameters})
+        except sqlite3.Error as error:
             raise self.failure(error) from None
 
 
@@ -90,7 +100,11 @@ def _migrate(database: Database, revision: str | None) -> None:
 
     if revision is not None and not migrations.is_known(revision):
         raise StoreFailed(f"{database.path} was written by a newer hamkeep; upgrade hamkeep to use it")
-    with database.engine_connection() as connection, database.transaction():
+    with (
+        no_older_agent(database.path.parent),
+        database.engine_connection() as connection,
+        database.transaction(),
+    ):
         migrations.upgrade(connection)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
+from hamkeep.store.lessons import IS_ACTIVE
 from hamkeep.store.sqlite_file import SqliteFile, placeholders
-from hamkeep.terms import Verdict
+from hamkeep.terms import Label, Verdict
 
 
 class Lists:
@@ -23,6 +24,16 @@ class Lists:
     def ever_changed(self) -> set[str]:
         """Return the senders that are on a list, and those that were taken off again."""
         return {sender for (sender,) in self._query("SELECT sender FROM list_changes")}
+
+    def senders_under(self, entry: str) -> dict[Label, int]:
+        """Count the addresses that this entry covers, among the senders of the active lessons."""
+        rows = self._query(
+            f"""SELECT label, count(DISTINCT address) FROM senders CROSS JOIN lessons USING (key)
+            WHERE (address = :entry OR substr(address, :start) IN ('@' || :entry, '.' || :entry)
+                AND NOT instr(:entry, '@')) AND {IS_ACTIVE} GROUP BY label""",
+            {"entry": entry, "start": -len(entry) - 1},
+        )
+        return {Label(label): count for label, count in rows}
 
     def change(self, entry_id: int, sender: str, verdict: Verdict | None) -> None:
         """Put the sender on a list, or with None take it off."""

@@ -89,7 +89,7 @@ _DUE = union(
     select(pending_moves.c.message_id),
 )
 _IN_FLIGHT = select(pending_moves.c.target).where(pending_moves.c.stage == MoveStatus.SENT)
-_ADD = insert(messages).returning(messages.c.id)
+_ADD = insert(messages)
 _ADD_COPY = insert(copies).prefix_with("OR IGNORE")
 _CHANGE = update(messages).where(messages.c.id == bindparam("which"))
 _CHANGE_COPY = update(copies).where(
@@ -121,8 +121,7 @@ class Messages(MessageReader):
 
     def add(self, key: bytes, header_hash: bytes, body_hash: bytes, received_at: float, now: float) -> int:
         row = {"key": key, "header_hash": header_hash, "body_hash": body_hash, "received_at": received_at}
-        number: int = self._database.scalar(_ADD, row | {"changed_at": now, "review_at": 0})
-        return number
+        return self._database.insert(_ADD, row | {"changed_at": now, "review_at": 0})
 
     def note_digest(self, message_id: int) -> None:
         self._database.execute(_CHANGE, {"which": message_id, "is_digest": True})
@@ -184,6 +183,13 @@ class Messages(MessageReader):
     def with_key(self, key: bytes) -> Message | None:
         ids = [number for (number,) in self._database.rows(_WITH_KEY, {"key": key})]
         return next(iter(self.load(ids)), None)
+
+    def at(self, folder: Folder, uids: Sequence[int]) -> list[int]:
+        """Those that have a copy under one of these UIDs."""
+        query = select(copies.c.message_id).where(
+            copies.c.folder_id == folder.id, is_among(copies.c.uid, "uids")
+        )
+        return [number for (number,) in self._database.rows(query, {"uids": json.dumps(uids)})]
 
     def keys_in(self, folder: Folder) -> list[bytes]:
         query = select(messages.c.key).join(copies).where(copies.c.folder_id == folder.id)

@@ -12,7 +12,9 @@ from hamkeep.errors import HamkeepError
 from hamkeep.private_file import write_private_file
 
 FILE_NAME = "state.sqlite"
+AGENT_LOCK, PASS_LOCK = "agent.lock", "pass.lock"  # beside it
 REVISION = "0003"  # of the last migration
+_OLDEST_SQLITE = (3, 32)  # the first to take more than 999 parameters
 _DAMAGE_NOTE = f"{FILE_NAME}-damage"
 _LOCK_WAIT = 60  # seconds; longer than any one transaction of another hamkeep process
 # A prepared statement takes 4 KB. A process keeps all that a delivery needs for a few files, and for any
@@ -27,6 +29,14 @@ class StoreFailed(HamkeepError):
     """The database cannot be read or written, so nothing may be moved."""
 
 
+def check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StoreFailed(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and hamkeep needs "
+            f"{'.'.join(map(str, _OLDEST_SQLITE))} or later; install it under a newer Python, such as uv's"
+        )
+
+
 def has_database(directory: Path) -> bool:
     return (directory / FILE_NAME).exists()
 
@@ -39,6 +49,7 @@ class SqliteFile:
     """One connection, for one thread at a time. Outside `transaction` each statement stands alone."""
 
     def __init__(self, path: Path, mode: Access = "rw") -> None:
+        check_sqlite()
         self.path = path
         self._in_transaction = False
         statements = _STATEMENTS_OF_A_DELIVERY if len(_open_files) < _FEW_FILES else _STATEMENTS_OF_A_POLL

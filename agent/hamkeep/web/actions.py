@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from flask import abort, request
+from flask import abort, g, request
 
 from hamkeep.api import Label
 from hamkeep.app.lessons import drop_lesson, relabel_lesson
+from hamkeep.app.list_entries import TooWide
 from hamkeep.app.lists import add_sender, remove_sender
 from hamkeep.app.mark import mark
 from hamkeep.app.outcomes import await_server
@@ -89,6 +90,14 @@ def _typed_sender(_what: str) -> str:
     return request.form.get("sender", "")
 
 
+def _add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
+    try:
+        return add_sender(account, who, verdict, confirmed=request.form.get("confirmed") == who)
+    except TooWide:
+        g.to_confirm = (verdict, who)  # the form comes back with a box to tick
+        raise
+
+
 def _undo(account: Account, entry_id: int) -> None:
     if not (proposal := propose_entry(account, entry_id)):
         raise HamkeepError(
@@ -102,7 +111,7 @@ def _verbs_for(label: Label) -> dict[str, _Verb]:
         f"mark-{label}": _Verb(number, partial(mark, label=label)),
         f"always-{label}": _Verb(number, partial(mark_with_sender, label=label)),
         f"relabel-{label}": _Verb(_lesson_key, partial(relabel_lesson, label=label)),
-        f"list-{label}": _Verb(_typed_sender, partial(add_sender, verdict=Verdict(label))),
+        f"list-{label}": _Verb(_typed_sender, partial(_add_sender, verdict=Verdict(label))),
         f"unlist-{label}": _Verb(str, partial(remove_sender, verdict=Verdict(label))),
     }
 
