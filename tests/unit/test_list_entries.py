@@ -135,8 +135,9 @@ def test_the_page_has_the_same_checks(config):
     )
     asked = block("gmail.com")
     assert "everyone who has an address there" in texts(asked, ".failure")[0]
-    (ticked,) = attributes(asked, "[name=confirmed]", "value")
-    block("com", confirmed=ticked)
+    assert texts(asked, ".search button.spam") == ["Block anyway"]
+    (confirmed,) = attributes(asked, "[name=confirmed]", "value")
+    block("com", confirmed=confirmed)
     assert listed() == []
-    block("gmail.com", confirmed=ticked)
+    block("gmail.com", confirmed=confirmed)
     assert listed() == [("home", "gmail.com")]

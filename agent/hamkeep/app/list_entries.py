@@ -56,8 +56,8 @@ def check_entry(account: Account, sender: str, verdict: Verdict, *, confirmed: b
     if slip := likely_slip(account, sender):
         raise UsageError(slip)
     if not confirmed and (whom := _many_covered(account, sender, verdict)):
-        fate = "goes to the spam folder" if verdict == Verdict.SPAM else "stays in the inbox, spam included"
-        raise TooWide(f"{sender} covers {whom}. All such mail then {fate}")
+        fate = "go to the spam folder" if verdict == Verdict.SPAM else "stay in the inbox, spam included"
+        raise TooWide(f"{sender} covers {whom}. All such mail would {fate}")
 
 
 def likely_slip(account: Account, sender: str) -> str | None:

@@ -94,7 +94,7 @@ def _add_sender(account: Account, who: str, verdict: Verdict) -> Entry | None:
     try:
         return add_sender(account, who, verdict, confirmed=request.form.get("confirmed") == who)
     except TooWide:
-        g.to_confirm = (verdict, who)  # the form comes back with a box to tick
+        g.to_confirm = (verdict, who)  # the form comes back with a button that confirms it
         raise
 
 
