@@ -1,6 +1,7 @@
 """Fixtures for every test. `server` is Dovecot unless a test is parametrised over flavours."""
 
 import os
+import shutil
 import signal
 from contextlib import ExitStack
 
@@ -61,6 +62,17 @@ def private_server(servers, flavour):
     shared = servers(flavour)
     with type(shared)(**vars(shared.knobs)) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "The tests of the page need Chromium: run `make servers`"
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

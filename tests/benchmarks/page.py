@@ -42,6 +42,7 @@ INSERT INTO history (at, event, folder, key, sender, subject, verdict, score, un
     SELECT at, 'sorted', folder, key, sender, subject || ' ' || n, verdict, score, 0, explanation,
         iif(verdict = 'unsure', hex(randomblob(250)), NULL)
     FROM made ORDER BY n DESC;
+UPDATE history SET folded_sender = lower(sender), folded_subject = lower(subject);
 INSERT INTO messages
     (id, header_hash, body_hash, key, changed_at, role, since, "by", settled, reversals, may_be_good)
     SELECT {ENTRIES} + n, key, key, key, at, iif(verdict = 'ham', 'inbox', verdict), at, 'hamkeep', 1, 0, 0
@@ -105,7 +106,9 @@ def many_accounts(config, small_database):
     (config.state_dir / names[0]).mkdir()
     shutil.copy(small_database, config.state_dir / names[0] / FILE_NAME)
     service._agents = {
-        name: SimpleNamespace(name=name, account=account, error=None, passed_at=time.time(), waiting=3)
+        name: SimpleNamespace(
+            name=name, account=account, error=None, passed_at=time.time(), waiting=3, stage=None
+        )
         for name, account in service.config.accounts.items()
     }
     with signed_in(service) as get:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import socket
 import time
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import requests
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
 from hamkeep.service.shards import Shard
@@ -23,7 +22,6 @@ from tests.support.proxy import Drop, answer
 
 # So wide that whatever is not plainly good or spam waits in Unsure.
 CUTOFFS = {"ham_cutoff": 0.02, "spam_cutoff": 0.999}
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -31,14 +29,6 @@ def http():
     with requests.Session() as session:
         session.trust_env = False  # no proxy of whoever runs the tests
         yield session
-
-
-@pytest.fixture
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "The tests of the page need Chromium: run `make servers`"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 def configure(agent, port, **web):

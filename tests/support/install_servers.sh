@@ -1,6 +1,6 @@
 #!/bin/sh
 # Provide the two IMAP servers that the scenario tests start for themselves, systemd-analyze,
-# and the browser for the tests of the page.
+# and the browser and the https proxy for the tests of the page.
 #
 # Dovecot is installed. Cyrus's package conflicts with it, so Cyrus is only unpacked, outside the
 # checkout, where the unprivileged user that it runs as can read it.
@@ -56,5 +56,10 @@ provide() {
 
 provide systemd-analyze systemd # it checks the unit file
 provide chromium chromium
+if ! have nginx; then
+    provide nginx nginx
+    # Like Dovecot's, its package starts a server on every interface.
+    if [ -d /run/systemd/system ]; then as_root systemctl disable --now nginx; fi
+fi
 have dovecot && [ -x /usr/lib/dovecot/imap ] || install_dovecot
 [ -x "$cyrus/usr/lib/cyrus/bin/imapd" ] || unpack_cyrus

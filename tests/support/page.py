@@ -1,6 +1,9 @@
 """The page as its visitor meets it: in this process, or over HTTP."""
 
 import socket
+import threading
+from contextlib import contextmanager
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
@@ -9,6 +12,7 @@ from hamkeep.app.sign_in import make_link
 from hamkeep.config import load_config
 from hamkeep.service.agent import Mode
 from hamkeep.service.service import Service
+from hamkeep.web.server import PageServer
 from hamkeep.web.site import create_site
 
 SCREENS = ("/", "/activity", "/overview", "/lists")
@@ -20,8 +24,42 @@ def free_port():
 
 
 def idle_service(config_file):
-    """One that is never started, and so leaves the mail server alone."""
+    """One that is not started, and so leaves the mail server alone."""
     return Service(load_config(config_file), lambda config: config.select(None), Mode(), lambda _: None)
+
+
+@contextmanager
+def serving(service):
+    """The service's page on its port, from this process."""
+    server = PageServer()
+    server.follow(service)
+    try:
+        yield
+    finally:
+        server.follow(SimpleNamespace(config=SimpleNamespace(web=None)))
+
+
+@contextmanager
+def running_here(service):
+    """The service at work on threads of this process, so that a test can shorten or stretch its waits."""
+    stopping = threading.Event()
+
+    def tick():
+        while not stopping.is_set():
+            service.tick()
+
+    service.start()
+    (thread := threading.Thread(target=tick)).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+        service.stop()
+        for agent in service.agents:
+            agent.change(None)
+            service.pool.restart(agent)
+        service.pool.wait(30)
 
 
 def texts(response, selector):

@@ -328,7 +328,7 @@ def test_malformed_requests_are_refused_and_change_nothing(visitor, service):
 
 
 def test_a_bug_is_logged_without_its_text_or_the_address(visitor, monkeypatch, caplog):
-    def fail(_config, token):
+    def fail(_config, token, _earlier):
         raise ValueError(token)
 
     monkeypatch.setattr("hamkeep.web.guards.open_session", fail)

@@ -61,7 +61,8 @@ class _Grounds(NamedTuple):
 
 def find_entry(accounts: Sequence[Account], text: str) -> Match | None:
     """The newest with this text in its sender or subject."""
-    matches = read_log(accounts, Search(text), _MATCHES_READ).entries
+    matches = read_log(accounts, Search(f'"{text}"'), _MATCHES_READ).entries  # the very phrase comes first
+    matches = matches or read_log(accounts, Search(text), _MATCHES_READ).entries
     found = [match for match in matches if match.entry.key] or matches  # a message rather than a list
     if not found:
         return None

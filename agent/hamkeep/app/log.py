@@ -15,7 +15,7 @@ from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry
 from hamkeep.terms import Verdict
 
-__all__ = ["Bookmark", "Day", "Logged", "Page", "Search", "count_days", "read_log"]
+__all__ = ["Bookmark", "Day", "Logged", "Page", "Search", "count_days", "newer_page", "read_log"]
 
 
 class Bookmark(NamedTuple):
@@ -24,6 +24,10 @@ class Bookmark(NamedTuple):
     at: float
     id: int
     account: str
+
+    def within(self, name: str) -> tuple[float, int]:
+        """The same place in one account's log. That may have an entry with the very same time and number."""
+        return self.at, self.id + (name < self.account)
 
 
 class Logged(NamedTuple):
@@ -59,13 +63,24 @@ def read_log(
     found: list[Logged] = []
     for account in accounts:
         if has_database(account.directory):
-            # Another account may have an entry with the very same time and number.
-            bound = (before.at, before.id + (account.name < before.account)) if before else None
             with reading(account) as state:
-                entries = state.activity.find(search, most and most + 1, bound)
+                entries = state.activity.find(
+                    search, most and most + 1, before and before.within(account.name)
+                )
             found += [Logged(account.name, entry) for entry in entries]
     shown = sorted(found, key=lambda logged: logged.bookmark, reverse=True)[:most]
     return Page(shown, shown[-1].bookmark if len(shown) < len(found) else None)
+
+
+def newer_page(accounts: Sequence[Account], search: Search, most: int, before: Bookmark) -> Bookmark | None:
+    """Return the `before` of the page that leads to this one, or None if that is the newest."""
+    found: list[Bookmark] = []
+    for account in accounts:
+        if has_database(account.directory):
+            with reading(account) as state:
+                entries = state.activity.find_from(search, most + 1, before.within(account.name))
+            found += [Logged(account.name, entry).bookmark for entry in entries]
+    return sorted(found)[most] if len(found) > most else None
 
 
 def count_days(account: Account, days: int, now: float) -> list[Day]:

@@ -53,6 +53,8 @@ def mark_message(state: AccountState, key: bytes, sender: str, subject: str, lab
             )
         numbers = state.lessons.append([NewLesson(key, label, Source.USER, now, extract)])
         entry = replace(entry, lesson=numbers[0] if numbers else None)
+    elif waiting := waiting_mark(message) or waiting_return(message):
+        entry = replace(entry, replaces=waiting.id)
     number = state.activity.add(entry)
     if message and present:
         make_request(state, message, number)
@@ -60,10 +62,35 @@ def mark_message(state: AccountState, key: bytes, sender: str, subject: str, lab
 
 
 def make_request(state: AccountState, message: Message, entry_id: int) -> None:
-    """The latest request wins, so a mark that still waits comes to nothing."""
-    if message.request and message.request.id and message.request.event == Event.MARKED:
-        state.activity.amend(message.request.id, undone=True)
+    withdraw_mark(state, message)
     state.messages.request(message.id, entry_id)
+
+
+def withdraw_mark(state: AccountState, message: Message | None) -> int | None:
+    """The user's latest answer wins, so a mark that still waits comes to nothing. Returns its number."""
+    if (waiting := waiting_mark(message)) and waiting.id:
+        state.activity.amend(waiting.id, undone=True)
+        return waiting.id
+    return None
+
+
+def waiting_mark(message: Message | None) -> Entry | None:
+    """Return the mark that the next pass will learn, if there is one."""
+    request = message.request if message else None
+    return request if request and request.event == Event.MARKED and not request.undone else None
+
+
+def waiting_return(message: Message | None) -> Entry | None:
+    """Return the undone move that the next pass will take back, if there is one."""
+    request = message.request if message else None
+    return request if request and request.undone and request.target else None
+
+
+def link_list_change(account: Account, marked: Entry, listed: Entry) -> None:
+    """The two were one answer, so undoing the mark undoes both."""
+    assert marked.id
+    with writing(account) as state:
+        state.activity.amend(marked.id, list_change=listed.id)
 
 
 def _about_a_message(state: AccountState, entry_id: int) -> Entry:

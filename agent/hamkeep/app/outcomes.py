@@ -33,6 +33,7 @@ class Holdup(NamedTuple):
     messages: int = 0  # which the server has yet to move as the user has asked
     why: str | None = None  # the account's error, or whatever else keeps it from its server
     readable: bool = True  # its database
+    blocked_until: float | None = None  # after a refused login or a request to pause, nothing tries sooner
 
 
 def outcomes(account: Account, entry_ids: Sequence[int]) -> list[Outcome]:
@@ -48,18 +49,21 @@ def holdup(account: Account) -> Holdup:
         with reading(account) as state:
             if damage := state.database.known_damage():
                 return Holdup(account.name, why=damage, readable=False)
-            messages, error = state.messages.count_requested(), state.health.read().error
+            messages, health = state.messages.count_requested(), state.health.read()
     except StoreFailed as failure:
         return Holdup(account.name, why=str(failure), readable=False)
-    return Holdup(account.name, messages, error or (_unserved(account) if messages else None))
+    why = health.error or (_unserved(account) if messages else None)
+    blocked_until = health.blocked_until if (health.blocked_until or 0) > time.time() else None
+    return Holdup(account.name, messages, why, blocked_until=blocked_until)
 
 
-def await_server(account: Account, deadline: float) -> None:
-    """Until it has followed, or failed, or `time.monotonic()` has come to `deadline`."""
+def await_server(account: Account, asked_at: float, deadline: float) -> None:
+    """Until it has followed, or has failed since `asked_at`, or `time.monotonic()` has come to `deadline`."""
     with reading(account) as state:
-        while (
-            time.monotonic() < deadline and state.messages.count_requested() and not state.health.read().error
-        ):
+        while time.monotonic() < deadline:
+            health = state.health.read()
+            if (health.error_at or 0) > asked_at or not (health.error or state.messages.count_requested()):
+                return
             time.sleep(_LOOK_SECONDS)
 
 

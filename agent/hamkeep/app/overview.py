@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.app.access import reading
@@ -20,22 +19,17 @@ class Glance:
     error: str | None = None  # with its remedy
     synced_at: float | None = None
     unsure_waiting: int = 0
+    stage: Stage | None = None
 
     def is_stale(self, oldest: float) -> bool:
         return self.synced_at is not None and self.synced_at < oldest
 
 
-class Schooling(NamedTuple):
-    learned: dict[Label, int]
-    stage: Stage
-
-
-def schooling(account: Account) -> Schooling:
-    learned = dict.fromkeys(Label, 0)
-    if has_database(account.directory):
-        with reading(account) as state:
-            learned = state.lessons.counts()
-    return Schooling(learned, readiness(learned, account.filter).stage)
+def count_lessons(account: Account) -> dict[Label, int]:
+    if not has_database(account.directory):
+        return dict.fromkeys(Label, 0)
+    with reading(account) as state:
+        return state.lessons.counts()
 
 
 def glance_at(accounts: Sequence[Account], agents: Iterable[Agent], oldest: float) -> list[Glance]:
@@ -52,7 +46,8 @@ def glance_at(accounts: Sequence[Account], agents: Iterable[Agent], oldest: floa
 
 def _live(account: Account, agent: Agent) -> Glance:
     error = agent.error
-    return Glance(account, describe_error(error) if error else None, agent.passed_at, agent.waiting)
+    why = describe_error(error) if error else None
+    return Glance(account, why, agent.passed_at, agent.waiting, agent.stage)
 
 
 def _stored(account: Account) -> Glance:
@@ -62,6 +57,7 @@ def _stored(account: Account) -> Glance:
         with reading(account) as state:
             health = state.health.read()
             error = state.database.known_damage() or health.error
-            return Glance(account, error, health.synced_at, state.messages.count_in(Role.UNSURE))
+            stage = None if error else readiness(state.lessons.counts(), account.filter).stage
+            return Glance(account, error, health.synced_at, state.messages.count_in(Role.UNSURE), stage)
     except StoreFailed as failure:
         return Glance(account, str(failure))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from hamkeep.api import Label
 from hamkeep.app.explain import recall_entry
 from hamkeep.app.lists import add_sender, read_sender
-from hamkeep.app.mark import mark
+from hamkeep.app.mark import link_list_change, mark
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.mail.addresses import display_name, shown_address
@@ -35,4 +35,7 @@ def mark_with_sender(account: Account, entry_id: int, label: Label) -> list[Entr
         raise HamkeepError("that message has no sender's address to allow or block")
     marked = mark(account, entry_id, label)
     listed = add_sender(account, address, Verdict(label))
-    return [marked, listed] if listed else [marked]
+    if not listed:
+        return [marked]
+    link_list_change(account, marked, listed)
+    return [marked, listed]

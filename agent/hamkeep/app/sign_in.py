@@ -1,12 +1,14 @@
-"""Who may see the page. Links and sessions are signed with a key, and stored nowhere.
+"""Who may see the page. Links and sessions are signed with a key, and are not stored.
 
 Each account has a key, and all of them together have one more. Deleting a key ends all that it has signed.
+A session that was signed out leaves an empty file, for as long as its cookie could still be shown.
 """
 
 import hashlib
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -21,6 +23,7 @@ from hamkeep.private_file import make_private_folders, write_private_file
 from hamkeep.service.presence import services
 
 KEY_FILE = ".sign-in-key"  # no account's name starts with a dot
+_SIGNED_OUT = ".signed-out"
 SESSION_LIFE = 30 * DAY
 _DIGEST_LINK_LIFE = 14 * DAY
 _KEY_BYTES = 32
@@ -58,17 +61,31 @@ def entry_links(config: Config, account: Account) -> Callable[[int | None], str]
     return lambda entry_id: link if entry_id is None else f"{link}&entry={entry_id}"
 
 
-def open_session(config: Config, link_token: str) -> tuple[SignIn, str] | None:
-    """With the session's token. It writes nothing, since mail scanners follow links."""
+def open_session(config: Config, link_token: str, earlier: SignIn | None) -> tuple[SignIn, str] | None:
+    """With the session's token. It writes nothing, since mail scanners follow links.
+
+    The browser's `earlier` session hands on its nonce, so that the forms in its other tabs still work.
+    """
     if not (checked := _check(config, link_token, "link")):
         return None
     link, key = checked
-    return link, _sign(link.account, key, "session", SESSION_LIFE)
+    return link, _sign(link.account, key, "session", SESSION_LIFE, earlier.nonce if earlier else None)
 
 
 def read_session(config: Config, token: str) -> SignIn | None:
     checked = _check(config, token, "session")
-    return checked[0] if checked else None
+    return checked[0] if checked and not _signed_out_file(config, checked[0].nonce).exists() else None
+
+
+def end_session(config: Config, nonce: str) -> None:
+    """No copy of its cookie works from now on."""
+    file = _signed_out_file(config, nonce)
+    make_private_folders(file.parent)
+    file.touch(0o600)
+    for other in file.parent.iterdir():
+        with suppress(FileNotFoundError):  # another sign-out was quicker
+            if other.stat().st_mtime < time.time() - SESSION_LIFE:
+                other.unlink()
 
 
 def revoke(config: Config, account: Account | None) -> None:
@@ -88,8 +105,14 @@ def why_unserved(config: Config) -> str | None:
     return None
 
 
-def _sign(account: Account | None, key: bytes, purpose: _Purpose, life: float) -> str:
-    claims = [account.name if account else None, int(time.time() + life), secrets.token_urlsafe(16)]
+def _signed_out_file(config: Config, nonce: str) -> Path:
+    return config.state_dir / _SIGNED_OUT / hashlib.sha256(nonce.encode()).hexdigest()
+
+
+def _sign(
+    account: Account | None, key: bytes, purpose: _Purpose, life: float, nonce: str | None = None
+) -> str:
+    claims = [account.name if account else None, int(time.time() + life), nonce or secrets.token_urlsafe(16)]
     return _signer(key, account, purpose).dumps(claims)
 
 

@@ -1,15 +1,18 @@
 """Taking back what hamkeep moved and learned, and what the user told it."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from hamkeep.app.access import no_such_entry, reading, writing
-from hamkeep.app.mark import make_request
+from hamkeep.app.mark import make_request, waiting_return
 from hamkeep.app.outcomes import outcomes
 from hamkeep.config import Account
+from hamkeep.errors import HamkeepError
 from hamkeep.sorting.plan import is_where_left
-from hamkeep.store.records import Entry, Event, Message
+from hamkeep.store.records import Entry, Event, Message, Placer
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Source
 
@@ -23,6 +26,7 @@ class Reversal:
     lessons: set[int] = field(default_factory=set)  # with those of bulk loads, which have no entries
     # By a message's latest entry, those that led up to it and are taken back with it, oldest first.
     earlier: dict[Entry, list[Entry]] = field(default_factory=dict)
+    since: float = math.inf  # the start of its period, if it has one
     waiting: list[Entry] = field(default_factory=list)  # once carried out: still to return, at a later pass
 
     def __bool__(self) -> bool:
@@ -40,39 +44,36 @@ def propose_since(account: Account, since: float) -> Reversal:
     """What undoing a period would do, as of the last pass. The first run's lessons stay."""
     with reading(account) as state:
         entries = list(state.activity.between(since))
-        return _propose(state, entries, set(state.lessons.given_since(since)))
+        return replace(_propose(state, entries, set(state.lessons.given_since(since))), since=since)
 
 
 def propose_entry(account: Account, entry_id: int) -> Reversal:
     with reading(account) as state:
-        entry = state.activity.get(entry_id)
-        if entry is None:
+        if (entry := state.activity.get(entry_id)) is None:
             raise no_such_entry(entry_id)
-        entries = [entry]
-        if entry.event == Event.SORTED and entry.key:  # a verdict takes its own inferred lesson with it
-            entries += [other for other in state.activity.about(entry.key) if other.reason == Source.VERDICT]
-        return _propose(state, entries, {each.lesson for each in entries if each.lesson and not each.undone})
+        return _propose_entry(state, entry)
+
+
+def undoable(account: Account, entry_ids: Iterable[int]) -> list[int]:
+    """Return those of the entries that `undo_last` would take back now."""
+    with reading(account) as state:
+        return [number for number in entry_ids if _propose_if_last(state, number)]
+
+
+def undo_last(account: Account, entry_id: int) -> None:
+    """Undo an entry, provided that nothing later stands for the same message or listed sender."""
+    with writing(account) as state, state.database.transaction():
+        if not (proposal := _propose_if_last(state, entry_id)):
+            raise HamkeepError(
+                "there is nothing to undo: it is undone already, or you have moved or answered it again since"
+            )
+        _undo(state, proposal)
 
 
 def undo(account: Account, proposal: Reversal) -> None:
     """The lessons and lists change at once. The next pass returns the mail: see `app.passes`."""
     with writing(account) as state, state.database.transaction():
-        state.lessons.undo(proposal.lessons)
-        for latest, earlier in proposal.earlier.items():
-            for entry in earlier:
-                state.activity.amend(entry.id or 0, undone=True)
-            # One move takes it all the way back.
-            made_read = any(entry.made_read for entry in (latest, *earlier))
-            state.activity.amend(latest.id or 0, folder=earlier[0].folder, made_read=made_read)
-        for proposed in (*proposal.unlearning, *proposal.unlisting, *proposal.returning):
-            assert proposed.id
-            entry = state.activity.get(proposed.id) or proposed  # a mark may have been carried out since
-            state.activity.amend(proposed.id, undone=True)
-            state.lessons.undo([entry.lesson] if entry.lesson else [])
-            state.lists.undo(proposed.id)
-            message = state.messages.with_key(entry.key) if entry.key else None
-            if message and (proposed in proposal.returning or (entry.target and not proposed.target)):
-                make_request(state, message, proposed.id)
+        _undo(state, proposal)
 
 
 def carried_out(account: Account, proposal: Reversal) -> Reversal:
@@ -89,6 +90,89 @@ def carried_out(account: Account, proposal: Reversal) -> Reversal:
     return done
 
 
+def _undo(state: AccountState, proposal: Reversal) -> None:
+    state.lessons.undo(proposal.lessons)
+    for entry in chain(*proposal.earlier.values()):
+        state.activity.amend(entry.id or 0, undone=True)
+    for proposed in dict.fromkeys((*proposal.unlearning, *proposal.unlisting, *proposal.returning)):
+        assert proposed.id
+        entry = state.activity.get(proposed.id) or proposed  # a mark may have been carried out since
+        message = state.messages.with_key(entry.key) if entry.key else None
+        state.activity.amend(proposed.id, undone=True)
+        state.lessons.undo([entry.lesson] if entry.lesson else [])
+        state.lists.undo(proposed.id)
+        if message and (proposed in proposal.returning or (entry.target and not proposed.target)):
+            _send_back(state, message, entry, proposal.earlier.get(proposed, []))
+        elif message and not entry.target:
+            _resume_request(state, message, entry, proposal.since)
+
+
+def _send_back(state: AccountState, message: Message, latest: Entry, earlier: list[Entry]) -> None:
+    """One move takes it all the way back, to the `folder` of the entry that stands for the request."""
+    assert latest.id
+    moves = [*earlier, latest]
+    moves[:0] = _never_returned(state, moves[0])
+    carrier = waiting_return(message) or latest
+    made_read = any(entry.made_read for entry in (carrier, *moves))
+    for entry in (carrier, latest):
+        state.activity.amend(entry.id or 0, folder=moves[0].folder, made_read=made_read)
+    if carrier is latest:
+        make_request(state, message, latest.id)
+
+
+def _resume_request(state: AccountState, message: Message, answer: Entry, since: float) -> None:
+    """This answer is undone without having moved anything, so the request that it replaced goes on."""
+    request = state.activity.get(answer.replaces) if answer.replaces else None
+    if not request or not request.id or waiting_return(message):
+        return
+    if any(not entry.undone for entry in _later(state, answer)):
+        return
+    if request.target:  # a move that is to be taken back
+        state.messages.request(message.id, request.id)
+    elif request.at < since:  # a mark, and not one that is being undone too
+        state.activity.amend(request.id, undone=False)
+        state.messages.request(message.id, request.id)
+
+
+def _never_returned(state: AccountState, entry: Entry) -> list[Entry]:
+    """The undone moves that took the message to where this entry found it, oldest first."""
+    assert entry.key
+    moves = [entry]
+    for before in state.activity.about(entry.key):
+        if (before.id or 0) < (entry.id or 0):
+            if not before.undone or before.reason == Source.USER:  # that is a drag, which no undo reverses
+                break
+            if before.target == moves[0].folder:
+                moves.insert(0, before)
+    return moves[:-1]
+
+
+def _later(state: AccountState, entry: Entry) -> list[Entry]:
+    """What has happened to its message since."""
+    entries = state.activity.about(entry.key) if entry.key else []
+    return [each for each in entries if (each.id or 0) > (entry.id or 0)]
+
+
+def _propose_if_last(state: AccountState, entry_id: int) -> Reversal | None:
+    if (entry := state.activity.get(entry_id)) is None:
+        return None
+    if entry.event == Event.LISTED and not state.lists.is_last_change(entry_id, entry.sender):
+        return None
+    if any(_propose_entry(state, later) for later in _later(state, entry)):
+        return None
+    return _propose_entry(state, entry)
+
+
+def _propose_entry(state: AccountState, entry: Entry) -> Reversal:
+    entries = [entry]
+    if entry.event == Event.SORTED and entry.key:  # a verdict takes its own inferred lesson with it
+        entries += [other for other in state.activity.about(entry.key) if other.reason == Source.VERDICT]
+    if entry.list_change and (listed := state.activity.get(entry.list_change)):
+        entries.insert(0, listed)
+    lessons = {each.lesson for each in entries if each.lesson and not each.undone}
+    return _propose(state, entries, lessons)
+
+
 def _propose(state: AccountState, newest_first: list[Entry], lessons: set[int]) -> Reversal:
     reversal, folders = Reversal(lessons=lessons), state.folders.all()
     placings: dict[bytes, list[Entry]] = defaultdict(list)
@@ -103,7 +187,7 @@ def _propose(state: AccountState, newest_first: list[Entry], lessons: set[int]) 
         if not any(entry.target for entry in entries):
             continue
         latest, message, returned = entries[-1], state.messages.with_key(key), []
-        if message and _is_still_ours(message, latest, folders):
+        if message and _is_still_ours(state, message, latest, folders):
             returned = _leading_up_to_last(entries)
         if any(entry.target for entry in returned):
             reversal.returning.append(latest)
@@ -112,11 +196,26 @@ def _propose(state: AccountState, newest_first: list[Entry], lessons: set[int]) 
     return reversal
 
 
-def _is_still_ours(message: Message, entry: Entry, folders: Collection[str]) -> bool:
-    """Whether this entry's move is still under way, or is the last thing that happened to the message."""
+def _is_still_ours(state: AccountState, message: Message, entry: Entry, folders: Collection[str]) -> bool:
+    """Whether this entry's move is under way, or is the last that stands once later ones are taken back."""
+    left_in = entry.target or entry.folder
+    if returning := waiting_return(message):
+        return returning.folder == left_in
     if pending := message.pending_move:
-        return not pending.undoing and entry.id in (pending.entry, message.request and message.request.id)
-    return is_where_left(message, replace(entry, target=entry.target or entry.folder), folders)
+        if pending.undoing:
+            return pending.target == left_in
+        return entry.id in (pending.entry, message.request and message.request.id)
+    if entry.event == Event.SORTED and _is_placed_by_user(state, message):
+        return False
+    return is_where_left(message, replace(entry, target=left_in), folders)
+
+
+def _is_placed_by_user(state: AccountState, message: Message) -> bool:
+    """By a drag or a mark, and not just by the undoing of a mark."""
+    if not message.placement or message.placement.by == Placer.HAMKEEP:
+        return False
+    marks = [entry for entry in state.activity.about(message.key) if entry.event == Event.MARKED]
+    return message.placement.came_from is not None or {entry.undone for entry in marks} != {True}
 
 
 def _leading_up_to_last(entries: list[Entry]) -> list[Entry]:

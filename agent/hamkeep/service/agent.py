@@ -24,6 +24,7 @@ from hamkeep.store.database import StoreFailed
 from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Progress, no_progress
 from hamkeep.training.learner import Learner
+from hamkeep.training.readiness import Stage
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,7 @@ class Agent:
         self.error: Exception | None = None  # of the last pass
         self.passed_at: float | None = None  # the last good one
         self.waiting = 0  # in Unsure
+        self.stage: Stage | None = None  # as of the last good pass
         self._added_at = time.time()
         self._mode = mode
         self._host = host
@@ -75,6 +77,7 @@ class Agent:
         self._tried: Account | None = None  # the settings that the failures count against
         self._failures = 0
         self._not_before = 0.0
+        self._hurried = False
         self._idled_on: int | None = None  # which of the connection's logins
         self._broken_idles = 0
 
@@ -97,6 +100,16 @@ class Agent:
         if sorter := self._sorter:
             sorter.connection.interrupted = True
 
+    def hurry(self) -> None:
+        """From any thread. The next turn does not wait out a failure, though a refused login still holds."""
+        self._hurried = True
+
+    def seconds_held_back(self) -> float | None:
+        """Return how much longer a failure keeps it from trying again, or None if it polls as usual."""
+        if not self._failures:
+            return None
+        return 0.0 if self._hurried else max(0.0, self._not_before - time.monotonic())
+
     def seconds_waited(self) -> float:
         since = (sorter := self._sorter) and sorter.connection.waiting_since
         return time.monotonic() - since if since else 0.0
@@ -118,6 +131,8 @@ class Agent:
         if self._claimed and (account is None or account.directory != self._claimed.directory):
             self._claim.close()
             self._claimed = None
+        if self._hurried:
+            self._not_before, self._hurried = 0.0, False
         if account and time.monotonic() >= self._not_before:
             self._take_turn(account, announce)
 
@@ -145,6 +160,7 @@ class Agent:
                 make_learner = partial(self._host.make_learner, self) if self._host else None
                 self._sorter = Sorter(account, dry_run=self._mode.dry_run, make_learner=make_learner)
             self._sort_and_do_chores(self._sorter, announce)
+            self.stage = self._sorter.learner.readiness.stage
         except Exception as error:
             self._failed(error)
         else:

@@ -64,6 +64,14 @@ class Service:
         oldest = time.time() - self.config.stale_after
         return not any(agent.error or agent.well_at < oldest for agent in self.agents)
 
+    def next_pass_at(self, name: str) -> float | None:
+        """Return when it will next try that account's server, or None if the account is not its own."""
+        agent, poll = self._agents.get(name), self._scheduler.get_job(name)
+        if not agent or not poll:
+            return None
+        wait = agent.seconds_held_back()
+        return float(poll.next_run_time.timestamp()) if wait is None else time.time() + wait
+
     def start(self) -> None:
         accounts = self._choose(self.config)
         self._agents = {account.name: Agent(account, self._mode, self) for account in accounts}
@@ -80,6 +88,7 @@ class Service:
             if request == RELOAD:
                 self.reload(may_be_empty=True)  # `remove` may have taken the last account
             elif agent := self._agents.get(request):
+                agent.hurry()
                 self.pool.submit(agent, urgent=True)
 
     def reload(self, *, may_be_empty: bool = False) -> None:

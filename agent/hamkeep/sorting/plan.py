@@ -242,7 +242,7 @@ def resting_copy(message: Message) -> Copy | None:
 def is_where_left(message: Message, entry: Entry, folders: Collection[str]) -> bool:
     """Whether the user has left it where this entry's move put it. The folder may have been renamed."""
     was, copy = message.placement, resting_copy(message)
-    if not was or not copy or (entry.event == Event.SORTED and was.by != Placer.HAMKEEP):
+    if not was or not copy:
         return False
     if any(
         other.found_at > was.since and other.role not in (was.role, Role.ALL_MAIL) for other in message.copies

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, or_, select, tuple_, update
 
-from hamkeep.printable import printable
 from hamkeep.store.database import Database
 from hamkeep.store.messages import UNANSWERED
 from hamkeep.store.readers import ActivityReader
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.schema import history, messages
-from hamkeep.store.search import mentions
+from hamkeep.store.search import fold, search_terms
 from hamkeep.terms import Verdict
 
 _ENTRIES = select(*(history.c[field.name] for field in fields(Entry))).order_by(history.c.id.desc())
@@ -23,14 +22,14 @@ _GET = _ENTRIES.where(history.c.id == bindparam("id"))
 _ABOUT = _ENTRIES.where(history.c.key == bindparam("key"))
 _AMEND = update(history).where(history.c.id == bindparam("which"))
 _PAGE = 1000
-_LONGEST_SEARCH = 1000  # longer than any text in an entry, and well within SQLite's limit on patterns
+_PLACE = tuple_(history.c.at, history.c.id)
 
 
 @dataclass(frozen=True)
 class Search:
-    """Which entries are wanted. All that is given must hold, and text is found in any case."""
+    """Which entries are wanted. All that is given must hold, and `search_terms` says how text is found."""
 
-    text: str = ""  # part of the sender or of the subject
+    text: str = ""  # in the sender or the subject
     sender: str = ""
     subject: str = ""
     verdict: Verdict | None = None  # only mail that was sorted so
@@ -48,7 +47,9 @@ class ActivityLog(ActivityReader):
         self, entry: Entry, explanation: Mapping[str, Any] | None = None, preview: str | None = None
     ) -> int:
         packed = zlib.compress(json.dumps(explanation).encode()) if explanation else None
-        number: int = self._database.scalar(_ADD, vars(entry) | {"explanation": packed, "preview": preview})
+        row = vars(entry) | {"explanation": packed, "preview": preview}
+        row |= {"folded_sender": fold(entry.sender), "folded_subject": fold(entry.subject)}
+        number: int = self._database.scalar(_ADD, row)
         return number
 
     def get(self, entry_id: int) -> Entry | None:
@@ -63,7 +64,12 @@ class ActivityLog(ActivityReader):
         """The latest `most`, latest first. `before` is a time, and a number that settles a tie."""
         query = _ENTRIES.order_by(None).order_by(history.c.at.desc(), history.c.id.desc())
         if before:
-            query = query.where(tuple_(history.c.at, history.c.id) < before)
+            query = query.where(before > _PLACE)
+        return [Entry(*row) for row in self._database.rows(query.where(*_conditions(search)).limit(most))]
+
+    def find_from(self, search: Search, most: int, start: tuple[float, int]) -> list[Entry]:
+        """The `most` that `find` leaves out next when it is given `start` as `before`, earliest first."""
+        query = _ENTRIES.order_by(None).order_by(history.c.at, history.c.id).where(start <= _PLACE)
         return [Entry(*row) for row in self._database.rows(query.where(*_conditions(search)).limit(most))]
 
     def awaiting_answer(self, most: int) -> tuple[list[Entry], int]:
@@ -124,10 +130,11 @@ def _conditions(search: Search) -> Iterator[ColumnElement[bool]]:
         yield history.c.at >= search.since
     if search.until is not None:
         yield history.c.at <= search.until
-    # Entries hold printable text, so the same is asked for.
-    if text := printable(search.text, _LONGEST_SEARCH):
-        yield mentions(history.c.sender, text) | mentions(history.c.subject, text)
-    if sender := printable(search.sender, _LONGEST_SEARCH):
-        yield mentions(history.c.sender, sender)
-    if subject := printable(search.subject, _LONGEST_SEARCH):
-        yield mentions(history.c.subject, subject)
+    sender, subject = history.c.folded_sender, history.c.folded_subject
+    for query, columns in (
+        (search.text, (sender, subject)),
+        (search.sender, (sender,)),
+        (search.subject, (subject,)),
+    ):
+        for term in search_terms(query):
+            yield or_(*(func.instr(column, term) > 0 for column in columns))

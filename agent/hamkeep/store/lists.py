@@ -24,6 +24,9 @@ class Lists:
         """Return the senders that are on a list, and those that were taken off again."""
         return {sender for (sender,) in self._query("SELECT sender FROM list_changes")}
 
+    def is_last_change(self, entry_id: int, sender: str) -> bool:
+        return self._query("SELECT max(entry) FROM list_changes WHERE sender = ?", (sender,)) == [(entry_id,)]
+
     def change(self, entry_id: int, sender: str, verdict: Verdict | None) -> None:
         """Put the sender on a list, or with None take it off."""
         self._query(

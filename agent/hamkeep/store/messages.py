@@ -242,7 +242,9 @@ class Messages(MessageReader):
         """Returns whether it still stood as loaded: the user may change their mind during a pass."""
         assert message.request
         unchanged = select(history.c.id).where(
-            history.c.id == message.request.id, history.c.undone == message.request.undone
+            history.c.id == message.request.id,
+            history.c.undone == message.request.undone,
+            history.c.folder == message.request.folder,
         )
         active = (messages.c.id == message.id) & messages.c.request.in_(unchanged)
         return bool(self._database.execute(update(messages).where(active).values(request=None)))

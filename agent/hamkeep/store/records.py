@@ -237,3 +237,5 @@ class Entry:
     undone: bool = False
     id: int | None = None
     made_read: bool = False  # by `mark_spam_read`, as part of its move
+    list_change: int | None = None  # for a mark, the entry that allowed or blocked its sender along with it
+    replaces: int | None = None  # for an answer, the request that was still waiting when it was given

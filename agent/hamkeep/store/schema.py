@@ -201,10 +201,14 @@ history = Table(
     Column("lesson", Integer),
     Column("undone", Boolean, nullable=False),
     Column("explanation", LargeBinary),
-    Column("preview", Text),  # the start of the text, for mail that waits for the user's word
+    Column("preview", Text),  # the start of the text, for mail that was not left in the inbox
     Column("made_read", Boolean, nullable=False, server_default="0"),
+    Column("list_change", Integer),
+    Column("replaces", Integer),
+    Column("folded_sender", Text, nullable=False, server_default=""),  # see `search.fold`
+    Column("folded_subject", Text, nullable=False, server_default=""),
     # Searching and counting read this alone, and not the rows with their explanations.
-    Index("ix_history_listing", "at", "id", "event", "verdict", "sender", "subject"),
+    Index("ix_history_listing", "at", "id", "event", "verdict", "folded_sender", "folded_subject"),
     sqlite_autoincrement=True,
 )
 

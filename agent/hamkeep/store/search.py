@@ -1,34 +1,53 @@
-"""Finding text in a column whatever its case. SQLite's own LIKE knows the cases of ASCII alone."""
+"""Finding text as people type it: words in any order, in any case, and with or without accents."""
 
-from sqlalchemy import ColumnElement, or_
+import re
+import unicodedata
+from contextlib import suppress
 
-_WILDCARDS = "*?["
+from hamkeep.printable import printable
 
-
-def mentions(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
-    """By patterns, since folding each row in Python takes two to four times as long."""
-    folded = text.casefold()
-    spellings = sorted({text.lower(), folded, folded.replace("ss", "ß")})
-    return or_(*(_holds(column, spelling) for spelling in spellings))
-
-
-def _holds(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
-    if all(char.isascii() or _cases(char) == char for char in text):
-        return column.contains(text, autoescape=True)  # LIKE, which is the quicker
-    return or_(*(column.op("GLOB", is_comparison=True)(pattern) for pattern in _patterns(text)))
-
-
-def _patterns(text: str) -> list[str]:
-    """One for each case of the first letter: SQLite skips quickly to a letter, but not to a set of them."""
-    rest = "".join(_one_of(_cases(char)) for char in text[1:])
-    return [f"*{_one_of(first)}{rest}*" for first in _cases(text[0])]
-
-
-def _cases(char: str) -> str:
-    upper = char.upper()
-    cases = {char, upper, upper.lower(), f"a{upper}".lower()[1:]}  # the last is for Greek's final sigma
-    return "".join(sorted(case for case in cases if len(case) == 1))
+_LONGEST_QUERY = 500  # longer than a sender and a subject together, and within SQLite's limit on conditions
+# Latin, Greek and Cyrillic accents, Hebrew and Arabic vowel points, joiners, and the \ that escapes a quote.
+_IGNORED = re.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u200c\u200d\ufe0f\\]")
+# What Unicode does not decompose.
+_STAND_INS = {
+    "'": "‘’‚ʼʻ`´",
+    '"': "“”„«»",
+    "-": "‐‑‒–—−",
+    "ae": "æ",
+    "oe": "œ",
+    "d": "đð",
+    "i": "ı",
+    "l": "ł",
+    "o": "ø",
+}
+_PLAIN = {ord(char): plain for plain, chars in _STAND_INS.items() for char in chars}
+_PUNYCODE = re.compile(r"\bxn--([a-z0-9-]{1,59})")
+_TERM = re.compile(r'"([^"]+)"|([^ ",;<>]+)')
 
 
-def _one_of(chars: str) -> str:
-    return chars if len(chars) == 1 and chars not in _WILDCARDS else f"[{chars}]"
+def fold(text: str) -> str:
+    """Return the spelling in which texts are compared. It is stored, so a change needs a migration."""
+    text = _PUNYCODE.sub(_decoded, text.lower())
+    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text.casefold().translate(_PLAIN)))
+    return " ".join(unicodedata.normalize("NFC", bare).casefold().split())
+
+
+def search_terms(query: str) -> list[str]:
+    """Return what a folded text must hold: each word of the query, and each phrase in double quotes."""
+    # Entries hold printable text, so the same is asked for. Some write a non-joiner as a space.
+    typed = printable(query[:_LONGEST_QUERY]).replace("\N{ZERO WIDTH NON-JOINER}", " ")
+    folded = fold(typed)[:_LONGEST_QUERY]
+    terms = [phrase or word for phrase, word in _TERM.findall(folded)]
+    return terms or folded.split()  # punctuation alone is looked for as it is
+
+
+def matches(terms: list[str], text: str) -> bool:
+    return not terms or all(map(fold(text).__contains__, terms))
+
+
+def _decoded(label: re.Match[str]) -> str:
+    with suppress(UnicodeError):
+        # Through UTF-8, since Punycode can spell a lone surrogate, which SQLite refuses.
+        return label[1].encode().decode("punycode").encode().decode()
+    return label[0]

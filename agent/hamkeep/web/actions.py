@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from flask import abort, request
+from flask import abort, g, request
 
 from hamkeep.api import Label
 from hamkeep.app.lessons import drop_lesson, relabel_lesson
@@ -18,7 +18,7 @@ from hamkeep.app.mark import mark
 from hamkeep.app.outcomes import await_server
 from hamkeep.app.passes import ask_for_pass
 from hamkeep.app.senders import mark_with_sender
-from hamkeep.app.undo import propose_entry, undo
+from hamkeep.app.undo import undo_last
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
 from hamkeep.store.records import Entry
@@ -40,6 +40,7 @@ class Done:
 
     did: list[str] = field(default_factory=list)
     undid: list[str] = field(default_factory=list)
+    unchanged: bool = False
     failures: list[str] = field(default_factory=list)
 
 
@@ -66,50 +67,47 @@ def perform() -> Done:
         else:
             entries = made if isinstance(made, list) else [made]
             done.did += [f"{account.name}:{entry.id}" for entry in entries if entry]
+    if done.did:
+        g.answers.add(current().nonce, done.did)
+    done.unchanged = verb != "retry" and not (done.did or done.undid or done.failures)
     _wake(changed.values())
     return done
 
 
 def _wake(accounts: Iterable[Account]) -> None:
+    asked_at = time.time()
     asked = [account for account in accounts if ask_for_pass(account)]
     if "X-Will-Poll" not in request.headers:  # the script looks again by itself
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for account in asked:
-            await_server(account, deadline)
+            await_server(account, asked_at, deadline)
 
 
-def _lesson_key(text: str) -> bytes:
+def lesson_key(text: str) -> bytes:
     try:
         return bytes.fromhex(text)
     except ValueError:
-        abort(400, "That form names no lesson.")
+        abort(400, "That request names no lesson.")
 
 
 def _typed_sender(_what: str) -> str:
     return request.form.get("sender", "")
 
 
-def _undo(account: Account, entry_id: int) -> None:
-    if not (proposal := propose_entry(account, entry_id)):
-        raise HamkeepError(
-            "there is nothing to undo: it is undone already, or you have moved the message since"
-        )
-    undo(account, proposal)
-
-
 def _verbs_for(label: Label) -> dict[str, _Verb]:
     return {
         f"mark-{label}": _Verb(number, partial(mark, label=label)),
         f"always-{label}": _Verb(number, partial(mark_with_sender, label=label)),
-        f"relabel-{label}": _Verb(_lesson_key, partial(relabel_lesson, label=label)),
+        f"relabel-{label}": _Verb(lesson_key, partial(relabel_lesson, label=label)),
         f"list-{label}": _Verb(_typed_sender, partial(add_sender, verdict=Verdict(label))),
         f"unlist-{label}": _Verb(str, partial(remove_sender, verdict=Verdict(label))),
     }
 
 
 _VERBS = {
-    "undo": _Verb(number, _undo),
-    "drop": _Verb(_lesson_key, drop_lesson),
+    "undo": _Verb(number, undo_last),
+    "retry": _Verb(str, lambda _account, _what: None),  # every action asks for a pass
+    "drop": _Verb(lesson_key, drop_lesson),
     **_verbs_for(Label.HAM),
     **_verbs_for(Label.SPAM),
 }

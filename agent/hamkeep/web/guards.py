@@ -2,16 +2,17 @@
 
 import hmac
 import re
-from urllib.parse import urlsplit
+from urllib.parse import urlsplit, urlunsplit
 
 from flask import Blueprint, Response, abort, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response as Redirect
+from werkzeug.routing import RequestRedirect
 
-from hamkeep.app.sign_in import SESSION_LIFE, open_session, read_session
+from hamkeep.app.sign_in import SESSION_LIFE, SignIn, end_session, open_session, read_session
 from hamkeep.config import WebSettings
 from hamkeep.config.values import is_loopback
-from hamkeep.web.visit import Visit, as_number
+from hamkeep.web.visit import Visit, as_number, current
 
 blueprint = Blueprint("guards", __name__)
 
@@ -47,11 +48,19 @@ def check_host() -> None:
 
 
 @blueprint.before_app_request
+def redirect_by_path() -> Redirect | None:
+    """As from /hamkeep to /hamkeep/. Werkzeug would name the scheme and port of this side of the proxy."""
+    if isinstance(request.routing_exception, RequestRedirect):
+        target = urlsplit(request.routing_exception.new_url)
+        return redirect(urlunsplit(("", "", "/" + target.path.lstrip("/"), target.query, "")), 308)
+    return None
+
+
+@blueprint.before_app_request
 def check_sign_in() -> ResponseReturnValue | None:
     if request.endpoint in _OPEN:
         return None
-    session = read_session(g.config, request.cookies.get(_cookie_name(), ""))
-    if session is None:
+    if (session := _session()) is None:
         return render_template("signed_out.html"), 403
     g.visit = Visit(session.accounts(g.config), session.nonce)
     if request.method not in ("GET", "HEAD"):
@@ -71,7 +80,7 @@ def add_headers(response: Response) -> Response:
 @blueprint.get("/sign-in")
 def sign_in() -> Redirect:
     """It always redirects, so that no token stays in the address bar."""
-    if not (opened := open_session(g.config, request.args.get("token", ""))):
+    if not (opened := open_session(g.config, request.args.get("token", ""), _session())):
         return redirect(url_for(".link_refused"), 303)
     (link, token), entry_id = opened, as_number(request.args.get("entry", ""))
     if link.account and entry_id:
@@ -88,7 +97,12 @@ def link_refused() -> ResponseReturnValue:
 
 @blueprint.post("/sign-out")
 def sign_out() -> Redirect:
+    end_session(g.config, current().nonce)
     return _with_cookie(redirect(url_for("screens.review"), 303), "", 0)
+
+
+def _session() -> SignIn | None:
+    return read_session(g.config, request.cookies.get(_cookie_name(), ""))
 
 
 def _with_cookie(response: Redirect, token: str, seconds: int) -> Redirect:

@@ -12,23 +12,24 @@ from flask.typing import ResponseReturnValue
 
 from hamkeep.app import review as reviewing
 from hamkeep.app.explain import recall_entry
-from hamkeep.app.lessons import saved_lessons
-from hamkeep.app.lists import listed_senders
-from hamkeep.app.log import Bookmark, Search, count_days, read_log
+from hamkeep.app.finding import find_accounts, find_senders
+from hamkeep.app.lessons import last_entry_about, saved_lesson, saved_lessons
+from hamkeep.app.log import Bookmark, Search, count_days, newer_page, read_log
 from hamkeep.app.outcomes import holdup, outcomes
-from hamkeep.app.overview import Glance, glance_at, schooling
+from hamkeep.app.overview import Glance, count_lessons, glance_at
+from hamkeep.app.undo import undoable
 from hamkeep.config import Account
 from hamkeep.errors import UsageError
 from hamkeep.store.records import Event
 from hamkeep.terms import Verdict
 from hamkeep.web import pictures, wording
-from hamkeep.web.actions import Done, perform
-from hamkeep.web.results import result_of
+from hamkeep.web.actions import Done, lesson_key, perform
+from hamkeep.web.results import last_answer, next_try, result_of
 from hamkeep.web.visit import MOST_TOGETHER, current, number
 
 blueprint = Blueprint("screens", __name__)
 
-_QUESTIONS, _ENTRIES, _SUSPECTS, _LESSONS, _DAYS = 30, 50, 30, 10, 30
+_QUESTIONS, _ENTRIES, _SUSPECTS, _LESSONS, _SENDERS, _DAYS = 30, 50, 30, 10, 10, 30
 _FILTERS = {
     "": ("Everything", Search()),
     "good": ("Sorted as good", Search(verdict=Verdict.HAM)),
@@ -49,16 +50,16 @@ def _screen(rule: str) -> Callable[[Callable[..., _Shown]], Callable[..., Respon
         @wraps(show)
         def respond(**arguments: str) -> ResponseReturnValue:
             visit, given = current(), request.args
-            g.holdups = [holdup(each) for each in visit.chosen] if len(visit.chosen) <= MOST_TOGETHER else []
-            done = (
-                perform() if request.method == "POST" else Done(given.getlist("did"), given.getlist("undid"))
-            )
-            if request.method == "POST" and not done.failures:
-                unchanged = None if done.did or done.undid else 1
+            chosen = visit.chosen  # first, so that a form which is posted to another's screen changes nothing
+            if request.method != "POST":
+                done = Done(given.getlist("did"), given.getlist("undid"), "unchanged" in given)
+            elif not (done := perform()).failures:
+                unchanged = 1 if done.unchanged else None
                 return redirect(visit.here(did=done.did, undid=done.undid, unchanged=unchanged), 303)
-            result = result_of(done, unchanged="unchanged" in given)
+            g.holdups = [holdup(each) for each in chosen] if len(chosen) <= MOST_TOGETHER else []
+            frame = {"result": result_of(done), "last_answer": last_answer(), "next_try": next_try}
             template, context = show(**arguments)
-            return render_template(template, result=result, **context), 400 if done.failures else 200
+            return render_template(template, **frame, **context), 400 if done.failures else 200
 
         return respond
 
@@ -84,12 +85,14 @@ def activity() -> _Shown:
     text, show = request.args.get("search", "").strip(), request.args.get("show", "")
     if show not in _FILTERS:
         abort(400, "There is no such filter.")
-    page = read_log(_readable(), replace(_FILTERS[show][1], text=text), _ENTRIES, _bookmark())
-    earlier = ":".join(map(str, page.earlier)) if page.earlier else None
+    accounts, search, before = _readable(), replace(_FILTERS[show][1], text=text), _bookmark()
+    page = read_log(accounts, search, _ENTRIES, before)
+    newer = newer_page(accounts, search, _ENTRIES, before) if before else None
     filters = {key: name for key, (name, _) in _FILTERS.items()}
     return "activity.html", {
         "log": page,
-        "earlier": earlier,
+        "earlier": _spelt(page.earlier),
+        "newer": _spelt(newer),
         "search": text,
         "show": show,
         "filters": filters,
@@ -105,7 +108,28 @@ def message(name: str, entry_id: str) -> _Shown:
     except UsageError:
         abort(404, wording.NO_SUCH_ENTRY)
     picture = pictures.waterfall(recalled.explained.sum) if recalled.explained else None
-    return "message.html", {"name": name, "recalled": recalled, "outcome": outcome, "picture": picture}
+    key, entries = recalled.entry.key, recalled.entries
+    learned = saved_lesson(account, key) if key and not recalled.preview else None
+    list_changes = undoable(account, [each.list_change for each in entries if each.list_change])
+    return "message.html", {
+        "name": name,
+        "recalled": recalled,
+        "preview": learned.preview if learned else recalled.preview,
+        "outcome": outcome,
+        "picture": picture,
+        "list_changes": list_changes,
+        "undoable": undoable(account, [each.id for each in entries if each.id]),
+    }
+
+
+@_screen("/lesson/<name>/<key>")
+def lesson(name: str, key: str) -> _Shown:
+    account = current().account(name)
+    return "lesson.html", {
+        "name": name,
+        "one": saved_lesson(account, lesson_key(key)),
+        "entry_id": last_entry_about(account, lesson_key(key)),
+    }
 
 
 @_screen("/overview")
@@ -120,7 +144,7 @@ def overview() -> _Shown:
         "glances": glances,
         "failing": sum(bool(each.error) or each.is_stale(oldest) for each in glances),
         "oldest": oldest,
-        "schooling": {account.name: schooling(account) for account in accounts},
+        "learned": {account.name: count_lessons(account) for account in accounts},
         "dates": [day[0].date for day in days],
         "verdicts": verdicts,
         "corrections": corrections,
@@ -133,9 +157,16 @@ def lists() -> _Shown:
     if len(current().chosen) != 1:
         return _choice("Lists and lessons")
     (account,) = current().chosen
-    suspect, recent = saved_lessons(account, _SUSPECTS, _LESSONS)
-    senders = listed_senders(account)
-    return "lists.html", {"name": account.name, "senders": senders, "suspect": suspect, "recent": recent}
+    search = request.args.get("search", "").strip()
+    suspect, recent = saved_lessons(account, _SUSPECTS, _LESSONS, search)
+    return "lists.html", {
+        "name": account.name,
+        "search": search,
+        "senders": find_senders(account, search),
+        "most_senders": None if "all" in request.args else _SENDERS,
+        "suspect": suspect,
+        "recent": recent,
+    }
 
 
 def _choice(
@@ -145,14 +176,17 @@ def _choice(
 
 
 def _glances() -> list[Glance]:
-    wanted = request.args.get("find", "").strip().casefold()
-    accounts = [each for each in current().chosen if wanted in f"{each.name} {each.address}".casefold()]
+    accounts = find_accounts(current().chosen, request.args.get("find", ""))
     return glance_at(accounts, g.service.agents, time.time() - g.config.stale_after)
 
 
 def _readable() -> list[Account]:
     """One damaged database must not hide the other accounts."""
     return [current().account(each.account) for each in g.holdups if each.readable]
+
+
+def _spelt(bookmark: Bookmark | None) -> str | None:
+    return ":".join(map(str, bookmark)) if bookmark else None
 
 
 def _bookmark() -> Bookmark | None:

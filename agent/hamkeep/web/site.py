@@ -13,6 +13,7 @@ from hamkeep.errors import HamkeepError, describe_error
 from hamkeep.printable import printable
 from hamkeep.service.service import Service
 from hamkeep.web import guards, screens, wording
+from hamkeep.web.answers import Answers
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +32,13 @@ def create_site(service: Service, settings: WebSettings) -> Flask:
         "lstrip_blocks": True,
     }
     site.jinja_env.globals["words"] = wording
+    answers = Answers()
 
     @site.before_request
     def attach() -> None:
         # One configuration for the whole request, even if a reload comes in between.
         g.service, g.config, g.settings = service, service.config, settings
+        g.answers = answers
 
     @site.get("/metrics")
     def metrics() -> Response:

@@ -9,18 +9,20 @@ from flask import abort, g, request, url_for
 from hamkeep.config import Account
 
 MOST_TOGETHER = 12  # accounts on one screen of mail: each is a database to open
-_SCREEN_ARGUMENTS = ("account", "page", "search", "show", "before")
+_SCREEN_ARGUMENTS = ("account", "page", "search", "show", "before", "find", "all", "back")
 
 
 @dataclass(frozen=True)
 class Visit:
     accounts: dict[str, Account]  # all that the sign-in reaches
-    csrf: str = field(repr=False)
+    nonce: str = field(repr=False)  # names the session, and its forms repeat it
 
     def account(self, name: str) -> Account:
         """Somebody else's looks just like one that does not exist."""
         if name not in self.accounts:
-            abort(404, "There is no such account here.")
+            abort(
+                404, "There is no such account here. A browser reaches those of the last link that it opened."
+            )
         return self.accounts[name]
 
     @property
@@ -40,11 +42,22 @@ class Visit:
 
     def here(self, **changes: Any) -> str:
         """This screen's address, without the result of any earlier action."""
-        kept: dict[str, Any] = {
-            name: request.args[name] for name in _SCREEN_ARGUMENTS if request.args.get(name)
-        }
         assert request.endpoint
-        return url_for(request.endpoint, **(kept | (request.view_args or {}) | changes))
+        return url_for(request.endpoint, **(_kept() | (request.view_args or {}) | changes))
+
+    def details(self, endpoint: str, **values: Any) -> str:
+        """The address of a screen about one message, which remembers the list that led to it."""
+        assert request.endpoint
+        origin: dict[str, Any] = {"back": request.endpoint.rpartition(".")[2]}
+        return url_for(endpoint, **(origin | _kept() | values))
+
+    def back(self, screen: str) -> str:
+        """The address of that list, as it was searched and paged."""
+        return url_for(f"screens.{screen}", **(_kept() | {"back": None}))
+
+
+def _kept() -> dict[str, Any]:
+    return {name: request.args[name] for name in _SCREEN_ARGUMENTS if request.args.get(name)}
 
 
 def current() -> Visit:

@@ -67,10 +67,14 @@ def happened(entry: Entry) -> str:
         case Event.RETRACTED:
             return "Lesson dropped" + ("" if entry.reason else f": you moved it to {entry.folder}")
         case Event.LISTED:
-            state = "allowed" if entry.verdict == Verdict.HAM else "blocked"
+            state = listed(entry.verdict)
             return f"No longer {state}" if entry.reason else f"Always {state} from now on"
         case Event.UNREADABLE:
             return f"The server would not hand it over, so it stays in {entry.folder}"
+
+
+def listed(which: Verdict | None) -> str:
+    return {Verdict.HAM: "allowed", Verdict.SPAM: "blocked", None: "on neither list"}[which]
 
 
 def some(count: int, noun: str) -> str:
@@ -91,14 +95,28 @@ def day(when: date) -> str:
     return f"{when.day} {when:%b}"
 
 
+def dated(at: float) -> str:
+    when = date.fromtimestamp(at)  # noqa: DTZ012
+    return f"{day(when)} {when.year}"
+
+
 def moment(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(at))
 
 
 def ago(at: float) -> str:
     """Not a time of day, since the server may be in another time zone than its reader."""
-    seconds = time.time() - at
-    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= length:
-            return f"{some(int(seconds // length), unit)} ago"
-    return "just now"
+    span = _span(time.time() - at, shortest=60)
+    return f"{span} ago" if span else "just now"
+
+
+def from_now(at: float) -> str:
+    span = _span(at - time.time(), shortest=1)
+    return f"in {span}" if span else "now"
+
+
+def _span(seconds: float, shortest: int) -> str | None:
+    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second")):
+        if seconds >= length >= shortest:
+            return some(int(seconds // length), unit)
+    return None

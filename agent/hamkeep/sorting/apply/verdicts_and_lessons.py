@@ -112,7 +112,7 @@ def _record(tools: Tools, concluded: _Concluded, target: str | None, at: float) 
     match step.action:
         case ApplyVerdict(verdict) if decision:
             entry = replace(entry, verdict=verdict, reason=decision.reason, target=target)
-            preview = _preview(message) if verdict == Verdict.UNSURE else None
+            preview = None if verdict == Verdict.HAM else _preview(message)
             return journal.record(entry, decision.explanation(), preview)
         case ListAsMayBeGood() if decision:
             entry = replace(

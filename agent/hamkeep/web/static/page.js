@@ -5,11 +5,13 @@ const one = (selector, within = document) => within?.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const rows = () => all(".question:not(.leaving)");
 const ticked = () => all(".question:not(.leaving) .tick input:checked");
-const served = new Map(["main", "result"].map((id) => [id, document.getElementById(id).innerHTML]));
+const REGIONS = ["undo", "warnings", "main", "result"];
+const served = new Map(REGIONS.map((id) => [id, document.getElementById(id).innerHTML]));
 const PATIENCE = 10_000;
-let queue = Promise.resolve(); // answers go out in the order in which they were given
+let queue = Promise.resolve(true); // answers go out in order. It yields whether the last one was taken
 let unsent = 0;
 let edition = 0; // of what the user has asked, so that no late poll paints over a newer answer
+let byKey = false; // whether the last press of a control came from the keyboard
 let timer;
 
 function refreshControls() {
@@ -22,6 +24,16 @@ function refreshControls() {
   one("#shortcuts").checked = localStorage.shortcuts !== "off";
 }
 
+// For Back and for a reload. Ticks are kept by message, since the list may have changed by then.
+function remember(url = location.href) {
+  history.replaceState({ ticks: ticked().map((box) => box.id) }, "", url);
+}
+
+function tick(ids) {
+  for (const box of all(".question:not(.leaving) .tick input")) box.checked = ids.includes(box.id);
+  refreshControls();
+}
+
 function swap(page, id, always) {
   const [here, html] = [document.getElementById(id), page.getElementById(id).innerHTML];
   if (!always && served.get(id) === html) return;
@@ -29,22 +41,23 @@ function swap(page, id, always) {
   here.replaceChildren(...page.getElementById(id).childNodes);
 }
 
-function show(page, always) {
+function show(page, always, regions = REGIONS) {
   const active = document.activeElement;
-  const inside = active.closest("main, #result");
-  const focused = active.id || active.closest(".question")?.id;
+  const row = active.closest(".question");
   const boxes = ticked().map((box) => box.id);
   const open = all("main details[open]").map((details) => details.id);
-  const typed = always ? [] : all("main input[name=sender]").map((input) => [input.id, input.value]);
-  swap(page, "main", always);
-  swap(page, "result", always);
-  for (const id of boxes) Object.assign(document.getElementById(id) ?? {}, { checked: true });
+  const fields = always ? [] : all("main :is(input[name=sender], input[type=search], select)");
+  const typed = fields.map((field) => [field.id, field.value]);
+  const wasInView = row && isInView(row);
+  for (const id of regions) swap(page, id, always);
   for (const id of open) Object.assign(document.getElementById(id) ?? {}, { open: true });
   for (const [id, value] of typed) Object.assign(document.getElementById(id) ?? {}, { value });
-  if (inside && !active.isConnected) {
-    (document.getElementById(focused) ?? one("main")).focus({ preventScroll: true });
+  tick(boxes);
+  if (!active.isConnected) {
+    (document.getElementById(active.id || row?.id) ?? one("main")).focus({ preventScroll: true });
   }
-  refreshControls();
+  // The rows above it may have gone, or a notice may have come up over it.
+  if (always && wasInView) reveal(document.activeElement.closest(".question"));
 }
 
 function complain(text) {
@@ -62,33 +75,74 @@ async function load(url, options) {
   return [response, new DOMParser().parseFromString(await response.text(), "text/html")];
 }
 
-function pollWhileWaiting(url, delay = 300) {
-  if (!one("#result [data-waiting]")) return;
+// For as long as an answer waits or a warning shows. A warning alone leaves the list as the user has it.
+function poll(delay = 300) {
+  clearTimeout(timer);
+  const waiting = one("#result [data-waiting]");
+  if (!waiting && !one(".warning")) return;
   const asked = edition;
   timer = setTimeout(async () => {
-    const [response, page] = await load(url).catch(() => []);
+    const [response, page] = await load(location.href).catch(() => []);
     if (asked !== edition || (response && !response.ok)) return;
-    if (page) show(page, false);
-    pollWhileWaiting(url, Math.min(1.3 * delay, PATIENCE));
+    if (page) show(page, false, waiting ? REGIONS : ["warnings"]);
+    poll(Math.min(1.3 * delay, PATIENCE));
   }, delay);
 }
 
 async function send(url, body) {
   const request = { method: "POST", body, headers: { "X-Will-Poll": "1" } };
   const [response, page] = await load(url, request).catch(() => []);
-  unsent -= 1;
   if (!page?.getElementById("result")) {
     const unreachable = "hamkeep did not answer, so this may not be saved. Reload the page to see.";
-    return complain(one("[data-problem]", page ?? null)?.textContent ?? unreachable);
+    complain(one("[data-problem]", page ?? null)?.textContent ?? unreachable);
+    return false;
   }
-  if (unsent && response.ok) return;
-  show(page, true);
-  if (response.redirected) pollWhileWaiting(response.url);
+  show(page, true, unsent > 1 && response.ok ? ["undo"] : REGIONS);
+  remember(response.url);
+  return response.ok;
+}
+
+// `job` runs once all before it are answered, and is told whether the last of them was taken.
+function enqueue(job) {
+  const follows = unsent > 0;
+  clearTimeout(timer);
+  edition += 1;
+  unsent += 1;
+  queue = queue.then(async (taken) => {
+    const outcome = await job(taken || !follows);
+    unsent -= 1;
+    if (!unsent) poll();
+    return outcome;
+  });
+}
+
+function undoLastAnswer() {
+  enqueue(async (taken) => {
+    const button = one("#undo button");
+    // After an answer that failed, this would undo the one before it.
+    if (button && taken) return send(button.form.action, new URLSearchParams(new FormData(button.form, button)));
+    const [, page] = taken ? await load(location.href).catch(() => []) : [];
+    if (page?.getElementById("result")) show(page, true); // the answer before left the showing to this one
+    return false;
+  });
+}
+
+// Whether its heading shows, between the bar at the top and the notice at the bottom.
+function isInView(row) {
+  const { top, bottom } = one("h2", row).getBoundingClientRect();
+  const end = Math.min(innerHeight, one("#result").getBoundingClientRect().top);
+  return bottom > one(".bulk").getBoundingClientRect().bottom && top < end;
+}
+
+function reveal(row) {
+  document.documentElement.style.setProperty("--notice", `${one("#result").offsetHeight}px`);
+  row?.scrollIntoView({ block: "nearest" });
+  if (row && !isInView(row)) row.scrollIntoView({ block: "start" }); // it is taller than the window
 }
 
 function focusRow(row) {
   row?.focus({ preventScroll: true });
-  row?.scrollIntoView({ block: "nearest" });
+  reveal(row);
 }
 
 document.addEventListener("submit", (event) => {
@@ -100,35 +154,41 @@ document.addEventListener("submit", (event) => {
   const answered = own ? [own] : button.closest(".bulk") ? ticked().map((box) => box.closest(".question")) : [];
   if (answered.length) {
     const before = rows();
+    const focused = document.activeElement.closest(".question");
     for (const row of answered) {
       row.classList.add("leaving");
       one(".tick input", row).checked = false;
     }
-    const next = before.slice(before.indexOf(answered[0])).find((row) => !answered.includes(row));
-    (next ?? rows().at(-1))?.focus({ preventScroll: true });
+    const onwards = before.slice(before.indexOf(own ?? (before.includes(focused) ? focused : answered[0])));
+    const next = onwards.find((row) => !answered.includes(row)) ?? rows().at(-1);
+    next?.focus({ preventScroll: true });
+    if (!own || byKey) reveal(next); // under a pointer, the page keeps still
   }
   button.closest(".menu")?.removeAttribute("open");
   refreshControls();
-  clearTimeout(timer);
-  edition += 1;
-  unsent += 1;
-  queue = queue.then(() => send(form.action, body));
+  enqueue(() => send(form.action, body));
 });
 
 document.addEventListener("change", ({ target }) => {
+  if (target.type !== "checkbox") return;
   if (target.id === "all") for (const row of rows()) one(".tick input", row).checked = target.checked;
   if (target.id === "shortcuts") localStorage.shortcuts = target.checked ? "on" : "off";
   refreshControls();
+  remember();
 });
 
 document.addEventListener("click", (event) => {
+  byKey = event.detail === 0;
   // The second half of a double click would answer the message that has just moved up.
   if (event.detail > 1 && event.target.closest("button[name=do]")) event.preventDefault();
   for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
-  if (event.target.closest("#result .close")) {
+  const close = event.target.closest("#result .close");
+  if (close) {
     event.preventDefault();
     edition += 1;
     one("#result").replaceChildren();
+    remember(close.href);
+    poll();
   }
 });
 
@@ -139,14 +199,24 @@ document.addEventListener("keydown", (event) => {
   if (typing || event.ctrlKey || event.metaKey || event.altKey || localStorage.shortcuts === "off") return;
   const row = target.closest(".question:not(.leaving)");
   if (key === "j" || key === "k") {
-    focusRow(rows()[row ? rows().indexOf(row) + (key === "j" ? 1 : -1) : 0]);
-  } else if (/^[a-z]$/.test(key) && !event.repeat) {
-    const control = `[data-key=${key}]:not(:disabled)`;
-    const earlier = unsent ? null : one(`#result ${control}`); // its Undo is for the answer before
-    (one(`.bulk ${control}`) ?? one(control, row) ?? earlier)?.click();
+    const next = row && rows()[rows().indexOf(row) + (key === "j" ? 1 : -1)];
+    focusRow(row ? next : (rows().find(isInView) ?? rows()[0]));
+  } else if (event.repeat || !/^[a-z]$/.test(key)) {
+    return;
+  } else if (key === "u") {
+    undoLastAnswer();
+  } else if (ticked().length && "gsab".includes(key)) {
+    one(`.bulk [data-key=${key}]`)?.click();
+  } else if (one(`[data-key=${key}]`, row)) {
+    // No key acts on a message that is out of sight: it brings the message back.
+    if (isInView(row)) one(`[data-key=${key}]`, row).click();
+    else reveal(row);
   }
 });
 
+// A page that the browser kept for Back still lists what has been answered since.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
 document.documentElement.classList.add("js");
-refreshControls();
-pollWhileWaiting(location.href);
+tick(history.state?.ticks ?? []);
+poll();

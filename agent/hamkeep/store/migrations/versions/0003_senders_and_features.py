@@ -3,11 +3,14 @@
 import sqlalchemy as sa
 from alembic import op
 
+from hamkeep.store.search import fold
+
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
+    _extend_history()
     op.rename_table("intents", "pending_moves")
     op.alter_column("pending_moves", "wished", new_column_name="requested")
     op.alter_column("messages", "adrift_since", new_column_name="missing_since")
@@ -43,6 +46,21 @@ def upgrade() -> None:
         sa.Column("target", sa.Text(), nullable=False),
         sa.Column("at", sa.Float(), nullable=False),
     )
+
+
+def _extend_history() -> None:
+    """Link the entries that `undo` treats together, and store the spellings that a search compares."""
+    for name in ("list_change", "replaces"):
+        op.add_column("history", sa.Column(name, sa.Integer()))
+    op.drop_index("ix_history_listing", "history")
+    folded = ["folded_sender", "folded_subject"]
+    for name in folded:
+        op.add_column("history", sa.Column(name, sa.Text(), nullable=False, server_default=""))
+    driver = op.get_bind().connection.driver_connection
+    assert driver
+    driver.create_function("fold", 1, fold)
+    op.execute("UPDATE history SET folded_sender = fold(sender), folded_subject = fold(subject)")
+    op.create_index("ix_history_listing", "history", ["at", "id", "event", "verdict", *folded])
 
 
 def _key_of_an_extract() -> sa.Column[bytes]:
