@@ -187,7 +187,8 @@ def test_undo_goes_back_step_by_step_after_a_reload_and_on_any_screen(site, trai
     says(page, "Undone for 2 messages")
     page.get_by_role("link", name="Overview").click()
     page.get_by_text("Undo…").click()
-    button(page, "Undo: Marked “A” as good.").click()
+    expect(page.get_by_text("Marked “A” as good.")).to_be_visible()
+    button(page, "Undo this").click()
     says(page, "Undone for “A”")
     expect(page.get_by_text("Undo")).to_have_count(1)  # that notice, and no button
     trained.run()
@@ -421,6 +422,7 @@ def test_on_a_phone_no_notice_covers_the_last_button_and_big_text_fits(site, uns
     page.get_by_text("Always…").first.tap()
     page.get_by_role("button", name="Always block").tap()
     says(page, "always blocked")
+    assert page.get_by_text("Undo…").bounding_box()["y"] == page.locator(".account").bounding_box()["y"]
     page.evaluate("scrollTo(0, 1e6)")
     last, notice = button(row(page, "D"), "Spam").bounding_box(), page.locator("#result > div").bounding_box()
     assert last["y"] + last["height"] <= notice["y"]

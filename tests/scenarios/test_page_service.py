@@ -87,7 +87,7 @@ def test_the_main_jobs_in_a_browser(agent, user, browser):
         assert places("Invoice", "Offer", "Prize") == ["Unsure", "Junk", "Junk"]
 
         # By keyboard. The likeliest to be good is first, and the focus goes on to the next.
-        page.reload()
+        page.goto(link)  # at the top, since `j` starts with the first message in view
         page.keyboard.type("ja")
         expect(result).to_contain_text("Now in INBOX.")
         expect(result).to_contain_text("pat@friends.example: always allowed")

@@ -4,6 +4,11 @@ import time
 
 import pytest
 
+from hamkeep.api import Label
+from hamkeep.app.mark import mark
+from hamkeep.app.undo import undo_last
+from hamkeep.imap.errors import Refused
+from tests.support import proxy
 from tests.support.agent import key_of, wait_for
 from tests.support.mail import doubtful, ham, spam
 
@@ -102,6 +107,43 @@ def test_a_move_that_the_agent_has_not_seen_yet_stands(trained, user):
     trained.run()
     assert user.where(message) == ["Archive"]
     assert key_of(message) not in trained.lessons()
+
+
+@pytest.mark.parametrize(
+    ("steps", "folder"),
+    [
+        ("ham pass spam pass undo undo", "Unsure"),
+        ("ham pass spam pass undo pass undo pass undo", "INBOX"),
+        ("ham spam undo", "INBOX"),
+        ("ham spam undo undo", "Unsure"),
+        ("ham pass undo spam undo", "Unsure"),
+        ("ham pass undo spam pass undo", "Unsure"),
+        ("ham pass undo ham pass undo", "Unsure"),
+        ("spam pass ham pass undo refused undo", "Unsure"),
+        ("spam pass undo ham refused undo", "Unsure"),
+        ("ham pass spam refused undo ham pass undo", "INBOX"),
+        ("ham refused spam undo", "INBOX"),
+        ("ham pass undo refused spam pass undo", "Unsure"),
+    ],
+)
+def test_it_goes_back_step_by_step_whenever_the_server_follows(scripted, trained, user, steps, folder):
+    raw = user.deliver(doubtful())
+    trained.run()
+    entries = [trained.history()[-1]["id"]]
+    for step in steps.split():
+        if step == "pass":
+            trained.run()
+        elif step == "refused":
+            trained.proxy.on("MOVE", proxy.answer("NO [OVERQUOTA] full"))
+            with pytest.raises(Refused):
+                trained.run()
+        elif step == "undo":
+            undo_last(trained.account, entries.pop())
+        else:
+            entries.append(mark(trained.account, entries[0], Label(step)).id)
+    trained.run()
+    assert user.where(raw) == [folder]
+    assert (key_of(raw) in trained.lessons()) == (len(entries) > 1)
 
 
 @pytest.mark.parametrize("answer", ["", "n\n"])

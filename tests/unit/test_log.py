@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from hamkeep.api import Label
+from hamkeep.app.explain import find_entry
 from hamkeep.app.log import Search, count_days, read_log
 from hamkeep.config import load_config
 from hamkeep.store.records import Entry, Event, NewLesson
@@ -51,6 +52,38 @@ def test_text_is_found_in_any_case_and_is_never_a_pattern(accounts):
             assert subjects(accounts, text=text) == [subject], text
     for text in ["[a-z]", "' OR 1 --", "g?", "é*", "é?", "[é]", "\0zz", "\udcffzz", "é" * 60_000]:
         assert subjects(accounts, text=text) == [], text
+
+
+def test_words_are_found_in_any_order_and_any_spelling_and_a_phrase_as_it_is(accounts):
+    senders = {
+        r'"Whitlock, Dana \"D\"" <dana@post.example>': [
+            "Dana Whitlock",
+            'Whitlock, Dana "D" dana@post.example',
+        ],
+        "Jo\u0308rg Müller <j@bücher.example>": ["muller jörg", "j@xn--bcher-kva.example"],
+        "Søren O’Brien <s@xn--caf-dma.example>": ["soren o'brien", "s@café.example", '"n O’Brien"'],
+        "می\u200cخواهم": ["میخواهم", "می\u200cخواهم"],
+        "ガス": ["ｶﾞｽ"],
+    }
+    for sender in senders:
+        add(accounts[0], 1, sender=sender, subject=sender[::-1])
+    for sender, texts in senders.items():
+        for text in texts:
+            assert subjects(accounts, text=text) == subjects(accounts, sender=text) == [sender[::-1]], text
+    for text in [
+        '"Dana Whitlock"',
+        "Dana Müller",
+        "カス",
+        "xn--ib9b",
+        " ".join(map(chr, range(0x4E00, 0x5E00))),
+    ]:
+        assert subjects(accounts, text=text) == [], text
+
+
+def test_explain_prefers_the_very_phrase(accounts):
+    add(accounts[0], 1, key=b"a", subject="Invoice 1")
+    add(accounts[0], 2, key=b"b", subject="Invoice 21")
+    assert [find_entry(accounts, text).entry_id for text in ("invoice 1", "21 invoice")] == [1, 2]
 
 
 def test_filters_combine(accounts):

@@ -1,6 +1,7 @@
 """Who can see and change what on the page. Two accounts each have one message in their log."""
 
 import logging
+import os
 import re
 import sqlite3
 import time
@@ -23,7 +24,7 @@ from tests.support.in_process import hamkeep
 from tests.support.page import SCREENS, Visitor, attributes, idle_service, texts
 
 KEY = b"\x01" * 16
-PRIVATE = (*SCREENS, "/message/ann/1")
+PRIVATE = (*SCREENS, "/message/ann/1", f"/lesson/ann/{KEY.hex()}")
 ACCOUNTS = {name: {"host": "imap.example.org", "username": f"{name}@example.org"} for name in ("ann", "bob")}
 
 
@@ -175,9 +176,26 @@ def test_a_link_ends_when_its_account_leaves_the_file_or_changes_hands(visitor, 
     assert visitor.follow(link).status_code == 403
 
 
-def test_signing_out(visitor):
-    visitor.sign_in().post("", "/sign-out")
+def test_signing_out_ends_the_cookie_for_as_long_as_it_would_have_lasted(visitor, service, monkeypatch):
+    cookie, now = visitor.sign_in().client.get_cookie("hamkeep-8025").value, time.time()
+    visitor.post("", "/sign-out")
     assert not is_signed_in(visitor)
+    (record,) = (service.config.state_dir / ".signed-out").iterdir()
+    for age, kept in [(SESSION_LIFE - 60, True), (SESSION_LIFE + 60, False)]:
+        os.utime(record, (now - age, now - age))
+        Visitor(service).sign_in().post("", "/sign-out")
+        assert record.exists() == kept
+        with monkeypatch.context() as patched:
+            patched.setattr(time, "time", lambda age=age: now + age)
+            visitor.client.set_cookie("hamkeep-8025", cookie)
+            assert not is_signed_in(visitor)
+
+
+def test_undo_offers_only_the_sessions_own_answers_within_its_reach(visitor, service):
+    visitor.sign_in().post("mark-spam:bob:1")
+    assert texts(visitor.get("/"), "#last-answer") == ["Marked “secret of bob” as spam."]
+    assert texts(Visitor(service).sign_in().get("/"), "#last-answer") == []
+    assert "bob" not in visitor.sign_in("ann").get("/").text
 
 
 def test_one_accounts_link_reads_nothing_of_anothers(visitor, service):
@@ -190,7 +208,7 @@ def test_one_accounts_link_reads_nothing_of_anothers(visitor, service):
     queries = [
         f"{screen}?{query}" for screen in SCREENS for query in ("account=bob", "did=bob:1", "undid=bob:1")
     ]
-    for path in ("/message/bob/1", "/message/bob/1?account=ann", *queries):
+    for path in ("/message/bob/1", "/message/bob/1?account=ann", f"/lesson/bob/{KEY.hex()}", *queries):
         assert admin.get(path).status_code == 200
         theirs, nobodys = visitor.get(path), visitor.get(path.replace("bob", "eve"))
         assert (theirs.status_code, theirs.text) == (404, nobodys.text)

@@ -54,7 +54,9 @@ def mark_message(state: AccountState, key: bytes, sender: str, subject: str, lab
         numbers = state.lessons.append([NewLesson(key, label, Source.USER, now, extract)])
         entry = replace(entry, lesson=numbers[0] if numbers else None)
     elif waiting := waiting_mark(message) or waiting_return(message):
-        entry = replace(entry, replaces=waiting.id)
+        # An undone move that was never completed leaves nothing to go back to.
+        unmade = message and message.pending_move and message.pending_move.entry == waiting.id
+        entry = entry if unmade else replace(entry, replaces=waiting.id)
     number = state.activity.add(entry)
     if message and present:
         make_request(state, message, number)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from hamkeep.app.access import no_such_entry, reading, writing
-from hamkeep.app.mark import make_request, waiting_return
+from hamkeep.app.mark import waiting_return
 from hamkeep.app.outcomes import outcomes
+from hamkeep.app.returns import later_entries, resume_request, send_back
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
 from hamkeep.sorting.plan import is_where_left
@@ -102,55 +103,9 @@ def _undo(state: AccountState, proposal: Reversal) -> None:
         state.lessons.undo([entry.lesson] if entry.lesson else [])
         state.lists.undo(proposed.id)
         if message and (proposed in proposal.returning or (entry.target and not proposed.target)):
-            _send_back(state, message, entry, proposal.earlier.get(proposed, []))
+            send_back(state, message, entry, proposal.earlier.get(proposed, []))
         elif message and not entry.target:
-            _resume_request(state, message, entry, proposal.since)
-
-
-def _send_back(state: AccountState, message: Message, latest: Entry, earlier: list[Entry]) -> None:
-    """One move takes it all the way back, to the `folder` of the entry that stands for the request."""
-    assert latest.id
-    moves = [*earlier, latest]
-    moves[:0] = _never_returned(state, moves[0])
-    carrier = waiting_return(message) or latest
-    made_read = any(entry.made_read for entry in (carrier, *moves))
-    for entry in (carrier, latest):
-        state.activity.amend(entry.id or 0, folder=moves[0].folder, made_read=made_read)
-    if carrier is latest:
-        make_request(state, message, latest.id)
-
-
-def _resume_request(state: AccountState, message: Message, answer: Entry, since: float) -> None:
-    """This answer is undone without having moved anything, so the request that it replaced goes on."""
-    request = state.activity.get(answer.replaces) if answer.replaces else None
-    if not request or not request.id or waiting_return(message):
-        return
-    if any(not entry.undone for entry in _later(state, answer)):
-        return
-    if request.target:  # a move that is to be taken back
-        state.messages.request(message.id, request.id)
-    elif request.at < since:  # a mark, and not one that is being undone too
-        state.activity.amend(request.id, undone=False)
-        state.messages.request(message.id, request.id)
-
-
-def _never_returned(state: AccountState, entry: Entry) -> list[Entry]:
-    """The undone moves that took the message to where this entry found it, oldest first."""
-    assert entry.key
-    moves = [entry]
-    for before in state.activity.about(entry.key):
-        if (before.id or 0) < (entry.id or 0):
-            if not before.undone or before.reason == Source.USER:  # that is a drag, which no undo reverses
-                break
-            if before.target == moves[0].folder:
-                moves.insert(0, before)
-    return moves[:-1]
-
-
-def _later(state: AccountState, entry: Entry) -> list[Entry]:
-    """What has happened to its message since."""
-    entries = state.activity.about(entry.key) if entry.key else []
-    return [each for each in entries if (each.id or 0) > (entry.id or 0)]
+            resume_request(state, message, entry, proposal.since)
 
 
 def _propose_if_last(state: AccountState, entry_id: int) -> Reversal | None:
@@ -158,7 +113,7 @@ def _propose_if_last(state: AccountState, entry_id: int) -> Reversal | None:
         return None
     if entry.event == Event.LISTED and not state.lists.is_last_change(entry_id, entry.sender):
         return None
-    if any(_propose_entry(state, later) for later in _later(state, entry)):
+    if any(_propose_entry(state, later) for later in later_entries(state, entry)):
         return None
     return _propose_entry(state, entry)
 

@@ -52,7 +52,10 @@ def _steps(message: Message, facts: Facts) -> Iterator[Step]:
             yield step
         if not step or not isinstance(step.action, Close):
             return
-        message = replace(message, pending_move=None, placement=step.placement)
+        pending, request = message.pending_move, message.request
+        if request and request.undone and step.placement and step.placement.role != pending.target_role:
+            request = replace(request, target=pending.source)  # it never left, so the undo starts from there
+        message = replace(message, pending_move=None, placement=step.placement, request=request)
     if message.request:
         yield (step := _requested(message, message.request, facts))
         if not isinstance(step.action, Dismiss):

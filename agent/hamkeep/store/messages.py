@@ -235,7 +235,7 @@ class Messages(MessageReader):
         with self._database.transaction():
             self._database.execute(_SAVE_PENDING_MOVE, vars(pending) | {"message_id": message_id})
 
-    def request(self, message_id: int, entry_id: int) -> None:
+    def request(self, message_id: int, entry_id: int | None) -> None:
         self._database.execute(_CHANGE, {"which": message_id, "request": entry_id})
 
     def drop_request(self, message: Message) -> bool:

@@ -106,6 +106,18 @@ def a_mark_that_is_undone_before_the_pass_does_nothing(user, agent):
     assert all(entry["undone"] for entry in agent.history())
 
 
+def marks_undone_in_any_order_take_it_all_the_way_back(user, agent):
+    messages = [user.deliver(doubtful()) for _ in range(2)]
+    yield sum((moves(raw, "Unsure") for raw in messages), ())
+    first = [marks(agent, raw, "ham") for raw in messages]
+    yield sum((moves(raw, "INBOX", "Unsure") + learns(raw, "ham") for raw in messages), ())
+    second = [marks(agent, raw, "spam") for raw in messages]
+    yield sum((moves(raw, "Junk") + learns(raw, "spam") for raw in messages), ())
+    for entry in (first[0], second[0], second[1], first[1]):
+        undoes(agent, entry)
+    yield sum((moves(raw, "Unsure", "Junk") for raw in messages), ())
+
+
 def undoing_a_period_takes_back_the_verdict_and_the_marks_after_it(user, agent):
     since, lessons = time.time(), agent.lessons()
     answered, rescued, confirmed = (user.deliver(raw) for raw in (doubtful(), spam(), spam()))

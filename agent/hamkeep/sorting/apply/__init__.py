@@ -73,7 +73,8 @@ def _note(state: AccountState, step: Step) -> None:
             assert message.pending_move
             state.messages.close_pending_move(message.id, step.placement)
             twin_went = step.placement and step.placement.role == message.pending_move.target_role
-            if not moved and not twin_went:
+            still_undone = message.pending_move.undoing and message.request  # which takes the move over
+            if not moved and not twin_went and not still_undone:
                 unmade = {"undone": False} if message.pending_move.undoing else {"target": None}
                 state.activity.amend(message.pending_move.entry, **unmade)
         case Dismiss(overtaken):

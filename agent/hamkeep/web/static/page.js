@@ -48,7 +48,6 @@ function show(page, always, regions = REGIONS) {
   const open = all("main details[open]").map((details) => details.id);
   const fields = always ? [] : all("main :is(input[name=sender], input[type=search], select)");
   const typed = fields.map((field) => [field.id, field.value]);
-  const wasInView = row && isInView(row);
   for (const id of regions) swap(page, id, always);
   for (const id of open) Object.assign(document.getElementById(id) ?? {}, { open: true });
   for (const [id, value] of typed) Object.assign(document.getElementById(id) ?? {}, { value });
@@ -57,7 +56,8 @@ function show(page, always, regions = REGIONS) {
     (document.getElementById(active.id || row?.id) ?? one("main")).focus({ preventScroll: true });
   }
   // The rows above it may have gone, or a notice may have come up over it.
-  if (always && wasInView) reveal(document.activeElement.closest(".question"));
+  const focused = document.activeElement.closest(".question");
+  if (always && focused && (byKey || !isInView(focused))) reveal(focused);
 }
 
 function complain(text) {
@@ -135,9 +135,11 @@ function isInView(row) {
 }
 
 function reveal(row) {
-  document.documentElement.style.setProperty("--notice", `${one("#result").offsetHeight}px`);
-  row?.scrollIntoView({ block: "nearest" });
-  if (row && !isInView(row)) row.scrollIntoView({ block: "start" }); // it is taller than the window
+  if (!row) return;
+  const [above, below] = [one(".bulk"), one("#result")].map((bar) => bar.offsetHeight + 12);
+  document.documentElement.style.scrollPaddingBlock = `${above}px ${below}px`;
+  row.scrollIntoView({ block: "nearest" });
+  if (!isInView(row)) row.scrollIntoView({ block: "start" }); // it is taller than the window
 }
 
 function focusRow(row) {
