@@ -6,7 +6,7 @@ from hamkeep.api import Label
 from hamkeep.app.explain import recall_entry
 from hamkeep.app.list_entries import check_entry, read_sender
 from hamkeep.app.lists import add_sender
-from hamkeep.app.mark import mark
+from hamkeep.app.mark import link_list_change, mark
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.mail.addresses import display_name, shown_address
@@ -37,4 +37,7 @@ def mark_with_sender(account: Account, entry_id: int, label: Label) -> list[Entr
     check_entry(account, address, Verdict(label))
     marked = mark(account, entry_id, label)
     listed = add_sender(account, address, Verdict(label))
-    return [marked, listed] if listed else [marked]
+    if not listed:
+        return [marked]
+    link_list_change(account, marked, listed)
+    return [marked, listed]

@@ -53,7 +53,10 @@ def _steps(message: Message, facts: Facts) -> Iterator[Step]:
             yield step
         if not step or not isinstance(step.action, Close):
             return
-        message = replace(message, pending_move=None, placement=step.placement)
+        pending, request = message.pending_move, message.request
+        if request and request.undone and step.placement and step.placement.role != pending.target_role:
+            request = replace(request, target=pending.source)  # it never left, so the undo starts from there
+        message = replace(message, pending_move=None, placement=step.placement, request=request)
     if message.request:
         yield (step := _requested(message, message.request, facts))
         if not isinstance(step.action, Dismiss):
@@ -246,7 +249,7 @@ def resting_copy(message: Message) -> Copy | None:
 def is_where_left(message: Message, entry: Entry, folders: Collection[str]) -> bool:
     """Whether the user has left it where this entry's move put it. The folder may have been renamed."""
     was, copy = message.placement, resting_copy(message)
-    if not was or not copy or (entry.event == Event.SORTED and was.by != Placer.HAMKEEP):
+    if not was or not copy:
         return False
     if any(
         other.found_at > was.since and other.role not in (was.role, Role.ALL_MAIL) for other in message.copies

@@ -35,6 +35,9 @@ class Lists:
         )
         return {Label(label): count for label, count in rows}
 
+    def is_last_change(self, entry_id: int, sender: str) -> bool:
+        return self._query("SELECT max(entry) FROM list_changes WHERE sender = ?", (sender,)) == [(entry_id,)]
+
     def change(self, entry_id: int, sender: str, verdict: Verdict | None) -> None:
         """Put the sender on a list, or with None take it off."""
         self._query(

@@ -242,14 +242,16 @@ class Messages(MessageReader):
         with self._database.transaction():
             self._database.execute(_SAVE_PENDING_MOVE, vars(pending) | {"message_id": message_id})
 
-    def request(self, message_id: int, entry_id: int) -> None:
+    def request(self, message_id: int, entry_id: int | None) -> None:
         self._database.execute(_CHANGE, {"which": message_id, "request": entry_id})
 
     def drop_request(self, message: Message) -> bool:
         """Returns whether it still stood as loaded: the user may change their mind during a pass."""
         assert message.request
         unchanged = select(history.c.id).where(
-            history.c.id == message.request.id, history.c.undone == message.request.undone
+            history.c.id == message.request.id,
+            history.c.undone == message.request.undone,
+            history.c.folder == message.request.folder,
         )
         active = (messages.c.id == message.id) & messages.c.request.in_(unchanged)
         return bool(self._database.execute(update(messages).where(active).values(request=None)))
