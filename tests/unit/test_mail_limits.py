@@ -118,13 +118,13 @@ def test_parts_are_read_up_to_their_limit():
     assert len(read_message(raw).parts) == limits.MIME_PARTS
 
 
-def test_html_is_read_up_to_its_limit_of_tags():
-    assert document(HTML + b"<i></i>" * (limits.HTML_TAGS // 2) + b"last <p>unread").text == "first last"
+def test_html_past_its_limit_of_tags_is_read_as_text():
+    assert document(HTML + b"<i></i>" * (limits.HTML_TAGS // 2) + b"last <p>more").text == "first last more"
 
 
-def test_html_is_read_up_to_its_limit_of_nesting():
+def test_html_past_its_limit_of_nesting_is_read_as_text():
     assert document(HTML + b"<div>x</div>" * 10_000).text.split().count("x") == 10_000
-    assert 3_000 < document(HTML + b"<div>x" * 10_000).text.split().count("x") < 4_000
+    assert document(HTML + b"<div>x" * 10_000 + b"<p>last").text.endswith("x x last")
 
 
 def test_long_text_between_tags_is_not_taken_for_a_long_tag():
@@ -150,6 +150,11 @@ def in_parts(part, kind=b"mixed"):
 
 CALENDAR = b"Subject: first\nContent-Type: text/calendar\n\n"
 COSTLY = {
+    "many rules for many classes": styled(
+        b"".join(numbered(f".aN .c{n}{{color:#N}}", 300) for n in range(100)),
+        b"".join(b"<p class='a%d " % n + numbered("cN ", 300) + b"'>x" for n in range(500)),
+    ),
+    "nested rules": styled(b"p," * 40_000 + b"p{" + flood("top:9in;@a{top:9in}"), b"<p>x"),
     "descendants": styled(b"i div div div div div{color:red}" * 400, flood("<div>x")),
     "siblings": styled(numbered("p:nth-last-child(N) ~ p{color:red}", 15_000), flood("<p>x")),
     "inner selectors": styled(b":is(i div div div), :nth-child(1 of i div div){top:0}", flood("<div>")),
@@ -204,7 +209,7 @@ def test_no_message_takes_a_second_of_processor_time(name):
     start = time.process_time()
     found = document(COSTLY[name])
     assert found.words.spell(0) == "first"
-    assert len(found.tokens.distinct)
+    assert all(len(reading.tokens.distinct) for reading in (found, *found.other_readings))
     identify(RawMessage(COSTLY[name]))
     RawMessage(COSTLY[name]).recipients(b"to")
     assert time.process_time() - start < 1

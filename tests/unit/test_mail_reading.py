@@ -289,7 +289,7 @@ def test_a_newsletter_yields_its_last_words_after_much_styling():
     style = "font-family:Helvetica,Arial,sans-serif;padding:0;" * 5
     rows = "".join(f'<tr><td style="{style}">item{number}</td></tr>' for number in range(500))
     image = f'<img src="data:image/png;base64,{"A" * 40_000}">'
-    html = f'<style>{"p{margin:0}" * 3000}</style>{image}<p style="display:none">pad</p><table>{rows}</table>'
+    html = f"<style>{'p{margin:0}' * 3000}</style>{image}<table>{rows}</table>"
     assert page(html).text.split() == [f"item{number}" for number in range(500)]
 
 

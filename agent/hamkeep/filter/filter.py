@@ -1,9 +1,11 @@
 """The one place where a message gets its verdict."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from hamkeep.config.settings import FilterSettings
 from hamkeep.filter.decision import Decision, Score
+from hamkeep.filter.readings import most_spam_like
 from hamkeep.filter.rules import UserRules
 from hamkeep.filter.scoring import score_all
 from hamkeep.filter.sender_label import sender_label
@@ -57,7 +59,7 @@ class Filter:
     def score_all(self, messages: Sequence[ParsedMessage], *, explain: bool) -> Sequence[Score | None]:
         if self._model is None:
             return [None] * len(messages)
-        return score_all(self._model, self._settings, messages, explain=explain)
+        return most_spam_like(partial(score_all, self._model, self._settings, explain=explain), messages)
 
     def _decide(self, message: ParsedMessage, score: Score | None) -> Decision:
         """Each of these has the last word over those before it: score, objection, sender's label, rule."""

@@ -1,4 +1,4 @@
-"""The body of a message as a reader sees it, put together from the parts of its extract."""
+"""The body of a message in each way that it can be read, put together from the parts of its extract."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,25 +10,28 @@ from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
 
 if TYPE_CHECKING:
-    from hamkeep.mail.html.rendering import RenderedHtml
+    from hamkeep.mail.html.readings import Reading
 
 _OPENING = 1_000  # characters
-_LOOKS_LIKE_HTML = re.compile(r"<(?:html|body|!doctype html)", re.IGNORECASE)
 
 
 class Body(NamedTuple):
     text: str
     links: dict[str, Link]  # by their targets, in order
     disguises: tuple[str, ...]
-    page: "RenderedHtml | None"  # all the HTML that is shown
+    page: "Reading | None"  # of all the HTML that is shown
 
 
-def read_body(parts: Sequence[Part]) -> Body:
-    """Read the parts that a client shows, or their alternatives if those show no text."""
-    text, page = _read(part for part in parts if not part.fallback)
-    if not text:
-        text, _ = _read(part for part in parts if part.fallback)
-    links = [anchor.target for anchor in page.anchors] if page else []
+def read_bodies(parts: Sequence[Part]) -> list[Body]:
+    """Return each reading, the likeliest first. Where one has no text, the alternative parts stand in."""
+    readings = _read(part for part in parts if not part.fallback)
+    has_text = all(text for text, _ in readings)
+    fallback = "" if has_text else _read(part for part in parts if part.fallback)[0][0]
+    return [_body(text or fallback, html) for text, html in readings]
+
+
+def _body(text: str, html: "Reading | None") -> Body:
+    links = [anchor.target for anchor in html.anchors] if html else []
 
     def shorten(link: re.Match[str]) -> str:
         links.append(link[0].rstrip(".,;"))
@@ -40,25 +43,20 @@ def read_body(parts: Sequence[Part]) -> Body:
         text, disguises = " ".join(text.split()), (*disguises, "padding")
     text = LINK_IN_TEXT.sub(shorten, text)[:TEXT_LENGTH]
     targets = list(dict.fromkeys(filter(None, links)))[:LINK_COUNT]
-    return Body(text, {target: split_link(target) for target in targets}, disguises, page)
+    return Body(text, {target: split_link(target) for target in targets}, disguises, html)
 
 
-def _read(parts: Iterable[Part]) -> tuple[str, "RenderedHtml | None"]:
-    """Return the text, and all HTML rendered as one page, so that its limits hold for the whole message."""
-    texts: list[str] = []
+def _read(parts: Iterable[Part]) -> list[tuple[str, "Reading | None"]]:
+    """Return each reading's text. All HTML is one page, so that its limits hold for the whole message."""
+    before: list[str] = []
+    after: list[str] = []
     sources: list[str] = []
-    place = 0
     for part in parts:
-        if part.content_type == "text/html" or _LOOKS_LIKE_HTML.match(part.text):
-            place = place if sources else len(texts)
-            sources.append(part.text)
-        elif part.text:
-            texts.append(part.text)
-    if not any(sources):
-        return "\n".join(texts), None
-    from hamkeep.mail.html.rendering import render  # plain text needs no parser of HTML or of style sheets
+        if part.text:
+            (sources if part.is_html else after if sources else before).append(part.text)
+    if not sources:
+        return [("\n".join(before), None)]
+    from hamkeep.mail.html.readings import read_html  # plain text needs no parser of HTML
 
-    page = render("\n".join(sources))
-    if page.text:
-        texts.insert(place, page.text)
-    return "\n".join(texts), page
+    pages = read_html("\n".join(sources))
+    return [("\n".join(filter(None, [*before, page.text, *after])), page) for page in pages]

@@ -7,7 +7,7 @@ from typing import Any
 
 from hamkeep.api import Anchor, Attachment, History, Origin
 from hamkeep.batching import batches
-from hamkeep.mail.body import Body, read_body
+from hamkeep.mail.body import Body, read_bodies
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import informative_headers, plain_subject, without_years
 from hamkeep.mail.limits import WORDS_LENGTH
@@ -21,15 +21,30 @@ _VIEWS = ("headers", "origin", "subject", "text", "links", "anchors")
 
 
 class ParsedMessage:
-    """Implements `hamkeep.api.Document`."""
+    """Implements `hamkeep.api.Document`, by the likeliest reading. That is the one which a lesson learns."""
 
     def __init__(self, extract: Extract) -> None:
         self.extract = extract
         self.preparations: dict[str, Any] = {}
 
     @cached_property
+    def _bodies(self) -> list[Body]:
+        return read_bodies(self.extract.parts)
+
+    @property
     def _body(self) -> Body:
-        return read_body(self.extract.parts)
+        return self._bodies[0]
+
+    @cached_property
+    def other_readings(self) -> list["ParsedMessage"]:
+        """The message with more or less of what may be hidden. Most mail has none."""
+        return list(map(self._with_body, self._bodies[1:]))
+
+    def _with_body(self, body: Body) -> "ParsedMessage":
+        other = ParsedMessage(self.extract)
+        other._bodies = [body]
+        other.headers, other.header_words, other.origin = self.headers, self.header_words, self.origin
+        return other
 
     @cached_property
     def headers(self) -> Sequence[tuple[str, str]]:

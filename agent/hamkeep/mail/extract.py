@@ -11,7 +11,6 @@ from pydantic_core import to_json
 
 from hamkeep.api import History
 from hamkeep.mail.fields import Fields, decode_value
-from hamkeep.mail.html.minifying import minify_html
 from hamkeep.mail.limits import (
     FIELD_COUNT,
     FIELD_LENGTH,
@@ -23,6 +22,7 @@ from hamkeep.mail.limits import (
 from hamkeep.mail.mime import Part, read_parts
 from hamkeep.mail.provenance import Provenance, read_provenance
 from hamkeep.mail.raw_message import RawMessage
+from hamkeep.mail.scripts import squeeze
 
 __all__ = ["READ_LIMIT", "Arrival", "Extract", "extract_from", "read_message"]
 
@@ -38,7 +38,8 @@ _LITERAL = frozenset({b"received", b"authentication-results", b"received-spf", b
 # Most of the bulk of a present-day header: signatures and relays' opaque state.
 _BULKY, _BULKY_LENGTH = (b"x-", b"arc-"), 200
 _FALLBACK_LENGTH = 4_000
-_SPACES = re.compile(r"\s\s++")
+# Only lines that are too long to be words, since a sender can write `;base64,` before any text.
+_EMBEDDED = re.compile(r";base64,(?:[A-Za-z0-9+/]{60,}+\s*+)++")
 
 
 class Arrival(NamedTuple):
@@ -144,20 +145,25 @@ def _headers(fields: Fields, charset: str) -> list[tuple[str, str]]:
 
 def _bounded(parts: list[Part]) -> Iterator[Part]:
     """What is shown has its own allowance, so that an alternative that nobody sees cannot use it up."""
-    text_room, html_room, fallback_room = TEXT_LENGTH, HTML_LENGTH, _FALLBACK_LENGTH
+    pages = {fallback: _pages(parts, fallback) for fallback in (False, True)}
+    room = {False: TEXT_LENGTH, True: _FALLBACK_LENGTH}
     for part in parts:
-        minify = minify_html if part.content_type == "text/html" else _minify_text
-        if part.fallback:
-            text = minify(part.text, fallback_room)
-            fallback_room -= len(text)
-        elif minify is minify_html:
-            text = minify(part.text, html_room)
-            html_room -= len(text)
-        else:
-            text = minify(part.text, text_room)
-            text_room -= len(text)
+        text = next(pages[part.fallback], "") if part.is_html else part.text
+        if part.fallback or not part.is_html:
+            if len(text) > room[part.fallback]:
+                text = squeeze(text)[: room[part.fallback]]
+            room[part.fallback] -= len(text)
         yield part if text is part.text else part._replace(text=text)
 
 
-def _minify_text(text: str, room: int) -> str:
-    return text if len(text) <= room else _SPACES.sub(" ", text)[:room]
+def _pages(parts: list[Part], fallback: bool) -> Iterator[str]:
+    """Yield each part's HTML without embedded images, or one flat page for them all if that is too long."""
+    pages = [
+        _EMBEDDED.sub(";base64,", part.text) for part in parts if part.is_html and part.fallback == fallback
+    ]
+    if sum(map(len, pages)) <= (_FALLBACK_LENGTH if fallback else HTML_LENGTH):
+        yield from pages
+    else:
+        from hamkeep.mail.html.flattening import flatten  # the parsers are slow to load
+
+        yield "<html>" + flatten("\n".join(pages))  # marked, for a part whose type says otherwise

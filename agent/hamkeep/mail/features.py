@@ -17,7 +17,7 @@ from hamkeep.mail.document import ParsedMessage, tokenise_headers, tokenise_text
 from hamkeep.mail.tokens import HashedTokens, joined_tokens
 
 #: Raise this whenever an extract would give another Document. Cached features and models are then made anew.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 
 _CHECKSUM, _COUNTS = struct.Struct("<I"), struct.Struct("<3I")
 _HASH = np.dtype("<u8")

@@ -30,8 +30,8 @@ def invitation_text(calendar: str) -> str:
                     shown.append(value)
     texts = [value for value in shown if not _TAG.search(value)]
     if html := "<br>".join(filter(_TAG.search, shown)):
-        from hamkeep.mail.html.rendering import render
+        from hamkeep.mail.html.readings import read_html
 
-        page = render(html)
+        page = max(read_html(html), key=lambda reading: len(reading.text))  # calendars apply no styles
         texts += [page.text, *(anchor.target for anchor in page.anchors)]
     return "\n".join(dict.fromkeys(texts)).strip()

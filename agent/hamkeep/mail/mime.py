@@ -19,6 +19,7 @@ _ENCLOSED_MESSAGES = ("message/rfc822", "message/global")
 _CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
 _DATA_AS_TEXT = ("text/vcard", "text/x-vcard", "text/rfc822-headers")
 _META_CHARSET = re.compile(rb"charset\s{0,9}=[\s\"']{0,9}+(?!utf-?(?:16|32))([\w-]{1,40})", re.IGNORECASE)
+_LOOKS_LIKE_HTML = re.compile(r"<(?:html|body|!doctype html)", re.IGNORECASE)
 _DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
 
 
@@ -32,6 +33,10 @@ class Part(NamedTuple):
     text: str = ""
     attached: bool = False
     fallback: bool = False  # a client shows another alternative instead
+
+    @property
+    def is_html(self) -> bool:
+        return self.content_type == "text/html" or bool(_LOOKS_LIKE_HTML.match(self.text))
 
 
 def read_parts(fields: Fields, body: bytes) -> list[Part]:

@@ -13,7 +13,7 @@ from hamkeep.mail.mime import Part
 from hamkeep.mail.scripts import fold
 
 if TYPE_CHECKING:
-    from hamkeep.mail.html.rendering import RenderedHtml
+    from hamkeep.mail.html.readings import Reading
 
 _LINKS_READ = 30
 _DOMAIN = re.compile(r"@([\w-]++(?:\.[\w-]++)++)")
@@ -140,23 +140,24 @@ def _links(links: Collection[Link], sender: str) -> Iterator[str]:
         yield f"links:{'none' if sender not in owners else 'all' if len(owners) == 1 else 'some'}-to-sender"
 
 
-def _page(page: "RenderedHtml") -> Iterator[str]:
+def _page(reading: "Reading") -> Iterator[str]:
+    page = reading.source
     for tag in page.active:
         yield f"html:<{tag}>"
-    if page.hidden:
-        yield f"html:hidden-text~{_about(len(page.hidden))}"
-        if len(page.hidden) > len(page.text):
+    if page.hidden_length:
+        yield f"html:hidden-text~{_about(page.hidden_length)}"
+        if page.hidden_length > page.other_length:
             yield "html:mostly-hidden"
     if page.has_pixel:
         yield "html:tracking-pixel"
     if page.images:
         yield f"html:images~{_about(len(page.images))}"
-        if len(page.text) < 200:
+        if len(reading.text) < 200:
             yield "html:images-with-little-text"
     for source in page.images[:_LINKS_READ]:
         link = split_link(source)
         yield f"image:{owner_domain(link.host) or link.scheme}"
-    for target, text in page.anchors:
+    for target, text in reading.anchors:
         shown = _SHOWN_HOST.match(text)
         if shown and owner_domain(shown[1].lower().strip(".")) != owner_domain(split_link(target).host):
             yield "link:(shows-other-domain)"

@@ -1,1 +1,1 @@
-"""HTML and CSS: what of a message a reader sees. The parsers load only when a message has HTML."""
+"""HTML: its text, and a guess at what of it is hidden. The parsers load only when a message has HTML."""

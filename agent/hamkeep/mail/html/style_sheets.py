@@ -1,110 +1,101 @@
-"""The rules of a style sheet, and the viewports in which each holds."""
+"""Which rules of a page's style sheets may apply to an element, judging by the names in their selectors."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-import tinycss2
+from hamkeep.mail.html.styles import HIDES, MAY_HIDE, Style, plain_css, read_style, unescaped
 
-from hamkeep.mail.html.css_comments import without_comments
-from hamkeep.mail.html.css_declarations import Style, read_style
-from hamkeep.mail.html.css_selectors import Selector, read_selectors
-from hamkeep.mail.html.css_values import USUAL_FONT, Token, keyword, length, significant
-
-# tinycss2 takes milliseconds for a sheet, so it gets only the media queries and the values that matter.
-_UP_TO_BRACE = re.compile(r"""((?:[^{}"'(\\]++|"[^"\n]*+"?|'[^'\n]*+'?|\([^)]*+\)?|\\.?)*+)([{}]?)""")
-# Before a rule may stand the marks of an HTML comment, and statements such as `@import`.
-_BEFORE_RULE = re.compile(r"""\A(?:\s++|<!--|-->|@(?:[^;"'(]++|"[^"]*+"|'[^']*+'|\([^)]*+\))*+;)++""")
-
-
-class Viewport(NamedTuple):
-    width: int
-    height: int
-    features: tuple[str, ...]
+_RULES_A_NAME = 16  # any more are taken to apply wherever that name stands
+_NESTING_LENGTH = 24  # characters of selectors that are read again for each rule nested in theirs
+_UP_TO_BRACE = re.compile(r"([^{}]*+)([{}]?)")
+_CLASS_AS_ATTRIBUTE = re.compile(r"""\[class~?=["']?([\w-]++)["']?\]""")
+# Filler that is hidden only in a dark theme is there for all others to see.
+_IGNORED = re.compile(r"@(?:-\w+-)?keyframes |@media[^,(]{0,20}(?<!not )\(prefers-color-scheme: ?dark\)$")
+_NEVER_TEXT = re.compile(r":(?:hover|active|focus|before|after|selection|-)|\[data-ogs")
+_ARGUMENTS = re.compile(r"\((?:[^()]++|\([^()]*+\)?)*+\)?|(?<=[\w\s])[~|^$*]?=[^\]]*+")
+_NAME = re.compile(r"[.#\[:]?(?:[\w-]|[^\x00-\x7f]|\\[\da-f]{1,5}+\s?|\\.)++|[\s>+~]+")
+_PLAIN_SELECTOR = re.compile(r"[\w\s.#*-]++")
+_WEAKENED = {HIDES: MAY_HIDE, ("box", HIDES): ("box", MAY_HIDE)}
+_POSSIBLE = {"font": "font?", "ink": "ink?", "paper": "paper?"}
 
 
-#: Text counts as hidden only if it is hidden in both.
-DESKTOP = Viewport(1024, 768, ("prefers-color-scheme:light", "orientation:landscape", "color"))
-PHONE = Viewport(375, 667, ("prefers-color-scheme:dark", "orientation:portrait", "color"))
+class StyleSheet:
+    """A selector matches if the element has its last name, and the others are on it or around it."""
 
-_EVERYWHERE = frozenset({DESKTOP, PHONE})
-_NOWHERE = frozenset[Viewport]()
+    def __init__(self, sheets: Iterable[str]) -> None:
+        self.looks_beside = False  # whether `+tag`, for the element before, is among the names
+        self._bits: dict[str, int] = {}  # a set of names is the sum of their bits
+        self._rules: dict[str, dict[int, set[Style]]] = defaultdict(dict)
+        for selector, style in dict.fromkeys(chain.from_iterable(map(_rules, sheets))):
+            self._add(selector, style)
+        self._merged = {
+            name: [(around, frozenset().union(*styles)) for around, styles in rules.items()]
+            for name, rules in self._rules.items()
+        }
 
+    def __bool__(self) -> bool:
+        return bool(self._merged)
 
-class StyleRule(NamedTuple):
-    selector: Selector
-    style: Style
-    viewports: frozenset[Viewport]
+    def match(self, names: Iterable[str], around: int) -> tuple[list[Style], int]:
+        """Return the styles of an element with these names, and what is then around its children."""
+        rules: list[tuple[int, Style]] = []
+        for name in {"", *names}:
+            around |= self._bits.get(name, 0)
+            rules += self._merged.get(name, ())
+        return [style for needed, style in rules if needed & around == needed], around
 
-
-def read_sheet(sheet: str, media: str) -> Iterator[StyleRule]:
-    """Yield the rules that could hide or show text. Of a rule, what follows a nested rule is not read."""
-    open_blocks = [_viewports_of(f"@media {media}")]  # for each, the viewports in which its rules hold
-    for (prelude, brace), (content, _) in pairwise(_UP_TO_BRACE.findall(without_comments(sheet))):
-        if brace != "{":
-            if len(open_blocks) > 1:
-                open_blocks.pop()
-            continue
-        viewports = open_blocks[-1]
-        prelude = _BEFORE_RULE.sub("", prelude, 1)
-        if prelude.startswith("@"):
-            open_blocks.append(viewports & _viewports_of(prelude))
-            continue
-        open_blocks.append(_NOWHERE)
-        if viewports and (style := read_style(content)):
-            for selector in read_selectors(prelude):
-                yield StyleRule(selector, style, viewports)
-
-
-@lru_cache(maxsize=256)
-def _viewports_of(at_rule: str) -> frozenset[Viewport]:
-    """Return the viewports in which the content of an at-rule, such as `@media print`, holds."""
-    try:
-        name, *condition = tinycss2.parse_component_value_list(at_rule)
-        if name.type == "at-keyword" and name.lower_value in ("supports", "layer"):
-            return _NOWHERE if _is_negated(condition) else _EVERYWHERE
-        return _matching(condition) if name.type == "at-keyword" and name.lower_value == "media" else _NOWHERE
-    except (RecursionError, ValueError):  # brackets a thousand deep, or a number of thousands of digits
-        return _NOWHERE
-
-
-def _matching(media_queries: list[Token]) -> frozenset[Viewport]:
-    return frozenset(
-        viewport
-        for query in _split_at_commas(media_queries)
-        for viewport in _EVERYWHERE
-        if all(_holds(term, viewport) for term in significant(query)) != _is_negated(query)
-    )
-
-
-def _split_at_commas(tokens: list[Token]) -> list[list[Token]]:
-    groups: list[list[Token]] = [[]]
-    for token in tokens:
-        if token == ",":
-            groups.append([])
+    def _add(self, selector: str, style: Style) -> None:
+        around: list[str] = []
+        own: list[str] = []
+        for name in _NAME.findall(selector):
+            if name[0].isspace() or name[0] in ">+~":
+                beside = [f"+{tag}" for tag in own if tag.isalnum()] if "+" in name else []
+                around, own = (around if "+" in name or "~" in name else around + own)[:8], beside
+                self.looks_beside |= bool(beside)
+            elif name[0] != ":":
+                own.append(unescaped(name))
+        rules = self._rules[min(own, default="")]  # an id or a class sorts before a tag
+        needed = 0
+        if len(rules) < _RULES_A_NAME:
+            for name in {*around, *own[:4]} - {"html", "body"}:
+                needed |= self._bits.setdefault(name, 1 << len(self._bits) % 4096)
         else:
-            groups[-1].append(token)
-    return groups
+            style = _as_possibility(style)
+        rules.setdefault(needed, set()).add(style)
 
 
-def _is_negated(query: list[Token]) -> bool:
-    return "not" in map(keyword, query)
+def _rules(css: str) -> Iterator[tuple[str, Style]]:
+    """Yield each selector that could hide or show text, with its style."""
+    for selectors, style, certain in _blocks(css):
+        possible = _as_possibility(style)
+        for selector in _ARGUMENTS.sub("", selectors).split(","):
+            if not _NEVER_TEXT.search(selector):
+                yield selector.strip(), style if certain and _PLAIN_SELECTOR.fullmatch(selector) else possible
 
 
-def _holds(term: Token, viewport: Viewport) -> bool:
-    if term.type != "() block":
-        return keyword(term) in ("all", "screen", "only", "and", "not")
-    tokens = significant(term.content)
-    feature = keyword(tokens[0]) if tokens else ""
-    if not feature.endswith(("width", "height")):
-        return tinycss2.serialize(tokens).lower() in viewport.features
-    try:
-        bound = length(tokens[-1]).resolve(USUAL_FONT, 0)
-    except ValueError:
-        return False
-    size = viewport.width if feature.endswith("width") else viewport.height
-    if feature.startswith("min-") or ">" in tokens:
-        return size >= bound
-    return size <= bound if feature.startswith("max-") or "<" in tokens else size == bound
+def _blocks(css: str) -> Iterator[tuple[str, Style, bool]]:
+    """Yield selectors with their style, and whether it holds on every screen."""
+    blocks: list[tuple[str | None, bool]] = [("", True)]  # None in one that is ignored
+    css = plain_css(_CLASS_AS_ATTRIBUTE.sub(r".\1", css)).replace("<!--", " ").replace("-->", " ")
+    for text, brace in _UP_TO_BRACE.findall(css):
+        selectors, certain = blocks[-1]
+        declarations, _, prelude = text.rpartition(";") if brace == "{" else (text, "", "")
+        if selectors and (style := read_style(declarations)):
+            yield selectors, style, certain
+        if brace != "{":
+            del blocks[max(len(blocks) - 1, 1) :]
+        elif selectors is None or _IGNORED.match(prelude := prelude.strip()):
+            blocks.append((None, False))
+        else:
+            if len(selectors) > _NESTING_LENGTH:
+                blocks[-1] = selectors, certain = "*", False
+            is_condition = prelude.startswith("@")
+            inner = selectors if is_condition else prelude.replace("&", selectors, 1)
+            blocks.append((inner, certain and not selectors and not is_condition))
+
+
+def _as_possibility(style: Style) -> Style:
+    """Return the style of a rule that may not apply."""
+    return frozenset([_WEAKENED.get(fact) or (_POSSIBLE.get(fact[0], fact[0]), fact[1]) for fact in style])

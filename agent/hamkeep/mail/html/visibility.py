@@ -1,138 +1,174 @@
-"""An element's computed style, from its parent's and its own properties, and whether its text can be read."""
+"""A generous guess at whether text is hidden. A wrong one does little harm: mail is judged both ways."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from hamkeep.mail.html.css_declarations import UNKNOWN, Properties
-from hamkeep.mail.html.css_values import USUAL_FONT, Colour
+from selectolax.lexbor import LexborNode
 
-# In pixels:
-_UNREADABLE = 4  # a font or a box of this size or less
-_PAGE = 800  # what a percentage is taken of
-_BEFORE_PAGE, _BEYOND_PAGE = -500, 2_000
+from hamkeep.mail.html.style_sheets import StyleSheet
+from hamkeep.mail.html.styles import HIDES, INHERITED, UNKNOWN, UNREADABLE, USUAL_FONT, Style, read_style
 
-_OFFSETS = ("margin-left", "margin-top", "shift-x", "shift-y", "left", "right", "top", "bottom")
+_SMALL_FONT = 6  # pixels
+_LOST, _FAINT = 0.11, 0.19  # contrast: on white, #e5e5e5 is lost and #dddddd is faint
+_MOST_VALUES = 6  # of one property of one element; with more, it is unknown
+_BLACK, _WHITE, _BLUE = (0, 0, 0, 1), (1, 1, 1, 1), (0, 0, 1, 1)
 
-_BLACK, _WHITE = Colour(0, 0, 0), Colour(1, 1, 1)
-_FAINT = 0.11  # of the range of a colour channel: #e5e5e5 on white is lost, and #dddddd is not
-
-
-@dataclass(eq=False)  # hashed by identity, which is quick
-class ComputedStyle:
-    """How an element looks. These are cached and shared, so never change one."""
-
-    gone: bool = False  # with all that it holds
-    visible: bool = True
-    indented_away: bool = False
-    font: float = USUAL_FONT
-    scale: float = 1
-    opacity: float = 1
-    colour: Colour | str = _BLACK
-    fill: Colour | str | None = None  # overrides the colour
-    background: Colour | None = _WHITE  # None for an image
-    shadow: bool = False
-    lettering: bool = False  # the background is cut to the shape of the text
-
-    @property
-    def shows_images(self) -> bool:
-        return self.visible and not self.gone
-
-    @cached_property
-    def shows_text(self) -> bool:
-        if not self.shows_images or self.indented_away or self.font * self.scale <= _UNREADABLE:
-            return False
-        ink = self.fill or self.colour
-        if self.shadow or self.lettering or not isinstance(ink, Colour):
-            return True
-        contrast = ink.over(self.background).distance(self.background) if self.background else ink.alpha
-        return contrast * self.opacity > _FAINT
-
-    def leaves_gap(self, text: str) -> bool:
-        """Return whether text that cannot be read still parts the words on either side of it."""
-        return not self.gone and (self.font * self.scale > _UNREADABLE or text.isspace())
+_PAINTED = frozenset({"table", "tbody", "td", "tfoot", "th", "thead", "tr", "marquee", "x-body"})
+_UNSHOWN = "title noembed iframe datalist dialog rp audio video canvas meter progress desc defs metadata"
+_TAG_STYLES = {
+    **dict.fromkeys(_UNSHOWN.split(), "display:none"),
+    **dict.fromkeys(("details", "object", "noscript", "option", "textarea", "svg", "math"), "opacity:.2"),
+    **dict.fromkeys(("x-small", "sub", "sup"), "font-size:smaller"),
+}
 
 
-PLAIN = ComputedStyle()
-_GONE = ComputedStyle(gone=True)
-_shared_style = lru_cache(maxsize=2048)(ComputedStyle)  # so that equal styles are one object
+class Visibility(IntEnum):
+    SHOWN = 0
+    DOUBTFUL = 1
+    HIDDEN = 2
 
 
-def compute_style(own: Properties, parent: ComputedStyle) -> ComputedStyle:
-    own = {name: value for name, value in own.items() if value is not None}
-    font = own["font-size"].resolve(parent.font, parent.font) if "font-size" in own else parent.font
-    scale = parent.scale * (own.get("transform", 1) * own.get("scale", 1) * own.get("zoom", 1))
-    opacity = parent.opacity * own.get("opacity", 1) * own.get("filter", 1)
-    if parent.gone or own.get("display") == "none" or own.get("skipped") or opacity <= _FAINT or not scale:
-        return _GONE
-    if _is_clipped(own, font) or _is_off_page(own, font):
-        return _GONE
-    indented_away = parent.indented_away
-    if "text-indent" in own and _is_box(own):
-        indent = own["text-indent"]
-        pushed_out = indent.share >= 1 and own.get("overflow-x", False)
-        indented_away = pushed_out or not _BEFORE_PAGE < indent.resolve(font, _PAGE) < _BEYOND_PAGE
-    colour = own.get("color", parent.colour)
-    return _shared_style(
-        visible=own.get("visible", parent.visible),
-        indented_away=indented_away,
-        font=font,
-        scale=scale,
-        opacity=opacity,
-        colour=colour,
-        fill=own.get("fill", parent.fill),
-        background=_background(own, colour, parent.background),
-        shadow=own.get("shadow", parent.shadow),
-        lettering=parent.lettering or own.get("lettering", False),
+class Look(NamedTuple):
+    """How an element may look. Where styles disagree, it has all their values."""
+
+    box: Visibility = Visibility.SHOWN  # nothing inside can undo this
+    fonts: frozenset[Any] = frozenset({USUAL_FONT})
+    inks: frozenset[Any] = frozenset({_BLACK})
+    papers: frozenset[Any] = frozenset({_WHITE})
+    text: Visibility = Visibility.SHOWN
+    leaves_gap: bool = False  # its text parts the words on either side, even if it cannot be read
+
+
+class Setting(NamedTuple):
+    """What an element passes on to those inside it."""
+
+    look: Look = Look()
+    link: LexborNode | None = None
+    names: int = 0  # as `StyleSheet.match` gives them
+
+
+class Settings:
+    """The setting of each element of a page, worked out when first asked for."""
+
+    def __init__(self, sheet: StyleSheet) -> None:
+        self._sheet = sheet or None
+        self._known: dict[int, Setting] = {}
+
+    def of(self, element: LexborNode | None) -> Setting:
+        path = []
+        setting = None
+        while element and not (setting := self._known.get(element.mem_id)) and element.is_element_node:
+            path.append(element)
+            element = element.parent
+        setting = setting or Setting()
+        for node in reversed(path):
+            setting = self._known[node.mem_id] = self._inside(node, setting)
+        return setting
+
+    def _inside(self, node: LexborNode, parent: Setting) -> Setting:
+        look, link, names = parent
+        tag, attributes = node.tag or "", node.attributes
+        if is_link := tag in ("x-a", "area") and "href" in attributes:
+            link = node
+        styles: list[Style] = []
+        if self._sheet:
+            before = _tag_before(node) if self._sheet.looks_beside else ""
+            styles, names = self._sheet.match([f"+{before}", *_names(tag, attributes)], names)
+        if css := _own_css(tag, attributes):
+            styles.append(read_style(css))
+        elif not styles and not is_link:
+            return parent if names == parent.names else Setting(look, link, names)
+        return Setting(_look(look, is_link, *styles), link, names)
+
+
+def _names(tag: str, attributes: dict[str, str | None]) -> list[str]:
+    names = [tag.removeprefix("x-"), tag, *[f"[{name}" for name in attributes]]
+    if classes := attributes.get("class"):
+        names += [f".{name}" for name in classes.lower().split()]
+    if identifier := attributes.get("id"):
+        names.append(f"#{identifier.lower()}")
+    return names
+
+
+def _tag_before(element: LexborNode) -> str:
+    before = element.prev
+    while before and not before.is_element_node:
+        before = before.prev
+    return (before.tag or "").removeprefix("x-") if before else ""
+
+
+def _own_css(tag: str, attributes: dict[str, str | None]) -> str:
+    """Return the element's style, after what its tag and other attributes stand for."""
+    css = attributes.get("style") or ""
+    if "hidden" in attributes or "popover" in attributes:
+        return "display:none"
+    if tag in _PAINTED:
+        if colour := attributes.get("bgcolor"):
+            css = f"background:{colour};{css}"
+        if attributes.get("background"):
+            css = f"background:url();{css}"
+        if colour := attributes.get("text"):
+            css = f"color:{colour};{css}"
+    elif tag == "x-font":
+        if colour := attributes.get("color"):
+            css = f"color:{colour};{css}"
+        if attributes.get("size"):
+            css = f"font-size:medium;{css}"
+    elif tag in _TAG_STYLES:
+        css = f"{_TAG_STYLES[tag]};{css}"
+    return css
+
+
+@lru_cache(maxsize=4096)  # mail repeats a few kinds of element many times
+def _look(parent: Look, is_link: bool, *styles: Style) -> Look:
+    said: dict[str, set[Any]] = defaultdict(set)
+    for style in styles:
+        for kind, value in style if len(style) < 50 else [("doubtful", True)]:
+            said[kind].add(value)
+    clipped = said["box"] if said["clips"] else ()
+    if parent.box == Visibility.HIDDEN or said["hidden"] or HIDES in clipped:
+        return Look(Visibility.HIDDEN, text=Visibility.HIDDEN)
+    box = Visibility.DOUBTFUL if said["doubtful"] or clipped else parent.box
+    sizes, possible = (
+        {_font(size, outer) for size in said[kind] for outer in parent.fonts} for kind in ("font", "font?")
     )
+    fonts = _values(sizes, possible, parent.fonts)
+    inks = _values(said["ink"], said["ink?"], frozenset({_BLUE}) if is_link else parent.inks)
+    papers = _values(said["paper"], said["paper?"], parent.papers)
+    by_size = _agreed({_graded(size, UNREADABLE, _SMALL_FONT) for size in fonts})
+    by_colour = _agreed({_graded(_contrast(ink, paper), _LOST, _FAINT) for ink in inks for paper in papers})
+    return Look(box, fonts, inks, papers, max(box, by_size, by_colour), by_colour > max(box, by_size))
 
 
-def _background(own: Properties, colour: Colour | str, under: Colour | None) -> Colour | None:
-    paint = own.get("background-color")
-    if paint == "currentcolor":
-        paint = colour
-    if own.get("background-image") or paint == UNKNOWN:
-        return None
-    if not isinstance(paint, Colour):
-        return under
-    return paint if paint.alpha == 1 else under and paint.over(under)
+def _values(certain: set[Any], possible: set[Any], inherited: frozenset[Any]) -> frozenset[Any]:
+    values = frozenset(certain | possible)
+    if not certain or INHERITED in values:
+        values = (values | inherited) - {INHERITED}
+    return values if len(values) <= _MOST_VALUES else frozenset({UNKNOWN})
 
 
-def _is_box(own: Properties) -> bool:
-    """Return whether the element has a width and height of its own, which running text has not."""
-    inline = own.get("display", "inline") in ("inline", "contents")
-    return not inline or own.get("position") == "out" or own.get("floats", False)
+def _font(size: Any, inherited: Any) -> Any:
+    if isinstance(size, str):
+        return size
+    pixels, multiple = size
+    if not multiple:
+        return pixels
+    return UNKNOWN if inherited == UNKNOWN else multiple * inherited
 
 
-def _is_clipped(own: Properties, font: float) -> bool:
-    if own.get("clip-path") or (own.get("clip") and own.get("position") == "out"):
-        return True
-    # A table grows to fit what it holds.
-    if not (own.get("overflow-x") or own.get("overflow-y")) or not _is_box(own) or _is_table(own):
-        return False
-
-    def size(name: str, default: float) -> float:
-        return own[name].resolve(font, _PAGE) if name in own else default
-
-    width, height = (
-        max(size(f"min-{extent}", 0), min(size(extent, _PAGE), size(f"max-{extent}", _PAGE)))
-        for extent in ("width", "height")
-    )
-    return min(width, height + size("padding-bottom", 0)) <= _UNREADABLE
+def _contrast(ink: Any, paper: Any) -> Any:
+    if UNKNOWN in (ink, paper):
+        return UNKNOWN
+    return ink[3] * max(abs(ink[channel] - paper[channel]) for channel in range(3))
 
 
-def _is_table(own: Properties) -> bool:
-    return "table" in own.get("display", "")
+def _graded(value: Any, hidden: float, doubtful: float) -> Visibility:
+    if value == UNKNOWN:
+        return Visibility.DOUBTFUL
+    return Visibility((value <= hidden) + (value <= doubtful))
 
 
-def _is_off_page(own: Properties, font: float) -> bool:
-    offsets: dict[str, float] = {name: own[name].resolve(font, _PAGE) for name in _OFFSETS if name in own}
-    if not any(offsets.values()):
-        return False
-    distance = defaultdict(float, offsets)
-    x, y = distance["margin-left"] + distance["shift-x"], distance["margin-top"] + distance["shift-y"]
-    if "position" in own:
-        x += distance["left"] or -distance["right"]
-        y += distance["top"] or -distance["bottom"]
-    # A margin above text only makes the page longer.
-    return min(x, y) <= _BEFORE_PAGE or max(x, y - distance["margin-top"]) >= _BEYOND_PAGE
+def _agreed(guesses: set[Visibility]) -> Visibility:
+    return guesses.pop() if len(guesses) == 1 else Visibility.DOUBTFUL
