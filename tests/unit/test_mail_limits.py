@@ -94,9 +94,8 @@ def test_a_word_hashes_the_same_wherever_it_stands(before, after):
     assert wanted in document(f"Subject: x\n\n{before} marker {after}".encode()).words.hashes
 
 
-def test_nothing_past_the_read_limit_counts():
-    raw = b"Subject: big\n\n" + flood("word ")
-    assert read_message(raw + b"more") == read_message(raw[: limits.READ_LIMIT])
+def test_text_is_read_up_to_its_limit():
+    raw = b"Subject: big\n\n" + flood("word ") * 10
     assert len(document(raw).text) == limits.TEXT_LENGTH
 
 
@@ -155,6 +154,9 @@ COSTLY = {
         b"".join(b"<p class='a%d " % n + numbered("cN ", 300) + b"'>x" for n in range(500)),
     ),
     "nested rules": styled(b"p," * 40_000 + b"p{" + flood("top:9in;@a{top:9in}"), b"<p>x"),
+    "megabytes of sheets": styled(numbered("p[aN]{top:N}\n", limits.TEXT_SIZE), b"<p>x"),
+    "megabytes of tags": HTML + numbered("<p style=margin:N>x&lt;\n", limits.TEXT_SIZE),
+    "megabytes of fields": in_parts(b"a:\n" * 3400),
     "descendants": styled(b"i div div div div div{color:red}" * 400, flood("<div>x")),
     "siblings": styled(numbered("p:nth-last-child(N) ~ p{color:red}", 15_000), flood("<p>x")),
     "inner selectors": styled(b":is(i div div div), :nth-child(1 of i div div){top:0}", flood("<div>")),

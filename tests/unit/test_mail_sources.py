@@ -61,7 +61,7 @@ def test_an_mbox_gives_its_messages_as_they_were(tmp_path, saved):
     assert [identify(RawMessage(mail.raw)) for mail in found] == [
         identify(RawMessage(raw)) for raw in originals
     ]
-    assert len(found[1].raw) == READ_LIMIT
+    assert READ_LIMIT < len(found[1].raw) < len(originals[1])
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import pytest
 
 from hamkeep.terms import Verdict
+from tests.support.attachments import attached_pdf, multipart, pdf, showing, text
 from tests.support.mail import ham, spam
 from tests.support.teaching import Lessons, document
 
@@ -36,6 +37,15 @@ def test_a_pitch_is_caught_and_explained_whatever_the_style(model, trick):
     clues = {clue.text for opinion in decision.score.opinions for clue in opinion.clues}
     assert clues & set(PITCH.split())
     assert not clues & set(GOOD.split())
+
+
+def test_a_pitch_in_a_pdf_counts_and_a_harmless_pdf_does_not_help_one(model):
+    def log_odds(body, page):
+        header = b"Subject: hello\n"
+        return model.log_odds(document(header + multipart(text(body), attached_pdf(pdf(showing(page))))))
+
+    assert log_odds("See the file.", PITCH) > 3 > -3 > log_odds(GOOD[:99], GOOD)
+    assert log_odds(PITCH, GOOD) == log_odds(PITCH, "")
 
 
 def test_good_mail_with_a_hidden_copy_for_phones_stays_good(model):

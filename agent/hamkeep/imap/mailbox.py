@@ -9,6 +9,7 @@ from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Contents, fetch_contents, fetch_flags, still_there
 from hamkeep.imap.listing import Listing, is_the_inbox, read_listing
 from hamkeep.imap.replies import copied_uids, found_uids
+from hamkeep.imap.sections import Range, Section, fetch_ranges, fetch_structures
 from hamkeep.imap.statuses import Status, Statuses, status_from_inside, take_statuses
 from hamkeep.imap.visits import Numbering, Place, Visit, Visitor, first_refusal, gathered
 
@@ -95,6 +96,12 @@ class Mailbox:
 
     def read(self, places: Sequence[Place], limit: int) -> Contents:
         return fetch_contents(self._visitor, places, limit, self._stocked)
+
+    def structures(self, places: Sequence[Place]) -> dict[Place, Section]:
+        return fetch_structures(self._visitor, places)
+
+    def ranges(self, wanted: Mapping[Place, Sequence[Range]]) -> dict[Place, dict[Range, bytes]]:
+        return fetch_ranges(self._visitor, wanted)
 
     def still_there(self, places: Sequence[Place]) -> list[Place]:
         """Of one folder. If the server will not say, all of them."""

@@ -17,7 +17,7 @@ _QUOTED = rb'"(?:[^"\\]|\\.)*"'
 _LIST = re.compile(rb"\(([^)]*)\) +(%s|\S+) +(?:(%s)(?: .*)?|(.*))" % (_QUOTED, _QUOTED), re.DOTALL)
 _STATUS = re.compile(rb"(.*?) *\(([^()]*)\) *", re.DOTALL)
 _COPYUID = re.compile(rb"(\d+) (\d+) (\d+)")
-_FLAG_LIST = re.compile(rb"(?<=FLAGS \()[^)]*", re.IGNORECASE)
+_FLAG_LIST = re.compile(rb"%s|(?<=FLAGS \()([^)]*)" % _QUOTED, re.IGNORECASE)  # not within a file's name
 
 
 def listed_folders(pieces: Iterable[Piece]) -> Iterator[tuple[list[bytes], bytes | None, bytes]]:
@@ -74,7 +74,9 @@ def _parts(pattern: re.Pattern[bytes], line: bytes) -> tuple[bytes, ...]:
 
 
 def _with_quoted_flags(text: bytes) -> bytes:
-    return _FLAG_LIST.sub(lambda flags: b" ".join(map(_quoted, flags[0].split())), text)
+    return _FLAG_LIST.sub(
+        lambda flags: b" ".join(map(_quoted, flags[1].split())) if flags[1] else flags[0], text
+    )
 
 
 def _quoted(text: bytes) -> bytes:

@@ -24,10 +24,14 @@ class Body(NamedTuple):
 
 def read_bodies(parts: Sequence[Part]) -> list[Body]:
     """Return each reading, the likeliest first. Where one has no text, the alternative parts stand in."""
-    readings = _read(part for part in parts if not part.fallback)
-    has_text = all(text for text, _ in readings)
-    fallback = "" if has_text else _read(part for part in parts if part.fallback)[0][0]
-    return [_body(text or fallback, html) for text, html in readings]
+    readings = _read(part for part in parts if not part.fallback and not part.is_pdf)
+    if not all(text for text, _ in readings):
+        fallback, _ = _read(part for part in parts if part.fallback)[0]
+        readings = [(text or fallback, html) for text, html in readings]
+    if pdf := next((part.text for part in parts if part.is_pdf and part.text), None):
+        # Also without it, or a harmless PDF would be filler for a short pitch.
+        readings = [*((f"{text}\n{pdf}".lstrip(), html) for text, html in readings), *readings]
+    return [_body(text, html) for text, html in readings]
 
 
 def _body(text: str, html: "Reading | None") -> Body:

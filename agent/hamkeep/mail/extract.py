@@ -1,8 +1,6 @@
 """The extract: all that hamkeep reads of a message, and the form in which a lesson is stored."""
 
-import re
 import zlib
-from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -15,14 +13,12 @@ from hamkeep.mail.limits import (
     FIELD_COUNT,
     FIELD_LENGTH,
     HEADER_LENGTH,
-    HTML_LENGTH,
     READ_LIMIT,
-    TEXT_LENGTH,
 )
-from hamkeep.mail.mime import Part, read_parts
+from hamkeep.mail.mime import Part
+from hamkeep.mail.parts import kept_parts
 from hamkeep.mail.provenance import Provenance, read_provenance
 from hamkeep.mail.raw_message import RawMessage
-from hamkeep.mail.scripts import squeeze
 
 __all__ = ["READ_LIMIT", "Arrival", "Extract", "extract_from", "read_message"]
 
@@ -37,9 +33,6 @@ _ESSENTIAL = frozenset({b"from", b"to", b"subject", b"content-type"})
 _LITERAL = frozenset({b"received", b"authentication-results", b"received-spf", b"dkim-signature"})
 # Most of the bulk of a present-day header: signatures and relays' opaque state.
 _BULKY, _BULKY_LENGTH = (b"x-", b"arc-"), 200
-_FALLBACK_LENGTH = 4_000
-# Only lines that are too long to be words, since a sender can write `;base64,` before any text.
-_EMBEDDED = re.compile(r";base64,(?:[A-Za-z0-9+/]{60,}+\s*+)++")
 
 
 class Arrival(NamedTuple):
@@ -118,8 +111,8 @@ def read_message(raw: bytes, arrival: Arrival | None = None) -> Extract:
     return extract_from(RawMessage(raw), arrival or Arrival())
 
 
-def extract_from(message: RawMessage, arrival: Arrival) -> Extract:
-    parts = tuple(_bounded(read_parts(message.fields, message.body)))
+def extract_from(message: RawMessage, arrival: Arrival, *, opens_pdf: bool = True) -> Extract:
+    parts = message.parts if opens_pdf else kept_parts(message.fields, message.body, opens_pdf=False)
     charset = next((part.charset for part in parts if part.charset), "")
     provenance = read_provenance(message, parts, arrival.authserv_ids)
     return Extract(tuple(_headers(message.fields, charset)), parts, arrival, provenance)
@@ -141,29 +134,3 @@ def _headers(fields: Fields, charset: str) -> list[tuple[str, str]]:
         headers.append((name[:80].decode(), value))
         room -= len(name) + len(value)
     return headers
-
-
-def _bounded(parts: list[Part]) -> Iterator[Part]:
-    """What is shown has its own allowance, so that an alternative that nobody sees cannot use it up."""
-    pages = {fallback: _pages(parts, fallback) for fallback in (False, True)}
-    room = {False: TEXT_LENGTH, True: _FALLBACK_LENGTH}
-    for part in parts:
-        text = next(pages[part.fallback], "") if part.is_html else part.text
-        if part.fallback or not part.is_html:
-            if len(text) > room[part.fallback]:
-                text = squeeze(text)[: room[part.fallback]]
-            room[part.fallback] -= len(text)
-        yield part if text is part.text else part._replace(text=text)
-
-
-def _pages(parts: list[Part], fallback: bool) -> Iterator[str]:
-    """Yield each part's HTML without embedded images, or one flat page for them all if that is too long."""
-    pages = [
-        _EMBEDDED.sub(";base64,", part.text) for part in parts if part.is_html and part.fallback == fallback
-    ]
-    if sum(map(len, pages)) <= (_FALLBACK_LENGTH if fallback else HTML_LENGTH):
-        yield from pages
-    else:
-        from hamkeep.mail.html.flattening import flatten  # the parsers are slow to load
-
-        yield "<html>" + flatten("\n".join(pages))  # marked, for a part whose type says otherwise

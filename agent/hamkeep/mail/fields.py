@@ -20,9 +20,9 @@ ENCODED_WORD = re.compile(rb"=\?([\w.:-]++)(?:\*[\w-]*+)?\?([bBqQ])\?([^?]*+)\?=
 _BETWEEN_ENCODED_WORDS = re.compile(rb"\?=\s++=\?")
 
 
-def normalise(raw: bytes) -> bytes:
-    """The part that is read, with LF line ends and without a byte order mark or an mbox `From ` line."""
-    raw = raw[:READ_LIMIT]
+def normalise(raw: bytes, limit: int | None = READ_LIMIT) -> bytes:
+    """The first bytes, with LF line ends and without a byte order mark or an mbox `From ` line."""
+    raw = raw[:limit]
     if b"\r" in raw:
         raw = _CRLF.sub(b"\n", raw) if b"\n" in raw else raw.replace(b"\r", b"\n")
     preamble = _PREAMBLE.match(raw)

@@ -3,9 +3,14 @@
 import re
 from collections import defaultdict
 from functools import cached_property
+from io import BytesIO
 
+from hamkeep.mail.abridging import read_abridged
 from hamkeep.mail.addresses import Authors, read_authors, read_recipients
 from hamkeep.mail.fields import normalise, split_fields
+from hamkeep.mail.limits import READ_LIMIT, TEXT_SIZE
+from hamkeep.mail.mime import Part
+from hamkeep.mail.parts import kept_parts
 
 _MESSAGE_ID = re.compile(rb"<([^<>\s]{1,500})>")
 
@@ -14,10 +19,23 @@ class RawMessage:
     """Any bytes will do, a cut-off message included. Field names are in lower case."""
 
     def __init__(self, raw: bytes) -> None:
-        self.fields, self.body = split_fields(normalise(raw))
+        self.fields, self.body = split_fields(normalise(raw))  # of the first READ_LIMIT bytes
+        self.is_cut = len(raw) == READ_LIMIT  # as a server gives a long message
+        self._long = raw if len(raw) > READ_LIMIT else None
         self._by_name: dict[bytes, list[bytes]] = defaultdict(list)
         for name, value in self.fields:
             self._by_name[name].append(value)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        if self._long:
+            raw = self._long if len(self._long) <= TEXT_SIZE else read_abridged(BytesIO(self._long))
+            return kept_parts(*split_fields(normalise(raw, limit=None)))
+        return kept_parts(self.fields, self.body)
+
+    def complete(self, parts: tuple[Part, ...]) -> None:
+        """Give a message that was cut off the parts of the whole."""
+        self.parts, self.is_cut = parts, False
 
     def values(self, *names: bytes) -> list[bytes]:
         """Return the undecoded values of the fields with these names, name by name."""

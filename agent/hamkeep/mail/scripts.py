@@ -14,6 +14,7 @@ _INVISIBLE = (
 )
 _INVISIBLES = re.compile(f"[{_INVISIBLE}]+")
 _PADDING = re.compile(f"[{_INVISIBLE}][\\s{_INVISIBLE}]{{8,}}+")
+_SPACES = re.compile(r"\s\s++")
 # A soft hyphen has an honest place inside a Latin word.
 _SPLIT_WORD = re.compile(f"(?<=[A-Za-z])(?!\xad[A-Za-z])[{_INVISIBLE}]++[A-Za-z]")
 _STYLED = re.compile("[\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f149]")
@@ -60,8 +61,8 @@ def fold(text: str) -> Folded:
 def squeeze(text: str) -> str:
     """Return the text without its runs of white space and of invisible characters."""
     if not text.isascii():
-        text = _PADDING.sub(lambda run: run[0][0] + " " * (len(f".{run[0]}.".split()) > 1), text)
-    return " ".join(f".{text}.".split())[1:-1]  # the dots keep a space at either end
+        text = _PADDING.sub(lambda run: run[0][0] + " " * any(map(str.isspace, run[0])), text)
+    return _SPACES.sub(" ", text)
 
 
 def space_out(text: str) -> str:

@@ -4,11 +4,13 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.errors import UsageError
+from hamkeep.mail.abridging import abridge, lines_of, read_abridged
 from hamkeep.mail.file_types import why_not_mail
 from hamkeep.mail.limits import READ_LIMIT
 
@@ -29,7 +31,7 @@ _BOOKKEEPING = re.compile(
 
 class Mail(NamedTuple):
     source: str  # the path, with `:N` after it for the Nth message of an mbox that holds several
-    raw: bytes  # the first READ_LIMIT bytes
+    raw: bytes  # abridged, if it is long
 
 
 def require_path(path: Path | str) -> None:
@@ -74,7 +76,7 @@ def read_index(path: Path) -> Iterator[tuple[Label, Mail]]:
     """A TREC-style index of `ham PATH` and `spam PATH` lines, or the folder that holds one."""
     for label, file in index_entries(path):
         with file.open("rb") as stream:
-            yield label, Mail(str(file), stream.read(READ_LIMIT))
+            yield label, Mail(str(file), read_abridged(stream))
 
 
 def index_entries(path: Path) -> list[tuple[Label, Path]]:
@@ -122,33 +124,34 @@ def _read_stream(source: str, stream: BinaryIO) -> Iterator[Mail]:
     while first.removeprefix(_BYTE_ORDER_MARK).isspace():
         first = stream.readline(READ_LIMIT)
     if not first.removeprefix(_BYTE_ORDER_MARK).startswith(b"From "):
-        yield Mail(source, first + stream.read(READ_LIMIT - len(first)))
+        yield Mail(source, read_abridged(stream, first))
         return
     for number, (raw, last) in enumerate(_split_mbox(first, stream), 1):
         yield Mail(source if last and number == 1 else f"{source}:{number}", raw)
 
 
-def _lines(stream: BinaryIO) -> Iterator[bytes]:
-    """Of a line that is longer than any message that we read, only the start."""
-    while line := stream.readline(READ_LIMIT):
-        yield line
-        while len(line) == READ_LIMIT and not line.endswith(b"\n"):
-            line = stream.readline(READ_LIMIT)
-
-
 def _split_mbox(first: bytes, stream: BinaryIO) -> Iterator[tuple[bytes, bool]]:
     """Each message, and whether it is the last. One begins at a separator line with a field after it."""
-    message = bytearray(first)
-    separator = b""
-    for line in _lines(stream):
-        if separator:
-            if _FIELD_START.match(line):
-                yield bytes(message[:READ_LIMIT]), False
-                message.clear()
-            message += separator[: max(READ_LIMIT - len(message), 0)]
-            separator = b""
-        if line.startswith(b"From ") and _SEPARATOR.match(line):
-            separator = line
-        elif len(message) < READ_LIMIT:
-            message += line[1:] if line.startswith(b">") and _ESCAPED_FROM.match(line) else line
-    yield bytes(message + separator)[:READ_LIMIT], True
+    lines = lines_of(stream)
+    opening = [first]  # the lines of the next message that have been read
+
+    def next_message() -> Iterator[bytes]:
+        start, *rest = opening
+        opening.clear()
+        yield start
+        separator = b""
+        for line in chain(rest, lines):
+            if separator:
+                if _FIELD_START.match(line):
+                    opening.extend([separator, line])
+                    return
+                yield separator
+                separator = b""
+            if line.startswith(b"From ") and _SEPARATOR.match(line):
+                separator = line
+            else:
+                yield line[1:] if line.startswith(b">") and _ESCAPED_FROM.match(line) else line
+        yield separator
+
+    while opening:
+        yield abridge(next_message()), not opening

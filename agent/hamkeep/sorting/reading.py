@@ -7,6 +7,7 @@ from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched, Unreadable
 from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.mail.raw_message import RawMessage
+from hamkeep.sorting.long_messages import complete
 from hamkeep.sorting.snapshot import Download, Snapshot
 from hamkeep.sorting.tools import Tools
 from hamkeep.store.records import Copy, Entry, Event, Flags, Folder
@@ -36,7 +37,9 @@ def read(
     """Return the copies that have not gone. With `to_move`, their flags are those of this moment."""
     wanted = {snapshot.place_of(copy): copy for copy in copies}
     held = {place: snapshot.contents[place] for place in wanted if place in snapshot.contents}
+    complete(tools.mailbox, {place: content.message for place, content in held.items()})
     results: dict[Copy, Download | Failure | Refused] = {}
+    fetched = {}
     if to_move and tools.clock() > snapshot.facts.now + _FLAGS_KEEP_SECONDS:
         for place, flags in tools.mailbox.flags(held).items():
             results[wanted[place]] = (
@@ -50,9 +53,11 @@ def read(
                 tools, snapshot.facts.folders[place.folder.name], place.uid
             )
         elif isinstance(content, Fetched):
-            results[wanted[place]] = Download(RawMessage(content.raw), content.flags)
+            fetched[place] = RawMessage(content.raw)
+            results[wanted[place]] = Download(fetched[place], content.flags)
         else:
             results[wanted[place]] = content
+    complete(tools.mailbox, fetched)
     return results
 
 

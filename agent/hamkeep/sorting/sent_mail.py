@@ -7,7 +7,7 @@ from hamkeep.store.contacts import Contact, Contacts, of_message
 
 
 def remember_sent(contacts: Contacts, message: RawMessage, at: float) -> None:
-    extract = extract_from(message, Arrival())
+    extract = extract_from(message, Arrival(), opens_pdf=False)
     if not (people := people_written_to(message, extract)):
         return
     contacts.remember(Contact.RECIPIENT, people, at)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from hamkeep.mail.limits import HTML_TAGS, NESTING_STEPS, TAG_LENGTH
+from hamkeep.mail.limits import HTML_TAGS, NESTING_STEPS, READ_LIMIT, TAG_LENGTH
 
 # The HTML standard has a parser copy or merge these elements, and a few kilobytes of them can take gigabytes.
 # Frames are here because mail clients show what stands in for them. All become plain elements named `x-...`.
@@ -41,9 +41,10 @@ def parse(html: str) -> ParsedHtml:
     """Parse as much as the limits allow. Tags are first rewritten as `_tag_opening` says."""
     if (unclosed := html.find("<!--", max(html.rfind("-->") - 3, 0))) >= 0 and "-->" not in html[unclosed:]:
         html = html[:unclosed] + html[unclosed:].replace("<!--", "<! ")  # clients end it at its first `>`
-    tag_count, parsed = html.count("<"), html
+    parsed = html[:READ_LIMIT]
+    tag_count = parsed.count("<")
     if tag_count > HTML_TAGS:
-        parsed = "<".join(html.split("<", HTML_TAGS + 1)[:-1])
+        parsed = "<".join(parsed.split("<", HTML_TAGS + 1)[:-1])
     parsed = _within_nesting_limit(parsed, tag_count)
     pieces = _TAG_OPENING.split(_TAG_BREAKER.join(_STRETCH.findall(parsed)))
     names = pieces[1::2]

@@ -24,7 +24,7 @@ _MISTYPED = re.compile(r"#(?:\w{5}|\w{7})")
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 8, "vh": 8}
 _EMS = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
 _SIZE_NAME = re.compile(r"(?:x+-)?(?:small|large)|medium|initial")
-_NO_EFFECT = re.compile(r"none|normal|auto|initial|inherit|unset|static|relative|visible|0|1|100%")
+_NO_EFFECT = re.compile(r"none|normal|auto|initial|inherit|unset|static|relative|visible|0|1|100%|scale\(1\)")
 _OFF = re.compile(r"display:none|(?:content-)?visibility:(?:hidden|collapse)")
 # Each of these has a dozen ways to hide text, so any use of it casts doubt.
 _EFFECT = re.compile(
