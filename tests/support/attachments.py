@@ -1,10 +1,11 @@
 """Messages with pictures and PDFs."""
 
 import base64
+import itertools
 import random
 import zlib
 
-from tests.support.mail import doubtful
+_numbers = itertools.count()
 
 
 def multipart(*parts, subtype="mixed"):
@@ -18,8 +19,7 @@ def multipart(*parts, subtype="mixed"):
 
 def message(content):
     """A header that says nothing either way, before a MIME entity."""
-    header = doubtful(subject="hello").partition(b"\r\n\r\n")[0]
-    return header.replace(b"\r", b"") + b"\nMIME-Version: 1.0\n" + content
+    return b"Message-ID: <%d@a.example>\nSubject: hello\nMIME-Version: 1.0\n" % next(_numbers) + content
 
 
 def text(words, subtype="plain"):
