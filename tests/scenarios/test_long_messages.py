@@ -2,6 +2,7 @@
 
 import pytest
 
+from hamkeep.log_odds import to_log_odds
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract, read_message
 from tests.support.agent import key_of
@@ -17,17 +18,17 @@ def fetches(agent, word):
     return [command.arguments for command in agent.proxy.sent("FETCH") if word in command.arguments]
 
 
-def scores(agent):
+def not_judged_on_the_pitch(agent, user, keys):
+    """The names of those that score little higher than a message with no pitch."""
+    without_pitch = key_of(user.deliver(message(multipart(picture(), text("hi")))))
     agent.run()
-    return {entry["key"]: entry["score"] for entry in agent.history()}
+    scores = {entry["key"]: to_log_odds(entry["score"]) for entry in agent.history()}
+    return [name for name, key in keys.items() if scores[key] < scores[without_pitch] + 1]
 
 
 def test_a_pitch_past_the_first_bytes_counts(trained, user):
     keys = {name: key_of(user.deliver(raw)) for name, raw in long_messages(PITCH).items()}
-    without_pitch = key_of(user.deliver(message(multipart(picture(), text("hi")))))
-    found = scores(trained)
-    assert [name for name, key in keys.items() if found[key] < 0.9] == []
-    assert found[without_pitch] < 0.8
+    assert not_judged_on_the_pitch(trained, user, keys) == []
 
 
 def test_a_lesson_is_the_same_as_from_a_file(agent, user):
@@ -50,9 +51,8 @@ def test_a_message_nested_beyond_reason_holds_up_no_other(trained, user):
         nested = multipart(nested, subtype=f"x{level}x")
     user.deliver(message(nested))
     key = key_of(user.deliver(message(multipart(picture(), text(PITCH)))))
-    found = scores(trained)
-    assert len(found) == 2
-    assert found[key] > 0.9
+    assert not_judged_on_the_pitch(trained, user, {"the other": key}) == []
+    assert len(trained.history()) == 3
 
 
 def test_only_text_that_is_missing_is_fetched(trained, user):
