@@ -90,6 +90,7 @@ DISGUISES = {
     "after a mark of base64": "<p>;base64, %s" + " and" * 40,
     "generated": "<style>p::before{content:'%s'}</style><p>",
     "a title": "<p><title style='display:block'>%s</title>",
+    "a script": "<style>.a{display:block}</style><p><script class=a>%s</script>",
     "past the limit of tags": "<i></i>" * (HTML_TAGS // 2 + 9) + "<p>%s",
     "past the limit of nesting": "<div>" * 9_000 + "%s",
     "after invisible characters": "\u200c " * 40_000 + "%s",
@@ -144,6 +145,10 @@ def test_a_few_hidden_letters_matter_if_they_split_words():
     assert page("".join(f"pi<i hidden>x</i>ll{n} " for n in range(9)) + "word " * 100).text.startswith(
         "pill0 "
     )
+
+
+def test_what_follows_an_unclosed_comment_is_read_both_ways():
+    assert texts("pitch <!-- never closed> X") == ["pitch", "pitch X"]
 
 
 def test_white_letters_part_words_and_absent_ones_do_not():

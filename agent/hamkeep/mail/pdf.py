@@ -23,7 +23,13 @@ def first_page_text(pdf: bytes) -> str:
         return ""
     command = [sys.executable, "-P", "-m", __name__]  # -P keeps the working folder's modules out
     try:
-        done = subprocess.run(command, input=pdf, capture_output=True, timeout=_PATIENCE * PDF_SECONDS)
+        done = subprocess.run(
+            command,
+            input=pdf,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            timeout=_PATIENCE * PDF_SECONDS,
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         logger.warning("A PDF was not read (%s), so its message is judged on the rest", type(error).__name__)
         return ""

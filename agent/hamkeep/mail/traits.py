@@ -146,7 +146,7 @@ def _page(reading: "Reading") -> Iterator[str]:
         yield f"html:<{tag}>"
     if page.hidden_length:
         yield f"html:hidden-text~{_about(page.hidden_length)}"
-        if page.hidden_length > page.other_length:
+        if page.is_mostly_hidden:
             yield "html:mostly-hidden"
     if page.has_pixel:
         yield "html:tracking-pixel"

@@ -7,6 +7,7 @@ from itertools import groupby
 from hamkeep.mail.html.rendering import render
 from hamkeep.mail.html.visibility import Visibility
 from hamkeep.mail.limits import LINK_COUNT, TEXT_LENGTH
+from hamkeep.mail.scripts import squeeze
 
 _ADDRESS_LENGTH = 300
 # By visibility, and by whether the text leaves a gap.
@@ -25,7 +26,7 @@ def flatten(html: str) -> str:
     links = Counter[Visibility]()
     room = TEXT_LENGTH
     for (look, target), runs in groupby(page.runs, key=lambda run: run[:2]):
-        text = "".join([run.text for run in runs])
+        text = squeeze("".join([run.text for run in runs]))
         if not look.text:
             text = " " if text.isspace() else text[: max(room, 0)]
             room -= len(text.strip())

@@ -40,7 +40,8 @@ class ParsedHtml(NamedTuple):
 def parse(html: str) -> ParsedHtml:
     """Parse as much as the limits allow. Tags are first rewritten as `_tag_opening` says."""
     if (unclosed := html.find("<!--", max(html.rfind("-->") - 3, 0))) >= 0 and "-->" not in html[unclosed:]:
-        html = html[:unclosed] + html[unclosed:].replace("<!--", "<! ")  # clients end it at its first `>`
+        # Only some clients end such a comment at its first `>`, so `details` makes the rest doubtful.
+        html = f"{html[:unclosed]}<details>{html[unclosed:].replace('<!--', '<! ')}"
     parsed = html[:READ_LIMIT]
     tag_count = parsed.count("<")
     if tag_count > HTML_TAGS:

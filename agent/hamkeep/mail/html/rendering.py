@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from itertools import filterfalse
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -14,6 +16,7 @@ from hamkeep.mail.limits import HIDDEN_LENGTH, LINK_COUNT
 from hamkeep.mail.scripts import squeeze
 
 _ACTIVE = frozenset({"form", "input", "iframe", "script", "object", "embed", "base", "svg"})
+_SOURCE = frozenset({"title", "style", "script"})  # a client shows their text only if a style says so
 _TINY = ("0", "1")
 _GENERATED_TEXT = re.compile(r"""content\s*+:\s*+(?:"([^"\n]++)|'([^'\n]++))""")
 _ORNAMENT = re.compile(r"(?:\\[\da-fA-F]++|\W)*+")  # a bullet or an icon
@@ -31,8 +34,8 @@ class Run(NamedTuple):
 
 class Page(NamedTuple):
     runs: list[Run]
-    hidden_length: int  # characters, before any were cut
-    other_length: int  # of the text that is shown or doubtful
+    hidden_length: int  # characters other than spaces, before any were cut
+    is_mostly_hidden: bool
     images: list[str]
     has_pixel: bool  # an image too small to see, which reports that the message was opened
     active: list[str]  # elements that belong in a web page rather than in mail
@@ -41,16 +44,17 @@ class Page(NamedTuple):
 def render(html: str) -> Page:
     document = parse(html)
     runs = _runs(document)
-    lengths = [0] * len(Visibility)
-    for look, _, text in runs:
-        lengths[look.text] += len(text.strip())
+    hidden = _length(run for run in runs if run.look.text == Visibility.HIDDEN)
+    is_mostly_hidden = hidden > 0 and hidden > _length(
+        run for run in runs if run.look.text != Visibility.HIDDEN
+    )
     for visibility in (Visibility.DOUBTFUL, Visibility.HIDDEN):
         runs = _within_room(runs, visibility)
     images = [image.attributes for image in document.tree.tags("img")[:LINK_COUNT]]
     return Page(
         runs,
-        hidden_length=lengths[Visibility.HIDDEN],
-        other_length=sum(lengths[: Visibility.HIDDEN]),
+        hidden_length=hidden,
+        is_mostly_hidden=is_mostly_hidden,
         images=[image.get("src") or "" for image in images],
         has_pixel=any(image.get("width") in _TINY and image.get("height") in _TINY for image in images),
         active=list(dict.fromkeys(filter(_ACTIVE.__contains__, map(str.lower, document.tag_names)))),
@@ -77,7 +81,7 @@ def _runs(document: ParsedHtml) -> list[Run]:
             text, look = "", Look(text=Visibility.HIDDEN if is_blank else look.box)
         elif after_space and text.isspace():
             continue  # most nodes only lay out the source
-        elif (parent := node.parent) and parent.tag not in ("style", "script"):
+        elif (parent := node.parent) and (parent.tag not in _SOURCE or settings.is_displayed(parent)):
             look, link, _ = settings.of(parent)
             after_space = not look.text and text[-1:].isspace()
         else:
@@ -86,15 +90,23 @@ def _runs(document: ParsedHtml) -> list[Run]:
         if link is not runs[-1][1] or look != runs[-1][0]:
             runs.append((look, link, pieces := []))
         pieces.append(text)
-    generated = map("".join, _GENERATED_TEXT.findall("\n".join(sheets)))
-    if more := " ".join(
-        [*(text for text in generated if not _ORNAMENT.fullmatch(text)), document.rest]
-    ).strip():
-        runs.append((_DOUBTFUL, None, [f" {more} "]))
-    return [
-        Run(look, (link.attrs["href"] or "").strip() if link else None, squeeze("".join(pieces)))
+    found = [
+        Run(look, (link.attrs["href"] or "").strip() if link else None, squeeze(text) if look.text else text)
         for look, link, pieces in runs
+        for text in ["".join(pieces)]
     ]
+    more = f"{_generated_text(sheets)} {document.rest}"
+    return found if more.isspace() else [*found, Run(_DOUBTFUL, None, squeeze(f" {more} "))]
+
+
+def _generated_text(sheets: list[str]) -> str:
+    """Return the text that rules such as `p::before` add to the page."""
+    strings = map("".join, _GENERATED_TEXT.findall("\n".join(sheets)))
+    return " ".join(filterfalse(_ORNAMENT.fullmatch, strings))
+
+
+def _length(runs: Iterable[Run]) -> int:
+    return sum(map(len, "".join([run.text for run in runs]).split()))
 
 
 def _within_room(runs: list[Run], visibility: Visibility) -> list[Run]:
@@ -108,8 +120,11 @@ def _within_room(runs: list[Run], visibility: Visibility) -> list[Run]:
     by_look = defaultdict(list)
     for run in own:
         by_look[run.look].append(run.text)
+    gap = Run(_SHOWN, None, " ")
     kept = [
-        Run(_SHOWN, None, " " * run.look.leaves_gap) if run.look.text == visibility else run for run in runs
+        gap if run.look.text == visibility else run
+        for run in runs
+        if run.look.text != visibility or run.look.leaves_gap
     ]
     look, room = Look(text=visibility), HIDDEN_LENGTH
     texts = sorted([squeeze(" ".join(texts)) for texts in by_look.values()], key=len)

@@ -25,7 +25,6 @@ class StyleSheet:
     """A selector matches if the element has its last name, and the others are on it or around it."""
 
     def __init__(self, sheets: Iterable[str]) -> None:
-        self.looks_beside = False  # whether `+tag`, for the element before, is among the names
         self._bits: dict[str, int] = {}  # a set of names is the sum of their bits
         self._rules: dict[str, dict[int, set[Style]]] = defaultdict(dict)
         for selector, style in dict.fromkeys(chain.from_iterable(map(_rules, sheets))):
@@ -34,17 +33,38 @@ class StyleSheet:
             name: [(around, frozenset().union(*styles)) for around, styles in rules.items()]
             for name, rules in self._rules.items()
         }
+        names = {*self._bits, *self._merged}
+        self.looks_beside = any(name.startswith("+") for name in names)
+        self.attributes = frozenset([name[1:] for name in names if name.startswith("[")])
 
     def __bool__(self) -> bool:
         return bool(self._merged)
 
-    def match(self, names: Iterable[str], around: int) -> tuple[list[Style], int]:
-        """Return the styles of an element with these names, and what is then around its children."""
+    def match(
+        self,
+        around: int,
+        tag: str,
+        classes: str | None,
+        identifier: str | None,
+        attributes: frozenset[str],
+        before: str,
+    ) -> tuple[tuple[Style, ...], int]:
+        """Return an element's styles, and the names around its children. `before` is its neighbour's tag."""
+        names = {
+            "",
+            tag,
+            tag.removeprefix("x-"),
+            f"+{before.removeprefix('x-')}",
+            f"#{identifier or ''}".lower(),
+        }
+        names.update(
+            [f"[{name}" for name in attributes], [f".{name}" for name in (classes or "").lower().split()]
+        )
         rules: list[tuple[int, Style]] = []
-        for name in {"", *names}:
+        for name in names:
             around |= self._bits.get(name, 0)
             rules += self._merged.get(name, ())
-        return [style for needed, style in rules if needed & around == needed], around
+        return tuple([style for needed, style in rules if needed & around == needed]), around
 
     def _add(self, selector: str, style: Style) -> None:
         around: list[str] = []
@@ -53,7 +73,6 @@ class StyleSheet:
             if name[0].isspace() or name[0] in ">+~":
                 beside = [f"+{tag}" for tag in own if tag.isalnum()] if "+" in name else []
                 around, own = (around if "+" in name or "~" in name else around + own)[:8], beside
-                self.looks_beside |= bool(beside)
             elif name[0] != ":":
                 own.append(unescaped(name))
         rules = self._rules[min(own, default="")]  # an id or a class sorts before a tag

@@ -3,20 +3,25 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
-#: Pairs of a kind and a value. The kinds are `hidden`, `doubtful`, `clips`, `box`, `font`, `ink` and `paper`.
-#: The last three have a `?` after them in a rule that may not apply.
+#: Pairs of a kind and a value. The kinds are `hidden`, `doubtful`, `displayed`, `clips`, `box`, `font`, `ink`
+#: and `paper`. The last three have a `?` after them in a rule that may not apply.
 Style = frozenset[tuple[str, Any]]
 Colour = tuple[float, ...]  # red, green, blue and alpha, each from 0 to 1
 
 INHERITED, UNKNOWN = "inherited", "unknown"  # in place of a font size or a colour
-HIDES, MAY_HIDE = ("hidden", True), ("doubtful", True)
+HIDES, MAY_HIDE, DISPLAYS = ("hidden", True), ("doubtful", True), ("displayed", True)
 USUAL_FONT, UNREADABLE = 16, 4  # pixels
 
 _LONGEST_CACHED = 600  # characters
 _FAR = 500  # pixels
-_NOISE = re.compile(r"""(\\.)|url\([^)"']*+|"[^"\n]*+"?|'[^'\n]*+'?|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+# A pattern that starts with one of a few characters is found several times faster.
+_NOISE = re.compile(
+    r"""["'(/](?<!\\.)(?:(?<=")[^"\n]*+"?|(?<=')[^'\n]*+'?|(?<=url\()[^)"']*+|(?<=/)\*.*?(?:\*/|\Z))""",
+    re.DOTALL,
+)
 _ESCAPE = re.compile(r"\\(?:([\da-f]{1,5}+)\s?|(.))")
 _LENGTH = re.compile(r"([+-]?(?:\d*\.)?\d+(?:e[+-]?\d)?)([a-z%]*)")
 _WORD = re.compile(r"(?:rgb|hsl|hwb)a?\([^()]*\)|#?\w+")
@@ -25,6 +30,11 @@ _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8,
 _EMS = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
 _SIZE_NAME = re.compile(r"(?:x+-)?(?:small|large)|medium|initial")
 _NO_EFFECT = re.compile(r"none|normal|auto|initial|inherit|unset|static|relative|visible|0|1|100%|scale\(1\)")
+# Most declarations are like these. Ruling them out at a glance only saves time.
+_HARMLESS = re.compile(
+    r"\s*+(?:border|font-family|font-weight|line-height|text-(?:align|decoration)|vertical-align"
+    r"|(?:margin|padding)[a-z-]*+:(?:\s*+(?:\d\d?px|0|auto)\b)++\s*+\Z|\Z)"
+)
 _OFF = re.compile(r"display:none|(?:content-)?visibility:(?:hidden|collapse)")
 # Each of these has a dozen ways to hide text, so any use of it casts doubt.
 _EFFECT = re.compile(
@@ -36,7 +46,7 @@ _OFFSET = re.compile(r"(?:margin|padding|inset).*|left|right|top|bottom|text-ind
 
 def plain_css(css: str) -> str:
     """Return it in lower case, without comments and the content of strings and addresses."""
-    return _NOISE.sub(lambda found: found[1] or ("url(" if found[0][0] == "u" else ""), css.lower())
+    return _NOISE.sub("", css.lower())
 
 
 def unescaped(css: str) -> str:
@@ -45,13 +55,16 @@ def unescaped(css: str) -> str:
 
 def read_style(css: str) -> Style:
     """Read the content of a `style` attribute, or of a rule's braces."""
-    return _style(css) if len(css) <= _LONGEST_CACHED else _style.__wrapped__(css)
+    if len(css) <= _LONGEST_CACHED:
+        return _short_style(css)
+    return frozenset().union(
+        *[_declaration(" ".join(one.split())[:_LONGEST_CACHED]) for one in plain_css(css).split(";")]
+    )
 
 
 @lru_cache(maxsize=4096)
-def _style(css: str) -> Style:
-    declarations = [" ".join(one.split())[:_LONGEST_CACHED] for one in plain_css(css).split(";")]
-    return frozenset().union(*map(_declaration, declarations))
+def _short_style(css: str) -> Style:
+    return frozenset().union(*map(_declaration, filterfalse(_HARMLESS.match, plain_css(css).split(";"))))
 
 
 @lru_cache(maxsize=8192)
@@ -85,6 +98,8 @@ def _facts(name: str, value: str) -> Iterator[tuple[str, Any]]:
     elif name in ("display", "visibility", "content-visibility"):
         if "(" in value or "table-column" in value:
             yield MAY_HIDE
+        elif name == "display":
+            yield DISPLAYS
     elif name == "opacity":
         if (opacity := _pixels(value, whole=1)) is None or opacity < 0.5:
             yield HIDES if opacity is not None and opacity <= 0.1 else MAY_HIDE

@@ -2,13 +2,22 @@
 
 from collections import defaultdict
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from hamkeep.mail.html.style_sheets import StyleSheet
-from hamkeep.mail.html.styles import HIDES, INHERITED, UNKNOWN, UNREADABLE, USUAL_FONT, Style, read_style
+from hamkeep.mail.html.styles import (
+    DISPLAYS,
+    HIDES,
+    INHERITED,
+    UNKNOWN,
+    UNREADABLE,
+    USUAL_FONT,
+    Style,
+    read_style,
+)
 
 _SMALL_FONT = 6  # pixels
 _LOST, _FAINT = 0.11, 0.19  # contrast: on white, #e5e5e5 is lost and #dddddd is faint
@@ -16,7 +25,7 @@ _MOST_VALUES = 6  # of one property of one element; with more, it is unknown
 _BLACK, _WHITE, _BLUE = (0, 0, 0, 1), (1, 1, 1, 1), (0, 0, 1, 1)
 
 _PAINTED = frozenset({"table", "tbody", "td", "tfoot", "th", "thead", "tr", "marquee", "x-body"})
-_UNSHOWN = "title noembed iframe datalist dialog rp audio video canvas meter progress desc defs metadata"
+_UNSHOWN = "title style script noembed iframe datalist dialog rp audio video canvas meter progress desc defs"
 _TAG_STYLES = {
     **dict.fromkeys(_UNSHOWN.split(), "display:none"),
     **dict.fromkeys(("details", "object", "noscript", "option", "textarea", "svg", "math"), "opacity:.2"),
@@ -41,12 +50,9 @@ class Look(NamedTuple):
     leaves_gap: bool = False  # its text parts the words on either side, even if it cannot be read
 
 
-class Setting(NamedTuple):
-    """What an element passes on to those inside it."""
-
-    look: Look = Look()
-    link: LexborNode | None = None
-    names: int = 0  # as `StyleSheet.match` gives them
+#: What an element passes on: its look, the link that it is in, and the names from `StyleSheet.match`.
+Setting = tuple[Look, LexborNode | None, int]
+_OUTERMOST: Setting = (Look(), None, 0)
 
 
 class Settings:
@@ -54,49 +60,51 @@ class Settings:
 
     def __init__(self, sheet: StyleSheet) -> None:
         self._sheet = sheet or None
+        self._match = cache(sheet.match)  # a page repeats a few kinds of element many times
         self._known: dict[int, Setting] = {}
 
     def of(self, element: LexborNode | None) -> Setting:
-        path = []
+        path, known = [], self._known
         setting = None
-        while element and not (setting := self._known.get(element.mem_id)) and element.is_element_node:
-            path.append(element)
+        while element is not None and not (setting := known.get(key := element.mem_id)):
+            if not element.is_element_node:
+                break
+            path.append((key, element))
             element = element.parent
-        setting = setting or Setting()
-        for node in reversed(path):
-            setting = self._known[node.mem_id] = self._inside(node, setting)
+        look, link, names = setting = setting or _OUTERMOST
+        sheet = self._sheet
+        for key, node in reversed(path):
+            tag, attributes = node.tag or "", node.attributes
+            styles: tuple[Style, ...] = ()
+            if sheet is not None:
+                before = _tag_before(node) if sheet.looks_beside else ""
+                among = sheet.attributes and sheet.attributes.intersection(attributes)
+                styles, names = self._match(
+                    names, tag, attributes.get("class"), attributes.get("id"), among, before
+                )
+            if is_link := tag in ("x-a", "area") and "href" in attributes:
+                link = node
+            if (attributes or tag in _TAG_STYLES) and (css := _own_css(tag, attributes)):
+                styles = (*styles, read_style(css))
+            if is_link or any(styles):
+                look = _look(look, is_link, styles)
+            setting = known[key] = (look, link, names)
         return setting
 
-    def _inside(self, node: LexborNode, parent: Setting) -> Setting:
-        look, link, names = parent
-        tag, attributes = node.tag or "", node.attributes
-        if is_link := tag in ("x-a", "area") and "href" in attributes:
-            link = node
-        styles: list[Style] = []
-        if self._sheet:
-            before = _tag_before(node) if self._sheet.looks_beside else ""
-            styles, names = self._sheet.match([f"+{before}", *_names(tag, attributes)], names)
-        if css := _own_css(tag, attributes):
-            styles.append(read_style(css))
-        elif not styles and not is_link:
-            return parent if names == parent.names else Setting(look, link, names)
-        return Setting(_look(look, is_link, *styles), link, names)
-
-
-def _names(tag: str, attributes: dict[str, str | None]) -> list[str]:
-    names = [tag.removeprefix("x-"), tag, *[f"[{name}" for name in attributes]]
-    if classes := attributes.get("class"):
-        names += [f".{name}" for name in classes.lower().split()]
-    if identifier := attributes.get("id"):
-        names.append(f"#{identifier.lower()}")
-    return names
+    def is_displayed(self, element: LexborNode) -> bool:
+        """Return whether a style could switch the element on."""
+        attributes, (_, _, names) = element.attributes, self.of(element.parent)
+        styles, _ = self._match(
+            names, element.tag, attributes.get("class"), attributes.get("id"), frozenset(), ""
+        )
+        return any(DISPLAYS in style for style in (*styles, read_style(attributes.get("style") or "")))
 
 
 def _tag_before(element: LexborNode) -> str:
     before = element.prev
     while before and not before.is_element_node:
         before = before.prev
-    return (before.tag or "").removeprefix("x-") if before else ""
+    return (before and before.tag) or ""
 
 
 def _own_css(tag: str, attributes: dict[str, str | None]) -> str:
@@ -122,7 +130,7 @@ def _own_css(tag: str, attributes: dict[str, str | None]) -> str:
 
 
 @lru_cache(maxsize=4096)  # mail repeats a few kinds of element many times
-def _look(parent: Look, is_link: bool, *styles: Style) -> Look:
+def _look(parent: Look, is_link: bool, styles: tuple[Style, ...]) -> Look:
     said: dict[str, set[Any]] = defaultdict(set)
     for style in styles:
         for kind, value in style if len(style) < 50 else [("doubtful", True)]:
