@@ -94,9 +94,8 @@ def test_a_word_hashes_the_same_wherever_it_stands(before, after):
     assert wanted in document(f"Subject: x\n\n{before} marker {after}".encode()).words.hashes
 
 
-def test_nothing_past_the_read_limit_counts():
-    raw = b"Subject: big\n\n" + flood("word ")
-    assert read_message(raw + b"more") == read_message(raw[: limits.READ_LIMIT])
+def test_text_is_read_up_to_its_limit():
+    raw = b"Subject: big\n\n" + flood("word ") * 10
     assert len(document(raw).text) == limits.TEXT_LENGTH
 
 
@@ -118,13 +117,13 @@ def test_parts_are_read_up_to_their_limit():
     assert len(read_message(raw).parts) == limits.MIME_PARTS
 
 
-def test_html_is_read_up_to_its_limit_of_tags():
-    assert document(HTML + b"<i></i>" * (limits.HTML_TAGS // 2) + b"last <p>unread").text == "first last"
+def test_html_past_its_limit_of_tags_is_read_as_text():
+    assert document(HTML + b"<i></i>" * (limits.HTML_TAGS // 2) + b"last <p>more").text == "first last more"
 
 
-def test_html_is_read_up_to_its_limit_of_nesting():
+def test_html_past_its_limit_of_nesting_is_read_as_text():
     assert document(HTML + b"<div>x</div>" * 10_000).text.split().count("x") == 10_000
-    assert 3_000 < document(HTML + b"<div>x" * 10_000).text.split().count("x") < 4_000
+    assert document(HTML + b"<div>x" * 10_000 + b"<p>last").text.endswith("x x last")
 
 
 def test_long_text_between_tags_is_not_taken_for_a_long_tag():
@@ -150,6 +149,14 @@ def in_parts(part, kind=b"mixed"):
 
 CALENDAR = b"Subject: first\nContent-Type: text/calendar\n\n"
 COSTLY = {
+    "many rules for many classes": styled(
+        b"".join(numbered(f".aN .c{n}{{color:#N}}", 300) for n in range(100)),
+        b"".join(b"<p class='a%d " % n + numbered("cN ", 300) + b"'>x" for n in range(500)),
+    ),
+    "nested rules": styled(b"p," * 40_000 + b"p{" + flood("top:9in;@a{top:9in}"), b"<p>x"),
+    "megabytes of sheets": styled(numbered("p[aN]{top:N}\n", limits.TEXT_SIZE), b"<p>x"),
+    "megabytes of tags": HTML + numbered("<p style=margin:N>x&lt;\n", limits.TEXT_SIZE),
+    "megabytes of fields": in_parts(b"a:\n" * 3400),
     "descendants": styled(b"i div div div div div{color:red}" * 400, flood("<div>x")),
     "siblings": styled(numbered("p:nth-last-child(N) ~ p{color:red}", 15_000), flood("<p>x")),
     "inner selectors": styled(b":is(i div div div), :nth-child(1 of i div div){top:0}", flood("<div>")),
@@ -204,7 +211,7 @@ def test_no_message_takes_a_second_of_processor_time(name):
     start = time.process_time()
     found = document(COSTLY[name])
     assert found.words.spell(0) == "first"
-    assert len(found.tokens.distinct)
+    assert all(len(reading.tokens.distinct) for reading in (found, *found.other_readings))
     identify(RawMessage(COSTLY[name]))
     RawMessage(COSTLY[name]).recipients(b"to")
     assert time.process_time() - start < 1

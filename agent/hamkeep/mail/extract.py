@@ -1,8 +1,6 @@
 """The extract: all that hamkeep reads of a message, and the form in which a lesson is stored."""
 
-import re
 import zlib
-from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -11,16 +9,14 @@ from pydantic_core import to_json
 
 from hamkeep.api import History
 from hamkeep.mail.fields import Fields, decode_value
-from hamkeep.mail.html.minifying import minify_html
 from hamkeep.mail.limits import (
     FIELD_COUNT,
     FIELD_LENGTH,
     HEADER_LENGTH,
-    HTML_LENGTH,
     READ_LIMIT,
-    TEXT_LENGTH,
 )
-from hamkeep.mail.mime import Part, read_parts
+from hamkeep.mail.mime import Part
+from hamkeep.mail.parts import kept_parts
 from hamkeep.mail.provenance import Provenance, read_provenance
 from hamkeep.mail.raw_message import RawMessage
 
@@ -37,8 +33,6 @@ _ESSENTIAL = frozenset({b"from", b"to", b"subject", b"content-type"})
 _LITERAL = frozenset({b"received", b"authentication-results", b"received-spf", b"dkim-signature"})
 # Most of the bulk of a present-day header: signatures and relays' opaque state.
 _BULKY, _BULKY_LENGTH = (b"x-", b"arc-"), 200
-_FALLBACK_LENGTH = 4_000
-_SPACES = re.compile(r"\s\s++")
 
 
 class Arrival(NamedTuple):
@@ -117,8 +111,8 @@ def read_message(raw: bytes, arrival: Arrival | None = None) -> Extract:
     return extract_from(RawMessage(raw), arrival or Arrival())
 
 
-def extract_from(message: RawMessage, arrival: Arrival) -> Extract:
-    parts = tuple(_bounded(read_parts(message.fields, message.body)))
+def extract_from(message: RawMessage, arrival: Arrival, *, opens_pdf: bool = True) -> Extract:
+    parts = message.parts if opens_pdf else kept_parts(message.fields, message.body, opens_pdf=False)
     charset = next((part.charset for part in parts if part.charset), "")
     provenance = read_provenance(message, parts, arrival.authserv_ids)
     return Extract(tuple(_headers(message.fields, charset)), parts, arrival, provenance)
@@ -140,24 +134,3 @@ def _headers(fields: Fields, charset: str) -> list[tuple[str, str]]:
         headers.append((name[:80].decode(), value))
         room -= len(name) + len(value)
     return headers
-
-
-def _bounded(parts: list[Part]) -> Iterator[Part]:
-    """What is shown has its own allowance, so that an alternative that nobody sees cannot use it up."""
-    text_room, html_room, fallback_room = TEXT_LENGTH, HTML_LENGTH, _FALLBACK_LENGTH
-    for part in parts:
-        minify = minify_html if part.content_type == "text/html" else _minify_text
-        if part.fallback:
-            text = minify(part.text, fallback_room)
-            fallback_room -= len(text)
-        elif minify is minify_html:
-            text = minify(part.text, html_room)
-            html_room -= len(text)
-        else:
-            text = minify(part.text, text_room)
-            text_room -= len(text)
-        yield part if text is part.text else part._replace(text=text)
-
-
-def _minify_text(text: str, room: int) -> str:
-    return text if len(text) <= room else _SPACES.sub(" ", text)[:room]
