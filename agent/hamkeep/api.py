@@ -75,6 +75,11 @@ class Authentication(NamedTuple):
         """Whether the provider found that the domain in From did not send it."""
         return self.dmarc == "fail"
 
+    @property
+    def may_be_forged(self) -> bool:
+        """Whether anyone on its way found so. That is enough to withhold a favour: no forger adds it."""
+        return self.failed_dmarc or self.failure_claimed
+
 
 class Origin(NamedTuple):
     """Who a message is from and to. All but `authentication` is the sender's own claim."""
@@ -85,6 +90,13 @@ class Origin(NamedTuple):
     recipients: tuple[Address, ...]  # the first of those in To and Cc
     signers: tuple[str, ...]  # the registered domains in its DKIM signatures
     authentication: Authentication
+    #: The address of whoever seems to write through From, as a visitor does through a site's form. Or empty.
+    on_behalf_of: str = ""
+
+    @property
+    def writer(self) -> str:
+        """What tells one person from another, even where many write through one address."""
+        return f"{self.author.address} {self.on_behalf_of}".strip()
 
 
 class History(NamedTuple):
@@ -137,7 +149,7 @@ class Document(Protocol):
 
     @property
     def header_words(self) -> Tokens:
-        """The words of the headers, each tagged with its field."""
+        """The words of the headers, each tagged with its field. In-Reply-To and References are left out."""
 
     @property
     def traits(self) -> Tokens:
@@ -237,6 +249,13 @@ class Classifier(ABC):
         unsure into ham.
         """
         return None
+
+    def warnings(self, document: Document) -> Sequence[str]:
+        """Return a sentence for each sign of fraud, such as a known name at a new address.
+
+        They lead every explanation, and less is needed to keep such a message out of the inbox.
+        """
+        return ()
 
     @abstractmethod
     def learn(self, document: Document, label: Label) -> None:

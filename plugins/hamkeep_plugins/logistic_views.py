@@ -20,6 +20,7 @@ GRAM = 4  # bytes
 # Reading more than this is slower and, on the public corpora, no better.
 _HEADER_BYTES = 3000
 _OPENING, _CLOSING = 1500, 500
+_THREAD = ("in-reply-to", "references")  # anyone can invent one
 _LINKS, _LINK_BYTES = 10, 60
 
 # NumPy takes these arrays of no dimension faster than it takes numbers.
@@ -102,7 +103,7 @@ def _token_fragments(tokens: Tokens) -> _Fragments:
 
 
 def _header(document: Document) -> bytes:
-    lines = list(map(":".join, document.headers))
+    lines = [":".join(field) for field in document.headers if field[0] not in _THREAD]
     header = "\n".join(lines).encode()
     if len(header) > _HEADER_BYTES:
         # Shorten the long fields. Relays write theirs on top, and must not push out From and Subject.
@@ -132,7 +133,8 @@ def _cut(data: bytes, view: int) -> _Fragments:
     is_edge = blank[:-1] > blank[1:]
     is_edge[0] = is_edge[-1] = True
     (edges,) = is_edge.nonzero()
-    for long in (edges[1:] - edges[:-1] > _FRAGMENT_BYTES).nonzero()[0].tolist():
+    # Some scripts have no spaces. In a header, the middle of a long word would mean nothing.
+    for long in (edges[1:] - edges[:-1] > _FRAGMENT_BYTES).nonzero()[0].tolist() if view == BODY else ():
         is_edge[edges[long] : edges[long + 1] : _FRAGMENT_BYTES] = True
     (edges,) = is_edge.nonzero()
     owners = np.arange(len(edges) - 1).repeat(edges[1:] - edges[:-1])

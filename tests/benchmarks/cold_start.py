@@ -19,7 +19,7 @@ from hamkeep.lab.replay import User, replay
 from hamkeep.mail.extract import Arrival, read_message
 from hamkeep.parallel import processors
 from tests.benchmarks.situations import parse_arguments, print_heading
-from tests.good_mail import good_mail
+from tests.written_mail import written_mail
 
 GOOD = 100
 MOST_MEASURED = 1000  # of each class
@@ -57,7 +57,7 @@ def no_spam(seed):
 
 def strangers(seed):
     """The same start, and then good mail of the kinds that the traits endanger, all of it a first contact."""
-    raws = [raw for _, raw in good_mail("held_out")]
+    raws = [raw for _, raw in written_mail("held_out")]
     later = [
         (Label.HAM, read_message(raw, Arrival(history=History(to_user=b"robin@" in raw)))) for raw in raws
     ]

@@ -30,7 +30,11 @@ def builders(service):
     found = []
     for children in tasks:
         with suppress(OSError):  # its thread has just ended
-            found += map(int, children.read_text().split())
+            pids = children.read_text().split()
+            # Until it has become the builder, stopping a child would stop the thread that starts it too.
+            found += [
+                int(pid) for pid in pids if b"training.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
+            ]
     return found
 
 

@@ -25,9 +25,9 @@ def test_the_demo_sorts_learns_and_leaves_nothing(home, tmp_path):
     *sorted_, missed, similar = re.findall(r"(?m)^ +(\w+) +[\d.]+ +(ham|spam) ", done.stdout)
     assert "and 0 spam" in done.stdout
     assert sorted_[::2] == [("INBOX", "ham")] * 3
-    assert set(sorted_[1::2]) == {("Junk", "spam"), ("Unsure", "spam")}
-    assert "looks made by a machine" in done.stdout
-    assert (missed, similar) == (("INBOX", "spam"), ("Junk", "spam"))
+    assert sorted_[1::2] == [("Junk", "spam")] * 3
+    assert "looks made up by a machine" in done.stdout
+    assert (missed, similar) == (("Unsure", "spam"), ("Junk", "spam"))
     assert "learns it as spam" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
     assert [*home.iterdir(), *tmp_path.iterdir()] == []

@@ -21,9 +21,7 @@ def sources(agent):
 
 def doubted(agent, user, mail):
     """A spam that hamkeep has put in Unsure."""
-    raw = user.deliver(
-        mail.message("pharmacy", DATE, {"From": "Meds <rx@cheap.example.top>", "Subject": "Hi"})
-    )
+    raw = user.deliver(mail.message("outreach", DATE, {"From": "Growth <rx@growthhub.top>"}))
     agent.run()
     assert user.where(raw) == ["Unsure"]
     return raw
@@ -40,10 +38,10 @@ def test_it_sorts_at_once_says_which_stage_it_is_in_and_moves_on(agent, user, ma
     bad = [user.deliver(mail.spam(DATE)) for _ in range(10)]
     agent.run()
     assert {user.where(raw)[0] for raw in good} == {"INBOX"}
-    assert {user.where(raw)[0] for raw in bad} == {"Unsure", "Junk"}
+    assert {user.where(raw)[0] for raw in bad} - {"Unsure"} == {"Junk"}
     entry = next(entry["id"] for entry in agent.json("log")["entries"] if entry["moved_to"])
     clues = agent.json("explain", entry)["classifiers"][-1]["clues"]
-    assert any("looks made by a machine" in clue["text"] for clue in clues)
+    assert any("looks made up by a machine" in clue["text"] for clue in clues)
     assert all(clue["text"] in agent.cli("explain", entry).stdout for clue in clues[:2])
 
     missed = [user.deliver(mail.spam(DATE), "Archive", age=OLD) for _ in range(10)]

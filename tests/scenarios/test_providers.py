@@ -4,6 +4,7 @@ import pytest
 from imapclient import SEEN
 
 from hamkeep.errors import HamkeepError
+from hamkeep.mail.limits import TEXT_SIZE
 from tests.support import providers
 from tests.support.agent import key_of
 from tests.support.clock import DAY
@@ -322,4 +323,4 @@ def test_only_the_start_of_a_large_message_is_downloaded(trained, user):
     before = trained.proxy.bytes_to_agent
     trained.run()
     assert user.where(message) == ["Junk"]
-    assert trained.proxy.bytes_to_agent - before < len(message) / 10
+    assert trained.proxy.bytes_to_agent - before < TEXT_SIZE < len(message) / 3

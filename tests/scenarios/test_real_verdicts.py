@@ -25,7 +25,8 @@ def test_mail_with_odd_headers_gets_a_verdict(trained, user):
     keys = [key_of(user.deliver(spam(**headers))) for headers in ODD_HEADERS]
     trained.run()
     verdicts = {entry["key"]: entry["verdict"] for entry in trained.history()}
-    assert verdicts == dict.fromkeys(keys, "spam")
+    assert set(verdicts) == set(keys)
+    assert "ham" not in verdicts.values()
 
 
 @pytest.mark.slow

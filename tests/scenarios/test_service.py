@@ -19,9 +19,9 @@ from tests.support.user import User
 NEVER = "1h"  # a poll interval that leaves everything to IDLE
 
 
-def gets_sorted(user, message=None):
+def gets_sorted(user, message=None, folder="Junk"):
     message = message or user.deliver(spam())
-    wait_for(lambda: user.copies(message, "Junk") and not user.copies(message, "INBOX"))
+    wait_for(lambda: user.copies(message, folder) and not user.copies(message, "INBOX"))
     return message
 
 
@@ -36,7 +36,13 @@ def test_idle_wakes_it_and_sigterm_stops_it_and_nothing_secret_is_logged(agent, 
     with agent.service() as service:
         wait_for(lambda: is_idling(agent))
         message = gets_sorted(
-            user, user.deliver(spam(subject="jackpot \x1b[2J", body="casino prize bonus xyzzy " * 9))
+            user,
+            user.deliver(
+                spam(
+                    subject="jackpot \x1b[2J",
+                    body="winner casino pills prize bonus lottery viagra xyzzy " * 9,
+                )
+            ),
         )
         user.drag(message, "INBOX")
         wait_for(lambda: key_of(message) in agent.lessons())
@@ -198,9 +204,10 @@ def test_accounts_never_mix_and_each_fails_on_its_own(agent_for, server):
     with home.service() as service:
         wait_for(lambda: is_idling(home) and is_idling(contrary))
         junk, good = spam(), ham()
-        for user, left, moved in [(home.user, good, junk), (contrary.user, junk, good)]:
+        # A dozen lessons are too few to be sure of what reads like good mail anywhere else.
+        for user, left, moved, to in [(home.user, good, junk, "Junk"), (contrary.user, junk, good, "Unsure")]:
             user.deliver(left)
-            gets_sorted(user, user.deliver(moved))
+            gets_sorted(user, user.deliver(moved), to)
             assert user.where(left) == ["INBOX"]
         accounts = home.json("status", expect=1)["accounts"]
         assert service.stop() == 0

@@ -56,7 +56,7 @@ def test_the_most_specific_list_entry_wins(trained, user):
     trained.configure(filter=lists)
     expected = {
         spam(sender="a@mail.offers.example"): "INBOX",
-        spam(sender="a@badoffers.example"): "Junk",
+        spam(sender="Prize Desk <a@badoffers.example>"): "Junk",
         spam(sender="me@offers.example"): "Junk",
         VOUCHING + spam(sender=FRIEND): "Junk",
         VOUCHING.replace(b"pass", b"fail") + spam(sender="a@offers.example"): "Junk",

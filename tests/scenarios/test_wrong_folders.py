@@ -76,7 +76,7 @@ def test_one_drag_acts_on_the_senders_next_message_and_undo_takes_that_back(agen
     moved = next(entry["id"] for entry in entries if entry["moved_to"])
     explained = agent.json("explain", moved)
     reasons = [explained["rule"], *(clue["text"] for clue in explained["classifiers"][-1]["clues"])]
-    assert "this sender's earlier mail was spam" in reasons
+    assert "Earlier mail from news@ternbooks.example was spam." in reasons
 
     agent.cli("undo", next(entry["id"] for entry in entries if entry["event"] == "learned"), "--yes")
     third = from_the_shop("family")

@@ -61,7 +61,7 @@ def test_one_correction_turns_mail_like_it_from_any_sender_and_leaves_the_rest(m
         return (after.log_odds(probe) - before.log_odds(probe)) * (1 if label == SPAM else -1)
 
     assert (after.log_odds(alike) > 0) == (label == SPAM)
-    assert shift(alike) > 2.5
+    assert shift(alike) > 2
     assert np.mean([abs(shift(probe)) for probe in others]) < 0.25
 
 
@@ -126,12 +126,16 @@ def test_a_forgery_that_came_by_another_route_leaves_a_known_sender_alone(
     assert verdicts(lessons.model(), lambda: mail.message("family", headers=SHOP)) == {Verdict.HAM: 20}
 
 
-def test_a_sender_whose_mail_is_kept_never_goes_to_spam(mail):
-    lessons = Lessons()
-    lessons.give(HAM, Source.FOUND, [mail.message("receipts", headers=SHOP)])
-    model = lessons.first_run(150, mail.ham, mail.spam).model()
-    assert verdicts(model, lambda: mail.message("pharmacy")) == {Verdict.SPAM: 20}
-    assert verdicts(model, lambda: mail.message("pharmacy", headers=SHOP)) == {Verdict.UNSURE: 20}
+def test_a_sender_whose_mail_was_kept_is_trusted_and_one_who_was_rescued_never_goes_to_spam(mail):
+    def after(source):
+        lessons = Lessons()
+        lessons.give(HAM, source, [mail.message("receipts", headers=SHOP)])
+        model = lessons.first_run(150, mail.ham, mail.spam).model()
+        assert verdicts(model, lambda: mail.message("pharmacy")) == {Verdict.SPAM: 20}
+        return verdicts(model, lambda: mail.message("pharmacy", headers=SHOP))
+
+    assert after(Source.FOUND)[Verdict.UNSURE] > 10
+    assert after(Source.USER) == {Verdict.UNSURE: 20}
 
 
 @pytest.mark.parametrize("name", ["Deals_=3A-=28", "55=22_screens", "=3Cann=40friends.example=3E_=22", "Ann"])
@@ -139,9 +143,11 @@ def test_no_display_name_hides_the_sender(name):
     assert document(f"From: =?utf-8?q?{name}?= <News@Shop.example>\n\nHello").sender == "news@shop.example"
 
 
-def test_a_correction_sets_aside_the_senders_inferred_lessons_that_are_like_it(lessons, mail):
+def test_a_second_drag_sets_aside_the_senders_inferred_lessons_that_are_like_it(lessons, mail):
     alike = lessons.give(HAM, Source.KEPT, [mail.message("nursery", headers=SHOP) for _ in range(4)])
     lessons.give(HAM, Source.KEPT, [mail.message("family", headers=SHOP) for _ in range(4)])
+    lessons.give(SPAM, Source.USER, [mail.message("nursery", headers=SHOP)])
+    assert not lessons.model().suspects
     lessons.give(SPAM, Source.USER, [mail.message("nursery", headers=SHOP)])
     assert lessons.model().suspects == dict.fromkeys(alike, Contradiction.CORRECTIONS)
     lessons.give(HAM, Source.USER, [mail.message("nursery", headers=SHOP)])

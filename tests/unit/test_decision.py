@@ -27,7 +27,7 @@ FAILED = "Authentication-Results: mx.example.org; dmarc=fail\r\n"
 
 def verdict_with_lists(sender, above="", **lists):
     """Of a message that would otherwise go to Unsure."""
-    model = Lessons().first_run(10, ham, spam).model(["chain"], **lists)
+    model = Lessons().first_run(10, ham, spam).model(["chain"], ham_cutoff=0.1, **lists)
     return model.decide(document(above.encode() + doubtful(sender=sender))).verdict
 
 
@@ -240,10 +240,15 @@ def test_junked_mail_is_learned_as_spam_only_where_it_would_have_gone_to_spam_an
     assert taken(model, SPAM, Source.PROVIDER, messages) == junked != []
 
 
-def test_kept_mail_is_learned_if_it_leans_to_good_even_from_unsure(lessons):
-    learned = taken(lessons.model(), HAM, Source.KEPT, ladder())
-    assert {decision.verdict for decision in learned} == {Verdict.HAM, Verdict.UNSURE}
-    assert max(decision.score.probability for decision in learned) <= 0.5
+def test_kept_mail_is_learned_only_where_it_would_have_stayed_anyway(lessons):
+    assert {one.verdict for one in taken(lessons.model(), HAM, Source.KEPT, ladder())} == {Verdict.HAM}
+
+
+def test_reading_mail_from_a_suspicious_stranger_teaches_nothing_though_its_words_keep_it_in(lessons, mail):
+    model = lessons.model()
+    odd = document(mail.message("work", headers={"From": "Refund Desk <zqxjvwk@kqzvtrp.top>"}))
+    assert model.decide(odd).verdict == Verdict.HAM
+    assert not taken(model, HAM, Source.KEPT, [odd])
 
 
 def test_nothing_is_inferred_against_a_list_or_the_users_correction(lessons, mail):
@@ -259,9 +264,13 @@ def test_unread_mail_teaches_only_where_its_sender_bears_that_out(lessons, mail)
     good, bad = taken(model, HAM, Source.UNREAD, messages), taken(model, SPAM, Source.DELETED, messages)
     assert good
     assert bad
-    assert {one.sender_label for one in good} == {HAM}  # the rest of the ladder has spammers' headers
+    known = {lesson.document.sender for lesson in lessons.given if lesson.label == HAM}
+    unread = [one for one in messages if taken(model, HAM, Source.UNREAD, [one])]
+    assert {one.sender for one in unread} <= known  # the rest of the ladder has spammers' headers
     assert min(one.score.probability for one in bad) > 0.8
-    stranger = document(mail.message("family", headers={"From": "annie7741@gmail.com"}))
+    stranger = document(
+        mail.message("family", headers={"From": "annie7741@gmail.com", "Subject": "HELLO THERE"})
+    )
     assert taken(model, HAM, Source.KEPT, [stranger])
     assert not taken(model, HAM, Source.UNREAD, [stranger])
     words_alone = lessons.model(["logistic"])
@@ -275,8 +284,9 @@ def test_unread_mail_teaches_only_where_its_sender_bears_that_out(lessons, mail)
 def test_spammy_words_count_against_a_folder_only_if_the_sender_looks_doubtful_too(lessons, mail):
     model = lessons.model()
     spam_like = [decision for decision in map(model.decide, adverts()) if decision.score.probability > 0.85]
-    assert spam_like
-    assert not any(map(counts_against_its_folder, spam_like))
+    genuine = [decision for decision in spam_like if decision.score.general_score < 0]
+    assert len(genuine) > 5
+    assert not any(map(counts_against_its_folder, genuine))
     assert counts_against_its_folder(model.decide(document(mail.message("lottery"))))
     slight = [decision for decision in map(model.decide, ladder()) if decision.score.probability < 0.8]
     assert not any(map(counts_against_its_folder, slight))

@@ -49,9 +49,11 @@ def explain(config):
     return run
 
 
-def stored(log_odds, *opinions, verdict=Verdict.UNSURE):
-    cutoffs = map(to_log_odds, (0.3, 0.95, 0.99))
-    score = Score(log_odds, *cutoffs, None, None, {}, [Opinion(*each) for each in opinions])
+def stored(log_odds, *opinions, verdict=Verdict.UNSURE, warnings=()):
+    cutoffs = map(to_log_odds, (0.3, 0.95))
+    score = Score(
+        log_odds, *cutoffs, None, None, {}, [Opinion(*each) for each in opinions], warnings=warnings
+    )
     return Decision(verdict, None, None, None, score, verdict).explanation()
 
 
@@ -86,39 +88,49 @@ def test_where_every_classifier_abstains_the_sum_is_nothing():
 
 
 def test_the_reasons_are_in_words_and_on_the_verdicts_side():
-    tokens = [("casino", 3), ("subject:WIN", 2), ("an", 1), ("relay:192.0.2.*", 4), ("garden", -5)]
-    tokens += [("http://pills.example/x1", 3.5), ("x-mailer:bulk", 0.1)]
-    facts = [("hides who it was sent to", 2.0), ("its subject is all in capitals", 0.5)]
-    explanation = stored(6, ("logistic", 30, 0.8, tokens, 5), ("identity", 2, 0.2, facts, 1))
+    tokens = [("relay:192.0.2.*", 4), ("jackpot", 3), ("subject:WINNINGS", 2), ("This", 2), ("gardening", -5)]
+    facts = [("hides who it was sent to", 2.0), ("Its subject is all in capitals.", 0.2)]
+    explanation = stored(6, ("fisher", 30, 0.8, tokens, 5), ("identity", 2, 0.2, facts, 1))
     assert reasons(Verdict.SPAM, explanation) == [
-        'Its wording is like that of your spam: "casino", "WIN".',
-        "Its route to you is like that of your spam.",
+        'It is much like spam that you have had, with words such as "jackpot", "winnings".',
         "It hides who it was sent to.",
     ]
 
 
-def test_a_baseline_that_outweighs_the_classifiers_is_shown_and_is_the_first_reason(explain):
-    explanation = stored(0.3, ("logistic", -6, 1.0, [("garden", -2)], -0.9))
-    text, found = explain(explanation, verdict=Verdict.UNSURE, score=0.57, target="Unsure")
-    assert text.splitlines()[:3] == [
-        "Moved to Unsure because some things speak for it and some against.",
-        "  Against it:  Taken as a whole, it is not enough like your good mail.",
-        '  For it:      Its wording is like that of your good mail: "garden".',
+def test_a_word_that_may_never_have_been_learned_is_not_quoted():
+    explanation = stored(6, ("logistic", 30, 1, [("unheardof", 4), ("neverseen", 3)], 6))
+    assert reasons(Verdict.SPAM, explanation) == ["It is much like spam that you have had."]
+
+
+def test_where_nothing_decided_there_is_no_reason(explain):
+    explanation = stored(0.5, ("logistic", -6, 1.0, [("garden", -2)], -0.2))
+    text, found = explain(explanation, verdict=Verdict.UNSURE, score=0.62, target="Unsure")
+    assert text.splitlines()[:2] == [
+        "Moved to Unsure because it is neither clearly good nor clearly spam.",
+        "",
     ]
-    assert found["baseline"] == pytest.approx(1.2)
-    assert "+1.20" in text
-    assert "spam from 0.9500 (usually 0.9900" in text
+    assert (found["reasons"], found["baseline"]) == ([], pytest.approx(0.7))
+
+
+@pytest.mark.parametrize("rule", [None, "allow list: example.org"])
+def test_a_warning_leads_and_nothing_speaks_for_a_scam(explain, rule):
+    warning = "You know Ann from ann@a.example, but this comes from ann@b.example."
+    clues = [("It reads like ordinary mail.", -3), ("None of its links is secure.", 2.5), (warning, 2)]
+    explanation = stored(1, ("identity", 1, 1.0, clues, 1), warnings=[warning])
+    text, found = explain(explanation, verdict=Verdict.UNSURE, score=0.7, target="Unsure", reason=rule)
+    assert text.splitlines()[1].split(None, 1) == ["Warning:", warning]
+    assert [each["text"] for each in found["reasons"]] == [warning] + [clues[1][0]] * (not rule)
 
 
 def test_an_explanation_from_the_first_release_adds_up_and_shows_only_those_with_a_say(explain):
     old = stored(4, ("fisher", 9, 0.0, [("mute", 3)], 0), ("markov", 900, 0.3, [("casino", 1)], 0))
     old["opinions"].append({"name": "logistic", "log_odds": -2, "weight": 0.7, "clues": []})
-    del old["usual_spam_cutoff"], old["opinions"][0]["contribution"], old["opinions"][1]["contribution"]
+    del old["warnings"], old["opinions"][0]["contribution"], old["opinions"][1]["contribution"]
     text, found = explain(old, verdict=Verdict.SPAM, score=0.98, target="Junk")
     fisher, markov, logistic = (each["contribution"] for each in found["classifiers"])
     assert logistic < fisher == 0 < markov < 10
     assert "estimate" in text
-    assert '"casino"' in text
+    assert "casino" in text
     assert "mute" not in text + json.dumps(found)
 
 

@@ -11,7 +11,7 @@ from hamkeep.testing import make_document
 from hamkeep.training import fingerprint
 from hamkeep.training.fingerprint import model_fingerprint
 from hamkeep.training.registry import Recipe, recipes
-from tests.good_mail import good_mail
+from tests.written_mail import written_mail
 
 FILES = {
     "plug/__init__.py": "",
@@ -102,7 +102,7 @@ def described(document):
 
 
 def test_cached_features_are_the_document_that_was_parsed():
-    for raw in [SAMPLE, b"", *(raw for _, raw in good_mail("held_out"))]:
+    for raw in [SAMPLE, b"", *(raw for _, raw in written_mail("held_out"))]:
         parsed = make_document(raw)
         assert described(unpack_features(pack_features(parsed, {}))) == described(parsed)
 
@@ -114,6 +114,6 @@ def test_damaged_features_are_not_used():
 
 def test_the_version_of_the_features_is_raised_when_they_change():
     """If this fails, raise FEATURES_VERSION, and then note the new digest here."""
-    documents = [make_document(raw) for raw in (SAMPLE, *(raw for _, raw in good_mail("held_out")))]
+    documents = [make_document(raw) for raw in (SAMPLE, *(raw for _, raw in written_mail("held_out")))]
     digest = hashlib.sha256(repr(list(map(described, documents))).encode()).hexdigest()
-    assert (FEATURES_VERSION, digest[:12]) == (2, "4b60a7d04fac")
+    assert (FEATURES_VERSION, digest[:12]) == (2, "f0dd5e1be476")

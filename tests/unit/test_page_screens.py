@@ -119,7 +119,7 @@ def test_a_damaged_database_hides_no_other_account(visitor_of):
 @given(st.floats(-50, 50), st.lists(st.floats(-50, 50), max_size=7))
 def test_the_picture_adds_up_as_printed_and_stays_in_its_frame(baseline, contributions):
     parts = tuple(Part("fisher", each, 0.1, each, ()) for each in contributions)
-    picture = waterfall(Sum(baseline + sum(contributions), 0.5, parts, Cutoffs(0.2, 1.0, 1.0)))
+    picture = waterfall(Sum(baseline + sum(contributions), 0.5, parts, Cutoffs(0.2, 1.0)))
     assert sum(Decimal(f"{step.amount:.2f}") for step in picture.steps) == Decimal(f"{picture.total:.2f}")
     assert picture.steps[0].amount == pytest.approx(baseline, abs=0.05)
     assert all(0 < start < start + size < 100 for start, size in (step.span for step in picture.steps))

@@ -45,7 +45,7 @@ def test_a_pitch_in_a_pdf_counts_and_a_harmless_pdf_does_not_help_one(model):
         return model.log_odds(document(header + multipart(text(body), attached_pdf(pdf(showing(page))))))
 
     assert log_odds("See the file.", PITCH) > 3 > -3 > log_odds(GOOD[:99], GOOD)
-    assert log_odds(PITCH, GOOD) == log_odds(PITCH, "")
+    assert log_odds(PITCH, GOOD) == pytest.approx(log_odds(PITCH, ""))
 
 
 def test_good_mail_with_a_hidden_copy_for_phones_stays_good(model):

@@ -48,8 +48,8 @@ def review(accounts: Sequence[Account], most: int, skip: int = 0) -> Review:
     return Review(sorted(questions, key=lambda each: _place(each.entry)), total, max(0, unanswered - total))
 
 
-def _place(entry: Entry) -> tuple[float, int]:
-    return entry.score or 0, -(entry.id or 0)
+def _place(entry: Entry) -> tuple[bool, float, int]:
+    return entry.warned, entry.score or 0, -(entry.id or 0)
 
 
 def _questions(account: Account, entries: list[Entry]) -> list[Question]:

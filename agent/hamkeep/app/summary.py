@@ -1,30 +1,24 @@
 """A verdict in one sentence, and the few reasons that decided it, for someone who knows no classifier."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from hamkeep.api import Label
-from hamkeep.app.sums import NEGLIGIBLE, Part, Sum
-from hamkeep.app.topics import Topic, as_sentence, subject_of
+from hamkeep.app.clue_words import as_sentence, gives_tokens, likeness
+from hamkeep.app.sums import Sum
 from hamkeep.printable import printable
 from hamkeep.store.records import Entry, Event
 from hamkeep.terms import Verdict
 
-_MOST_REASONS, _MOST_EACH_WAY, _MOST_EXAMPLES = 3, 2, 3
-_LEAST_SHARE = 0.15  # of the strongest reason; a weaker one decided nothing
+_MOST_REASONS, _MOST_EACH_WAY = 3, 2
+_WEAKEST = 0.5  # log-odds. A weaker reason decided nothing, and no reason is better than an empty one
 _LIKELY_SPAM = 0.75
 _LONGEST = 200
 
-_MAIL = {Label.HAM: "good mail", Label.SPAM: "spam"}
 _WOULD = {
     Verdict.HAM: "Today it would stay in the inbox",
     Verdict.UNSURE: "Today it would go to Unsure",
     Verdict.SPAM: "Today it would go to the spam folder",
-}
-_BASELINE = {
-    Label.HAM: "Taken as a whole, it is not enough like your spam.",
-    Label.SPAM: "Taken as a whole, it is not enough like your good mail.",
 }
 # By the part of a rule's name before its colon. Any other name is a clause already.
 _RULES = {
@@ -38,12 +32,11 @@ _RULES = {
 class Reason(NamedTuple):
     towards: Label
     text: str
+    warning: bool = False  # a sign of fraud
 
-
-class _Weighed(NamedTuple):
-    strength: float
-    reason: Reason
-    is_fact: bool  # something that the user can check, and not a mere likeness
+    @property
+    def heading(self) -> str:
+        return "Warning" if self.warning else "Good sign" if self.towards == Label.HAM else "Bad sign"
 
 
 @dataclass(frozen=True)
@@ -51,19 +44,19 @@ class Summary:
     """Its text quotes strangers. It is printable, but a page must still escape it."""
 
     sentence: str
-    reasons: tuple[Reason, ...] = ()  # strongest first; none where a rule decided
+    reasons: tuple[Reason, ...] = ()  # warnings, and then the strongest first; only warnings under a rule
 
 
 def summarise(verdict: Verdict, rule: str | None, total: Sum, entry: Entry | None = None) -> Summary:
     """Of the decision in `entry`, or without one, of what would happen today."""
+    warnings = tuple(Reason(Label.SPAM, printable(text, _LONGEST), True) for text in total.warnings)
     if entry and entry.event == Event.MAY_BE_GOOD:
+        reasons = _reasons(Verdict.HAM if verdict == Verdict.HAM else Verdict.UNSURE, total)
         doubt = f"Your provider put it in {entry.folder}, but it may be good."
-        return Summary(
-            printable(doubt), _reasons(Verdict.HAM if verdict == Verdict.HAM else Verdict.UNSURE, total)
-        )
+        return Summary(printable(doubt), warnings + reasons)
     reasons = () if rule else _reasons(verdict, total)
     because = _in_words(rule) if rule else _by_score(verdict, total, reasons)
-    return Summary(printable(f"{_outcome(verdict, entry)} because {because}."), reasons)
+    return Summary(printable(f"{_outcome(verdict, entry)} because {because}."), warnings + reasons)
 
 
 def _outcome(verdict: Verdict, entry: Entry | None) -> str:
@@ -81,10 +74,12 @@ def _in_words(rule: str) -> str:
 
 
 def _by_score(verdict: Verdict, total: Sum, reasons: tuple[Reason, ...]) -> str:
+    if verdict == Verdict.HAM:
+        return "it looks like good mail" if reasons and total.log_odds < 0 else "too little speaks against it"
+    if total.warnings:
+        return "it may be a scam"
     if verdict == Verdict.SPAM:
         return "it looks like spam"
-    if verdict == Verdict.HAM:
-        return "it looks like good mail" if total.log_odds < 0 else "too little speaks against it"
     if (total.score or 0) >= _LIKELY_SPAM:
         return "it looks like spam, but not surely enough for the spam folder"
     if len({reason.towards for reason in reasons}) > 1:
@@ -93,57 +88,29 @@ def _by_score(verdict: Verdict, total: Sum, reasons: tuple[Reason, ...]) -> str:
 
 
 def _reasons(verdict: Verdict, total: Sum) -> tuple[Reason, ...]:
-    """Those on the verdict's side, or for a doubtful message those of both."""
+    """Those on the verdict's side, or for a doubtful message those of both.
+
+    Nothing is said for a message that has drawn a warning, since a scam is made to look good.
+    """
     if verdict == Verdict.UNSURE:
-        chosen = [each for side in Label for each in _choose(_weigh(total, side), _MOST_EACH_WAY)]
+        sides, most = [Label.SPAM] if total.warnings else list(Label), _MOST_EACH_WAY
     else:
-        chosen = _choose(_weigh(total, Label(verdict)), _MOST_REASONS)
-    chosen.sort(key=lambda each: -each.strength)
-    return tuple(each.reason for each in chosen if each.strength >= _LEAST_SHARE * chosen[0].strength)
+        sides, most = [Label(verdict)], _MOST_REASONS
+    chosen = sorted((pair for side in sides for pair in _weighed(total, side)[:most]), reverse=True)
+    return tuple(reason for _, reason in chosen)
 
 
-def _choose(weighed: list[_Weighed], most: int) -> list[_Weighed]:
-    """The strongest, with a place kept for a fact, which tells the user more than one more likeness."""
-    facts = [each for each in weighed if each.is_fact and each.strength >= _LEAST_SHARE * weighed[0].strength]
-    return [*facts[:1], *(each for each in weighed if each not in facts[:1])][:most]
-
-
-def _weigh(total: Sum, side: Label) -> list[_Weighed]:
-    """All the reasons for one side, strongest first."""
+def _weighed(total: Sum, side: Label) -> list[tuple[float, Reason]]:
+    """Return the reasons for one side, each with its strength, the strongest first."""
     sign = 1 if side == Label.SPAM else -1
-    facts: dict[str, float] = defaultdict(float)
-    likenesses: dict[Topic, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for part in total.parts:
-        for clue, strength in _shares(part, sign):
-            if subject := subject_of(part.name, clue):
-                likenesses[subject.topic][subject.example] += strength
-            else:
-                facts[as_sentence(clue)] += strength
-    weighed = [
-        _Weighed(strength, Reason(side, printable(text, _LONGEST)), True) for text, strength in facts.items()
-    ]
-    weighed += [
-        _Weighed(sum(examples.values()), Reason(side, _likeness(topic, side, examples)), False)
-        for topic, examples in likenesses.items()
-    ]
-    # What a message lacks is a reason only where it outweighs all that it has.
-    if total.parts and sign * total.baseline > max([NEGLIGIBLE, *(each.strength for each in weighed)]):
-        weighed.append(_Weighed(sign * total.baseline, Reason(side, _BASELINE[side]), False))
-    return sorted(weighed, key=lambda each: -each.strength)
-
-
-def _shares(part: Part, sign: int) -> list[tuple[str, float]]:
-    """A classifier's contribution, shared among its clues that point one way."""
-    pushes = [(text, sign * push) for text, push in part.clues if sign * push > 0]
-    if not (pushes and part.matters):
-        return []
-    ours, both = sum(push for _, push in pushes), sum(abs(push) for _, push in part.clues)
-    # Where its clues cancel out it contributes little, yet each side counted, as far as its weight goes.
-    worth = max(sign * part.contribution, part.weight * ours / both)
-    return [(text, worth * push / ours) for text, push in pushes]
-
-
-def _likeness(topic: Topic, side: Label, examples: dict[str, float]) -> str:
-    strongest = sorted(filter(None, examples), key=lambda example: -examples[example])[:_MOST_EXAMPLES]
-    quoted = ", ".join(f'"{example}"' for example in strongest)
-    return f"{topic} like that of your {_MAIL[side]}" + (f": {quoted}." if quoted else ".")
+    strengths = {
+        as_sentence(text): sign * push
+        for part in total.parts
+        if part.matters and not gives_tokens(part.name)
+        for text, push in part.clues
+        if text not in total.warnings
+    }
+    by_tokens = [part for part in total.parts if gives_tokens(part.name)]
+    strengths[likeness(by_tokens, side)] = sign * sum(part.contribution for part in by_tokens)
+    reasons = [(strength, Reason(side, printable(text, _LONGEST))) for text, strength in strengths.items()]
+    return sorted((pair for pair in reasons if pair[0] >= _WEAKEST), reverse=True)

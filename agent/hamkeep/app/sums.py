@@ -18,7 +18,6 @@ class Cutoffs(NamedTuple):
 
     ham: float
     spam: float
-    usual_spam: float  # before the look of the sender moved it
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,11 @@ class Sum:
     parts: tuple[Part, ...] = ()  # none if the history has kept only the score
     cutoffs: Cutoffs | None = None  # likewise
     estimated: bool = False  # the contributions were not recorded, and are shared out by weight
+    warnings: tuple[str, ...] = ()
 
     @property
     def baseline(self) -> float:
-        """Before any classifier has spoken: the fusion's bias, or 0 if none of them has a say."""
+        """Before any classifier has spoken: the part that is the same for most mail."""
         return self.log_odds - sum(part.contribution for part in self.parts)
 
 
@@ -66,10 +66,9 @@ def sum_from_explanation(stored: Mapping[str, Any]) -> Sum:
     log_odds, opinions = stored["judgement"]["log_odds"], stored["opinions"]
     estimated = any("contribution" not in opinion for opinion in opinions)
     contributions = _estimate(opinions, log_odds) if estimated else [one["contribution"] for one in opinions]
-    spam = stored["spam_cutoff"]
-    cutoffs = Cutoffs(stored["ham_cutoff"], spam, stored.get("usual_spam_cutoff", spam))
+    cutoffs, warnings = Cutoffs(stored["ham_cutoff"], stored["spam_cutoff"]), stored.get("warnings", ())
     parts = tuple(map(_part, opinions, contributions))
-    return Sum(log_odds, stored["judgement"]["score"], parts, cutoffs, estimated)
+    return Sum(log_odds, stored["judgement"]["score"], parts, cutoffs, estimated, tuple(warnings))
 
 
 def _part(opinion: Mapping[str, Any], contribution: float) -> Part:

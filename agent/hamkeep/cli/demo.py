@@ -1,6 +1,7 @@
 """`hamkeep demo`."""
 
 import sys
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -128,7 +129,8 @@ def _print_reasons(subject: str, reasons: Sequence[str]) -> None:
         say()
         say(f'{_INDENT}Against "{printable(subject, 60)}":')
     for reason in reasons:
-        say(f"{_INDENT}- {printable(reason, 74)}")
+        for number, line in enumerate(textwrap.wrap(printable(reason), 74)):
+            say(f"{_INDENT}{' ' if number else '-'} {line}")
 
 
 def _print_totals(arrivals: Sequence["Arrival"]) -> None:

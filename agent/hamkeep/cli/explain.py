@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from hamkeep.app.sums import Sum
 
 _CLUES_SHOWN = 4
-_TOWARDS = {"ham": "For it", "spam": "Against it"}
 
 
 def explain(
@@ -85,7 +84,7 @@ def _as_json(name: str, explained: "Explained") -> dict[str, object]:
         "baseline": total.baseline,
         "estimated": total.estimated,
         "judged_at": iso(explained.judged_at),
-        "cutoffs": total.cutoffs._asdict() if total.cutoffs else dict.fromkeys(("ham", "spam", "usual_spam")),
+        "cutoffs": total.cutoffs._asdict() if total.cutoffs else dict.fromkeys(("ham", "spam")),
         "classifiers": [
             {
                 "name": part.name,
@@ -106,7 +105,7 @@ def _print(explained: "Explained") -> None:
     if explained.entries and explained.entries[0].key is None:  # a change to a list, and not a message
         return
     reasons = explained.summary.reasons
-    print_table((), [(f"{_TOWARDS[reason.towards]}:", reason.text) for reason in reasons], indent="  ")
+    print_table((), [(f"{reason.heading}:", reason.text) for reason in reasons], indent="  ")
     say()
     print_table((), _facts(explained))
     total = explained.sum
@@ -134,9 +133,7 @@ def _facts(explained: "Explained") -> Iterator[tuple[str, str]]:
     if total.score is not None:
         yield "Score", f"{total.score:.4f}"
     if total.cutoffs:
-        ham, spam, usual = (f"{cutoff:.4f}" for cutoff in total.cutoffs)
-        moved = "" if spam == usual else f" (usually {usual}, but moved by how genuine its sender looks)"
-        yield "Cutoffs", f"ham up to {ham}, spam from {spam}{moved}"
+        yield "Cutoffs", f"ham up to {total.cutoffs.ham:.4f}, spam from {total.cutoffs.spam:.4f}"
     for entry in explained.entries:
         yield f"Entry {entry.id}", f"{local(entry.at)}  {describe(entry)}" + " (undone)" * entry.undone
 

@@ -26,12 +26,12 @@ class Score(NamedTuple):
     log_odds: float
     ham_cutoff: float
     spam_cutoff: float
-    usual_spam_cutoff: float  # before the sender score shifted it
-    sender_score: float | None  # by the classifiers that need no spam
+    general_score: float | None  # by the classifiers that need no spam
     objection: Objection | None
     by_classifier: Scores
     opinions: Sequence[Opinion] = ()  # only where the decision is to be explained, since clues take time
     abstained: bool = False  # no classifier that has a say gave a score
+    warnings: Sequence[str] = ()  # signs of fraud, in words
 
     @property
     def probability(self) -> float:
@@ -94,6 +94,6 @@ class Decision:
             },
             "ham_cutoff": to_score(score.ham_cutoff),
             "spam_cutoff": to_score(score.spam_cutoff),
-            "usual_spam_cutoff": to_score(score.usual_spam_cutoff),
+            "warnings": list(score.warnings),
             "opinions": [opinion._asdict() for opinion in score.opinions],
         }

@@ -25,7 +25,7 @@ _AFTER_OBJECTION = {
 # A verdict that goes against the sender's label becomes unsure, and no more, since From can be forged.
 _AGAINST_SENDER_LABEL = {
     (Label.SPAM, Verdict.HAM): "you last called this sender's mail spam",
-    (Label.HAM, Verdict.SPAM): "this sender's mail has been good",
+    (Label.HAM, Verdict.SPAM): "you last called this sender's mail good",
 }
 
 

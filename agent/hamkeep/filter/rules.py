@@ -1,7 +1,6 @@
 """The rules that overrule any score: the user's lists, and what their sent mail shows."""
 
 from collections.abc import Container
-from itertools import takewhile
 
 from hamkeep.api import Authentication
 from hamkeep.config.settings import DAY, FilterSettings
@@ -62,8 +61,7 @@ class UserRules:
         # A second address in From would let a stranger borrow a friend's.
         if len(authors.addresses) > 1:
             return True
-        failed = authentication.failed_dmarc or authentication.failure_claimed
-        if failed and not self._sealers.vouch(authentication):
+        if authentication.may_be_forged and not self._sealers.vouch(authentication):
             return True
         # The provider's checks may have read another address in a broken From, or none.
         checked = authentication != Authentication()
@@ -97,7 +95,7 @@ class UserRules:
 
 def _has_lost_trust(reputation: Reputation, asking: Authentication, sender_label: Label | None) -> bool:
     """Whether the user has called the sender's mail spam since they last rescued any."""
-    junked = list(takewhile(lambda pair: pair[0].label == Label.SPAM, reversed(reputation.explicit)))
+    junked = reputation.latest_spam
     if any(sender.vouched_for for _, sender in junked):
         return True
     # What the provider did not vouch for may have been a forgery. After one drag, the route tells.

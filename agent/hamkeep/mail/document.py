@@ -17,7 +17,8 @@ from hamkeep.mail.tokens import HashedTokens, joined_tokens, tagged_tokens, whol
 from hamkeep.mail.traits import find_traits
 
 _BATCH = 128  # a tenth quicker than 32; more gains little
-_VIEWS = ("headers", "origin", "subject", "text", "links", "anchors")
+_THREAD = ("in-reply-to", "references")  # anyone can invent one, so it must earn nothing
+_VIEWS = ("headers", "subject", "text", "origin", "links", "anchors")
 
 
 class ParsedMessage:
@@ -56,7 +57,7 @@ class ParsedMessage:
 
     @cached_property
     def origin(self) -> Origin:
-        return origin_of(self.extract)
+        return origin_of(self.extract, self.text)
 
     @property
     def history(self) -> History:
@@ -131,4 +132,6 @@ def tokenise_texts(messages: Iterable[tuple[str, str]]) -> list[HashedTokens]:
 
 def tokenise_headers(messages: Iterable[Sequence[tuple[str, str]]]) -> list[HashedTokens]:
     """Return the header words of each message, given its fields."""
-    return tagged_tokens([[(name, space_out(value)) for name, value in fields] for fields in messages])
+    return tagged_tokens(
+        [[(name, space_out(value)) for name, value in fields if name not in _THREAD] for fields in messages]
+    )

@@ -71,7 +71,7 @@ class _CachedDocument:
 
     @cached_property
     def origin(self) -> Origin:
-        author, reply_to, return_path, recipients, signers, found = self._origin
+        author, reply_to, return_path, recipients, signers, found, on_behalf_of = self._origin
         return Origin(
             Address(*author),
             Address(*reply_to),
@@ -79,6 +79,7 @@ class _CachedDocument:
             tuple(map(Address._make, recipients)),
             tuple(signers),
             Authentication._make(tuple(each) if isinstance(each, list) else each for each in found),
+            on_behalf_of,
         )
 
     @cached_property

@@ -1,5 +1,8 @@
 """Who a message is from and to, and where it leads, each with its registered domain."""
 
+import re
+from collections.abc import Sequence
+
 from hamkeep.api import Address, Anchor, Origin
 from hamkeep.mail.addresses import address_like_words, display_name, shown_address
 from hamkeep.mail.body import Body
@@ -9,9 +12,13 @@ from hamkeep.mail.links import owner_domain
 
 _MOST_RECIPIENTS, _MOST_SIGNERS = 50, 10
 _NAME_LENGTH = 200
+_FORM_LENGTH = 600  # characters
+_ADDRESS_FIELD = re.compile(
+    r"mail\b[^@\n:]{0,12}[:\n]\s{0,8}([\w.+-]{1,64}@[\w-]++(?:\.[\w-]++)++)", re.IGNORECASE
+)
 
 
-def origin_of(extract: Extract) -> Origin:
+def origin_of(extract: Extract, text: str) -> Origin:
     first = dict(reversed(extract.headers))
     author = _mailbox(first.get("from", ""), extract.provenance.authors.address)
     reply_to, return_path = (
@@ -27,7 +34,20 @@ def origin_of(extract: Extract) -> Origin:
         tuple([_address("", address) for address in recipients]),
         tuple([owner_domain(signer(signature)) for signature in signatures]),
         extract.provenance.authentication,
+        _on_behalf_of(author, reply_to, recipients, text),
     )
+
+
+def _on_behalf_of(author: Address, reply_to: Address, recipients: Sequence[str], text: str) -> str:
+    """Return another domain's address in Reply-To, or else in a form's field at the start of the text.
+
+    A recipient's does not count: a list has replies go to itself, and a newsletter names its reader.
+    """
+    candidates = [reply_to]
+    if "@" in text[:_FORM_LENGTH] and (field := _ADDRESS_FIELD.search(text, 0, _FORM_LENGTH)):
+        candidates.append(_address("", field[1].lower()))
+    others = (each for each in candidates if each.domain not in ("", author.domain))
+    return next((each.address for each in others if each.address not in recipients), "")
 
 
 def anchors_of(body: Body) -> list[Anchor]:

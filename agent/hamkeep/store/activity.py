@@ -72,9 +72,9 @@ class ActivityLog(ActivityReader):
         return [Entry(*row) for row in self._database.rows(query.where(*_conditions(search)).limit(most))]
 
     def awaiting_answer(self, most: int) -> tuple[list[Entry], int]:
-        """An entry for each message that waits for the user, lowest score first, and how many there are.
+        """An entry for each message that waits for the user, and how many there are.
 
-        It is the one that judged the message, if there is one.
+        It is the one that judged the message, if there is one. The likeliest to be good come first.
         """
         judging = history.c.event.in_([Event.SORTED, Event.MAY_BE_GOOD])
         chosen = (
@@ -83,7 +83,9 @@ class ActivityLog(ActivityReader):
             .group_by(history.c.key)
         )
         query = _ENTRIES.add_columns(func.count().over()).where(history.c.id.in_(chosen)).order_by(None)
-        rows = self._database.rows(query.order_by(history.c.score, history.c.id.desc()).limit(most))
+        rows = self._database.rows(
+            query.order_by(history.c.warned, history.c.score, history.c.id.desc()).limit(most)
+        )
         return [Entry(*row[:-1]) for row in rows], rows[0][-1] if rows else 0
 
     def between(self, since: float | None = None, until: float | None = None) -> Iterator[Entry]:

@@ -15,6 +15,7 @@ IS_ACTIVE = """lessons.label IS NOT NULL AND NOT lessons.undone AND NOT EXISTS (
     SELECT 1 FROM lessons AS later
     WHERE later.key = lessons.key AND later.number > lessons.number AND NOT later.undone)"""
 _LESSON = "number, lessons.key, label, source, at"
+_SENDER = ", ".join(Sender._fields)
 _ADD = "INSERT INTO lessons (key, label, source, at, undone) VALUES (?, ?, ?, ?, 0)"
 _LABELS, _SOURCES = {str(label): label for label in Label}, {str(source): source for source in Source}
 _BLOBS_AT_ONCE = 200
@@ -76,24 +77,19 @@ class LessonLog:
 
     def senders(self) -> dict[bytes, Sender]:
         """Return the sender of each message, but for those in `keys_without_sender`."""
-        rows = self._query(
-            "SELECT key, address, failed_dmarc, vouched_for FROM senders WHERE address NOT NULL"
-        )
-        return {key: Sender(address, bool(failed), bool(vouched)) for key, address, failed, vouched in rows}
+        rows = self._query(f"SELECT key, {_SENDER} FROM senders WHERE address NOT NULL")
+        return {key: _sender(*values) for key, *values in rows}
 
     def active_from(self, address: str) -> list[tuple[Lesson, Sender]]:
         """Return that sender's active lessons, but for those in `keys_without_sender`."""
         rows = self._query(
-            f"""SELECT {_LESSON}, failed_dmarc, vouched_for FROM senders CROSS JOIN lessons USING (key)
+            f"""SELECT {_LESSON}, {_SENDER} FROM senders CROSS JOIN lessons USING (key)
             WHERE address = ? AND {IS_ACTIVE}""",
             (address,),
         )
         return [
-            (
-                Lesson(number, key, _LABELS[label], _SOURCES[source], at),
-                Sender(address, bool(failed), bool(vouched)),
-            )
-            for number, key, label, source, at, failed, vouched in rows
+            (Lesson(number, key, _LABELS[label], _SOURCES[source], at), _sender(*values))
+            for number, key, label, source, at, *values in rows
         ]
 
     def keys_without_sender(self) -> list[bytes]:
@@ -115,7 +111,7 @@ class LessonLog:
         """Store what was worked out from these messages, unless they have been trimmed meanwhile."""
         with self._file.transaction():
             self._file.execute_many(
-                "UPDATE senders SET address = ?, failed_dmarc = ?, vouched_for = ? WHERE key = ?",
+                f"UPDATE senders SET ({_SENDER}) = (?, ?, ?, ?) WHERE key = ?",
                 [(*one.sender, key) for key, one in derived],
             )
             self._file.execute_many(
@@ -201,3 +197,7 @@ def _replaces(lesson: NewLesson, active: Lesson | NewLesson | None) -> bool:
     if active is None or (active.source.inferred and not lesson.source.inferred):
         return True
     return active.label != lesson.label and active.source.inferred == lesson.source.inferred
+
+
+def _sender(address: str, failed_dmarc: int, vouched_for: int, on_behalf_of: str) -> Sender:
+    return Sender(address, bool(failed_dmarc), bool(vouched_for), on_behalf_of)

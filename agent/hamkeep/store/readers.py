@@ -83,6 +83,7 @@ class ActivityReader(_Reader):
                 verdict=entry.verdict and Verdict(entry.verdict),
                 undone=bool(entry.undone),
                 made_read=bool(entry.made_read),
+                warned=bool(entry.warned),
             )
             for entry in starmap(Entry, rows)
         ]

@@ -26,6 +26,7 @@ class Sender(NamedTuple):
     address: str
     failed_dmarc: bool
     vouched_for: bool
+    on_behalf_of: str  # whoever wrote through that address, or an empty string
 
 
 class Derived(NamedTuple):
@@ -241,3 +242,4 @@ class Entry:
     made_read: bool = False  # by `mark_spam_read`, as part of its move
     list_change: int | None = None  # for a mark, the entry that allowed or blocked its sender along with it
     replaces: int | None = None  # for an answer, the request that was still waiting when it was given
+    warned: bool = False  # the message showed a sign of fraud

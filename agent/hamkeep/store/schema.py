@@ -74,6 +74,7 @@ senders = Table(
     Column("address", Text, index=True),  # NULL until it has been read from the extract
     Column("failed_dmarc", Boolean),
     Column("vouched_for", Boolean),
+    Column("on_behalf_of", Text),
 )
 
 # A cache of what the classifiers read in each extract.
@@ -206,6 +207,7 @@ history = Table(
     Column("made_read", Boolean, nullable=False, server_default="0"),
     Column("list_change", Integer),
     Column("replaces", Integer),
+    Column("warned", Boolean, nullable=False, server_default="0"),
     Column("folded_sender", Text, nullable=False, server_default=""),  # see `search.fold`
     Column("folded_subject", Text, nullable=False, server_default=""),
     # Searching and counting read this alone, and not the rows with their explanations.

@@ -25,6 +25,7 @@ from hamkeep.training.features import read_cases
 from hamkeep.training.fingerprint import model_fingerprint
 from hamkeep.training.fitting import append_lessons, fit_model
 from hamkeep.training.model import Model
+from hamkeep.training.near_copies import NearCopies
 from hamkeep.training.order import fitted_count, surplus
 from hamkeep.training.registry import Recipe
 from hamkeep.training.senders import SenderTable
@@ -109,7 +110,7 @@ def load_build(directory: Path, recipes: Mapping[str, Recipe], *, verify: bool =
     if header.fingerprint != model_fingerprint(recipes):
         return None
     ensemble = Ensemble.from_state(recipes, arrays, header.absent)
-    model = Model(ensemble, Calibration.from_state(arrays), header.suspects)
+    model = Model(ensemble, Calibration.from_state(arrays), header.suspects, NearCopies.from_state(arrays))
     return Build(model, header._replace(absent=ensemble.absent), saved=True)
 
 
@@ -119,8 +120,9 @@ def save_build(directory: Path, build: Build) -> Build:
         return build
     arrays, absent = build.model.ensemble.export_state()
     header = build.header._replace(absent=absent)
+    arrays = {**arrays, **build.model.calibration.export_state(), **build.model.copies.export_state()}
     try:
-        write_checkpoint(directory, header, {**arrays, **build.model.calibration.export_state()})
+        write_checkpoint(directory, header, arrays)
     except OSError as error:
         raise CannotSave(f"the model cannot be saved in {directory}: {error.strerror}") from None
     return build._replace(saved=True)

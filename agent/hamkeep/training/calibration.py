@@ -1,4 +1,4 @@
-"""What each classifier said of lessons that it had not learned, and what follows from that."""
+"""What follows from the scores that lessons got before they were learned."""
 
 import math
 from collections.abc import Sequence
@@ -10,35 +10,32 @@ from hamkeep.api import Label, State
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
 from hamkeep.training.arrays import Floats, Mask
-from hamkeep.training.fusion import ClassifierMetadata, Fusion, fit_fusion, is_ham_alone
+from hamkeep.training.blend import Blend, ClassifierMetadata, fit_blend
 from hamkeep.training.suspects import WrongLabels, estimate_wrong_labels
 
 
 class Calibration(NamedTuple):
-    fusion: Fusion
+    blend: Blend
     wrong: WrongLabels
-    good: Floats  # the fused log-odds of the ham whose label is believed
-    bad: Floats  # and of the spam; none while good mail alone must set the cutoffs
-    doubt: float  # 0 if every label is believed
+    good: Floats  # the scores of the ham whose label is believed, a row each
 
     def contradicts(self, lessons: Sequence[Lesson], scores: Floats) -> Mask:
-        return self.wrong.contradict(self.fusion.fuse_all(scores), are_spam(lessons))
+        """Return which labels are likelier wrong than right. General knowledge may only bear one out."""
+        spam, general = are_spam(lessons), self.blend.general_scores(scores)
+        in_favour = np.where(spam, general.clip(min=0), general.clip(max=0))
+        return self.wrong.contradict(_by_the_others(self.blend, scores) + in_favour, spam)
+
+    def good_log_odds(self, share: float) -> float:
+        """Return the log-odds that this share of the good mail exceeded as new mail, ignoring one outlier."""
+        ranked, rank = np.sort(self.blend.log_odds_of_all(self.good))[::-1], 1 + int(len(self.good) * share)
+        return float(ranked[rank]) if rank < len(ranked) else -math.inf
 
     def export_state(self) -> State:
-        typical, weights, bias = self.fusion
-        figures = np.array([bias, self.doubt, *self.wrong])
-        return {
-            "fusion": np.array([typical, weights]),
-            "figures": figures,
-            "good": self.good,
-            "bad": self.bad,
-        }
+        return {**self.blend.export_state(), "wrong": np.array(self.wrong), "good": self.good}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        (typical, weights), (bias, doubt, *wrong) = state["fusion"].tolist(), state["figures"].tolist()
-        fusion = Fusion(tuple(typical), tuple(weights), bias)
-        return cls(fusion, WrongLabels(*wrong), state["good"], state["bad"], doubt)
+        return cls(Blend.from_state(state), WrongLabels(*state["wrong"].tolist()), state["good"])
 
 
 def calibrate(
@@ -46,17 +43,17 @@ def calibrate(
 ) -> Calibration:
     """`scores` has a row for each lesson and a column for each classifier, with 0 where it abstained."""
     spam = are_spam(lessons)
-    fusion = fit_fusion(scores, spam, metadata)
-    fused = fusion.fuse_all(scores)
-    wrong = estimate_wrong_labels(fused, spam)
+    blend = fit_blend(scores, spam, metadata)
+    calibration = Calibration(blend, estimate_wrong_labels(_by_the_others(blend, scores), spam), scores[:0])
     # What the user moved is believed however it scores. A whole folder given to `train` may hold some spam.
     moved = np.array([lesson.source == Source.USER for lesson in lessons], bool)
-    doubted = wrong.contradict(fused, spam) & ~moved
-    good, bad = fused[~spam & ~doubted], fused[spam & ~doubted]
-    # Greater with the share of labels in doubt, and where there is little spam to judge them by.
-    doubt = doubted.sum() / max(1, len(lessons)) + math.sqrt(doubted.sum()) / max(1, len(bad))
-    return Calibration(fusion, wrong, good, bad[:0] if is_ham_alone(spam) else bad, float(doubt))
+    return calibration._replace(good=scores[~spam & (moved | ~calibration.contradicts(lessons, scores))])
 
 
 def are_spam(lessons: Sequence[Lesson]) -> Mask:
     return np.array([lesson.label == Label.SPAM for lesson in lessons], bool)
+
+
+def _by_the_others(blend: Blend, scores: Floats) -> Floats:
+    """Return the log-odds by the other lessons alone, or by general knowledge while they hold no spam."""
+    return blend.fusion.fuse_all(scores) if any(blend.fusion.weights) else blend.general_scores(scores)

@@ -30,18 +30,23 @@ def _overruled(reputation: Reputation, read: Read) -> Iterator[Lesson]:
     if correction.label == Label.HAM or not against:
         yield from against
         return
-    # One address may send both adverts and receipts, so spam speaks only for mail like it.
-    junked = read([lesson for lesson, _ in reputation.explicit if lesson.label == Label.SPAM])
+    # One address may send both adverts and receipts, so spam speaks only for mail like it. And one drag
+    # is too little to condemn all that the user has kept.
+    dragged = [lesson for lesson, _ in reputation.latest_spam]
+    if len(dragged) < 2:
+        return
+    junked = read(dragged)
     samples = [(document.header_words.distinct, document.words.distinct) for _, document in junked]
     for lesson, document in read(against):
         if any(
-            _jaccard(headers, document.header_words.distinct) >= _ALIKE_HEADERS
-            and _jaccard(words, document.words.distinct) >= _ALIKE_WORDS
+            jaccard(headers, document.header_words.distinct) >= _ALIKE_HEADERS
+            and jaccard(words, document.words.distinct) >= _ALIKE_WORDS
             for headers, words in samples
         ):
             yield lesson
 
 
-def _jaccard(ours: Hashes, theirs: Hashes) -> float:
+def jaccard(ours: Hashes, theirs: Hashes) -> float:
+    """Return the share that two sets have in common, of all that either has."""
     shared = len(np.intersect1d(ours, theirs, assume_unique=True))
     return shared / max(1, len(ours) + len(theirs) - shared)

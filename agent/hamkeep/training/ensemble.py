@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from hamkeep.api import Document, Label, Objection, State
 from hamkeep.training.arrays import Floats
+from hamkeep.training.blend import ClassifierMetadata
 from hamkeep.training.features import Case
-from hamkeep.training.fusion import ClassifierMetadata
 from hamkeep.training.guarded import GuardedClassifier
 from hamkeep.training.registry import Recipe
 
@@ -38,11 +38,8 @@ class Ensemble:
         columns = [[score or 0.0 for score in each.score_all(documents)] for each in self.classifiers]
         return np.array(columns).reshape(len(self.classifiers), len(documents)).T.copy()
 
-    def sender_score(self, scores: Scores) -> float | None:
-        """Return the mean of the scores of the classifiers that need no spam."""
-        given = [scores[each.name] for each in self.classifiers if not each.needs_spam]
-        counted = [score for score in given if score is not None]
-        return sum(counted) / len(counted) if counted else None
+    def warnings(self, document: Document) -> list[str]:
+        return [warning for each in self.classifiers for warning in each.warnings(document)]
 
     def objection(self, document: Document) -> Objection | None:
         return next(filter(None, (each.objection(document) for each in self.classifiers)), None)

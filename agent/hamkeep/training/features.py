@@ -35,12 +35,13 @@ def new_lesson(key: bytes, label: Label, source: Source, at: float, message: Par
 
 
 def derive(message: ParsedMessage) -> Derived:
-    return Derived(sender_of(message.extract), cache_version(), pack_features(message, prepare_all(message)))
+    return Derived(sender_of(message), cache_version(), pack_features(message, prepare_all(message)))
 
 
-def sender_of(extract: Extract) -> Sender:
-    authors, authentication, *_ = extract.provenance
-    return Sender(authors.address, authentication.failed_dmarc, authentication.vouches)
+def sender_of(message: Document) -> Sender:
+    origin = message.origin
+    checks = origin.authentication
+    return Sender(origin.author.address, checks.failed_dmarc, checks.vouches, origin.on_behalf_of)
 
 
 def read_cases(log: LessonLog, lessons: Sequence[Lesson]) -> Iterator[Case]:

@@ -11,7 +11,8 @@ from hamkeep.mail.features import FEATURES_VERSION
 from hamkeep.training.registry import Recipe
 
 #: Raise this whenever the code in this package would make another model of the same lessons.
-TRAINING_VERSION = 1
+TRAINING_VERSION = 2
+_SOURCES = (".py", ".json")  # code, and the weights that ship with it
 
 
 def model_fingerprint(recipes: Mapping[str, Recipe]) -> str:
@@ -36,9 +37,8 @@ def _source_digests(kind: type[Classifier]) -> list[str]:
 @cache  # so that it speaks of the code that runs, even after an upgrade has replaced the files
 def _package_digest(name: str) -> str:
     module = sys.modules.get(name)
-    files = [
-        file for folder in getattr(module, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))
-    ]
+    found = (file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*"))
+    files = sorted(file for file in found if file.suffix in _SOURCES)
     if not files and (single := getattr(module, "__file__", None)):
         files = [Path(single)]
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files if file.is_file())).hexdigest()

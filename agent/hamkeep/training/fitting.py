@@ -5,7 +5,8 @@ are doubted. Each later one is scored just before it is learned, so a large log 
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import compress
+from dataclasses import replace
+from itertools import compress, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +16,16 @@ from hamkeep.batching import batches
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, no_progress
 from hamkeep.training.arrays import Floats, Mask
+from hamkeep.training.blend import strangers_edge
 from hamkeep.training.calibration import Calibration, are_spam, calibrate
 from hamkeep.training.checkpoint_header import Contradiction
 from hamkeep.training.ensemble import Ensemble
 from hamkeep.training.features import Case, Read
 from hamkeep.training.model import Model
+from hamkeep.training.near_copies import NearCopies
 from hamkeep.training.order import fitted_count, shuffled
 from hamkeep.training.registry import Recipe
+from hamkeep.training.strangers import strangers
 
 _SAMPLE, _LARGEST_SAMPLE = 256, 1024  # it is held in memory
 _FEWEST_OF_A_CLASS = 24
@@ -39,28 +43,47 @@ def fit_model(
 ) -> Model:
     """Return the model of these lessons, from nothing. Those whose numbers are `overruled` are set aside."""
     fitted = fitted_count(active)
-    sample, rest = (_without(part, overruled) for part in _split(shuffled(active[:fitted])))
+    lessons, copies = _without(shuffled(active[:fitted]), overruled), NearCopies()
+    cases = (
+        case
+        for case in progress(read(lessons), "Learning", len(lessons))
+        if copies.admit(case.document, case.lesson.label)
+    )
     fitting = _Fitting(recipes)
-    fitting.take_sample(list(read(sample)))
-    fitting.take_rest(progress(read(rest), "Learning", len(rest)))
+    fitting.take_sample(list(islice(cases, _sample_size(lessons))))
+    fitting.take_rest(cases)
     fitting.ensemble.revise(_Rereading(read, fitting.believed))
     # The doubted get a second hearing from the finished model, as if they had only now been given.
-    model = Model(fitting.ensemble, fitting.calibration(), {})
-    return append_lessons(model, [*fitting.doubted, *active[fitted:]], read, overruled)
+    model = Model(fitting.ensemble, _with_strangers(fitting.calibration(), fitting.ensemble), {}, copies)
+    return append_lessons(_appended(model, read(fitting.doubted)), active[fitted:], read, overruled)
 
 
 def append_lessons(
     model: Model, lessons: Sequence[Lesson], read: Read, overruled: Collection[int] = ()
 ) -> Model:
     """Return the model with these later lessons. It takes over the tables of `model`, which is used up."""
-    ensemble, calibration = model.ensemble, model.calibration
-    suspects = {**model.suspects, **dict.fromkeys(overruled, Contradiction.CORRECTIONS)}
-    for lesson, document in read(_without(lessons, overruled)):
-        if lesson.source.inferred and calibration.contradicts([lesson], ensemble.score_all([document])):
+    model = replace(model, suspects={**model.suspects, **dict.fromkeys(overruled, Contradiction.CORRECTIONS)})
+    cases = read(_without(lessons, overruled))
+    return _appended(model, (case for case in cases if model.copies.admit(case.document, case.lesson.label)))
+
+
+def _appended(model: Model, cases: Iterable[Case]) -> Model:
+    ensemble, suspects = model.ensemble, dict(model.suspects)
+    for lesson, document in cases:
+        if lesson.source.inferred and model.calibration.contradicts([lesson], ensemble.score_all([document])):
             suspects[lesson.number] = Contradiction.LESSONS
         else:
             ensemble.learn_correction(document, lesson.label)
-    return Model(ensemble, calibration, suspects)
+    return replace(model, suspects=suspects)
+
+
+def _with_strangers(calibration: Calibration, ensemble: Ensemble) -> Calibration:
+    """Return it with the score at which good mail from strangers ends, if the blend has a use for that."""
+    blend = calibration.blend
+    if not (any(blend.fusion.weights) and any(blend.general_trust)):
+        return calibration
+    fused = blend.fusion.fuse_all(ensemble.score_all(strangers()))
+    return calibration._replace(blend=blend._replace(edge=strangers_edge(fused)))
 
 
 def _without(lessons: Iterable[Lesson], numbers: Collection[int]) -> list[Lesson]:
@@ -142,11 +165,10 @@ class _Fitting:
         self.ensemble.learn_all(list(compress(cases, ~doubted)))
 
 
-def _split(lessons: list[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
-    """The sample and the rest. A rare class takes a larger sample to show what it is like."""
+def _sample_size(lessons: list[Lesson]) -> int:
+    """A rare class takes a larger sample to show what it is like."""
     rarer = min(sum(lesson.label == label for lesson in lessons) for label in Label)
-    size = min(max(_SAMPLE, _FEWEST_OF_A_CLASS * len(lessons) // max(1, rarer)), _LARGEST_SAMPLE)
-    return lessons[:size], lessons[size:]
+    return min(max(_SAMPLE, _FEWEST_OF_A_CLASS * len(lessons) // max(1, rarer)), _LARGEST_SAMPLE)
 
 
 def _within_classes(spam: Mask) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

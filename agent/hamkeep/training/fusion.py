@@ -1,4 +1,4 @@
-"""One score from several classifiers: a logistic regression on the scores that lessons got as new mail.
+"""One score from the classifiers that learn: a logistic regression on what lessons scored as new mail.
 
 Classifiers agree on nearly all mail, so the regression alone would need thousands of lessons to tell them
 apart. It therefore starts from shares that follow how well each has ranked the mail so far. The two classes
@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hamkeep.training.arrays import Floats, Mask
-from hamkeep.training.readiness import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 from hamkeep.training.suspects import estimate_wrong_labels
 
 _TYPICAL_LOG_ODDS = 3.0  # what a typical score is presumed to be worth
@@ -23,22 +22,12 @@ _STEPS = 10
 _TYPICAL_INPUT = math.asinh(2)
 
 
-class ClassifierMetadata(NamedTuple):
-    """What a classifier says of itself."""
-
-    initial_trust: float
-    needs_spam: bool
-
-
 class Fusion(NamedTuple):
     """Each score is measured against the size of a typical one and squashed, since some run to thousands."""
 
     typical: tuple[float, ...]
     weights: tuple[float, ...]  # never negative
     bias: float
-
-    def fuse(self, scores: Sequence[float | None]) -> float:
-        return self.bias + sum(self.contributions(scores))
 
     def contributions(self, scores: Sequence[float | None]) -> list[float]:
         """What each score adds to the bias, in log-odds."""
@@ -52,12 +41,9 @@ class Fusion(NamedTuple):
         return fused
 
 
-def fit_fusion(scores: Floats, spam: Mask, metadata: Sequence[ClassifierMetadata]) -> Fusion:
-    trust = np.array([voice.initial_trust for voice in metadata])
+def fit_fusion(scores: Floats, spam: Mask, trust: Floats) -> Fusion:
+    """`scores` has a column for each classifier, and `trust` is their `initial_trust`."""
     rarer = min(spam.sum(), (~spam).sum())
-    unaided = np.array([not voice.needs_spam for voice in metadata], bool)
-    if rarer < MINIMUM_LESSONS and unaided.any() and (scores[:, unaided].any() or is_ham_alone(spam)):
-        return _mean_of(trust * unaided)
     if rarer < 2 or not len(trust):
         return Fusion((20.0,) * len(trust), tuple((trust / trust.sum()).tolist()), 0.0)
 
@@ -69,19 +55,6 @@ def fit_fusion(scores: Floats, spam: Mask, metadata: Sequence[ClassifierMetadata
     wrong = estimate_wrong_labels(inputs @ shares, spam)
     *weights, bias = _regress(inputs, spam, np.where(spam, wrong.spam, wrong.ham), shares).tolist()
     return Fusion(tuple(typical.tolist()), tuple(weights), bias)
-
-
-def is_ham_alone(spam: Mask) -> bool:
-    """Whether these lessons are too few of spam to go by, and enough of ham."""
-    return bool(spam.sum() < MINIMUM_LESSONS and (~spam).sum() >= MINIMUM_HAM_ALONE)
-
-
-def _mean_of(trust: Floats) -> Fusion:
-    """Of scores that are true log-odds already. The squashing only sets in far beyond them."""
-    typical = 100.0
-    return Fusion(
-        (typical,) * len(trust), tuple((trust / trust.sum() * _TYPICAL_INPUT * typical / 2).tolist()), 0.0
-    )
 
 
 def _typical_size(scores: Floats) -> float:

@@ -78,6 +78,9 @@ class GuardedClassifier:
 
         return self._attempt("object", ask, None)
 
+    def warnings(self, document: Document) -> list[str]:
+        return self._attempt("warn", lambda: [str(each) for each in self._classifier.warnings(document)], [])
+
     def learn(self, document: Document, label: Label) -> None:
         self._attempt("learn", lambda: self._classifier.learn(document, label), None)
 

@@ -6,8 +6,10 @@ It is read straight from the lesson log, so a correction, an undo or an import c
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from hamkeep.batching import batches
+from hamkeep.mail.document import ParsedMessage
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Lesson, Sender
 from hamkeep.terms import Label
@@ -27,9 +29,18 @@ class Reputation:
         ]
         self.explicit = [(lesson, sender) for lesson, sender in self.lessons if not lesson.source.inferred]
 
+    def of_writer(self, on_behalf_of: str) -> "Reputation":
+        """Return the part that one person has earned, of the many who may write through this address."""
+        return Reputation(pair for pair in self.lessons if pair[1].on_behalf_of == on_behalf_of)
+
     @cached_property
     def labels(self) -> set[Label]:
         return {lesson.label for lesson, _ in self.lessons}
+
+    @cached_property
+    def latest_spam(self) -> list[SenderLesson]:
+        """What the user has called spam since they last called any good, the latest first."""
+        return list(takewhile(lambda pair: pair[0].label == Label.SPAM, reversed(self.explicit)))
 
     @cached_property
     def correction(self) -> Lesson | None:
@@ -57,15 +68,18 @@ class SenderTable:
         return self._reputations[address]
 
     def reputations_within(self, lessons: Sequence[Lesson]) -> Iterator[Reputation]:
-        """Yield every sender's reputation by these lessons alone."""
-        by_address = _by_address(lessons, self._log.senders() | self._unindexed_senders)
-        return (Reputation(found) for address, found in by_address.items() if address)
+        """Yield every writer's reputation by these lessons alone."""
+        by_writer = defaultdict(list)
+        for address, found in _by_address(lessons, self._log.senders() | self._unindexed_senders).items():
+            for lesson, sender in found if address else ():
+                by_writer[address, sender.on_behalf_of].append((lesson, sender))
+        return map(Reputation, by_writer.values())
 
     @cached_property
     def _unindexed_senders(self) -> dict[bytes, Sender]:
         """Those of lessons that were migrated or imported, until the next build stores them."""
         extracts = read_extracts(self._log, self._log.keys_without_sender())
-        return {key: sender_of(extract) for key, extract in extracts}
+        return {key: sender_of(ParsedMessage(extract)) for key, extract in extracts}
 
     @cached_property
     def _unindexed(self) -> dict[str, list[SenderLesson]]:

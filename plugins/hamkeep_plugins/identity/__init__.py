@@ -1,84 +1,72 @@
-"""Asks whether the sender is who they claim to be, and so needs no spam to learn from.
+"""Judges a stranger: whether they are who they claim to be, and how such mail reads. It needs no spam.
 
-It starts from weights that were fitted on other people's mail. A trait then loses weight as far as the user's
-good mail has it more often than that mail did, and gains as far as their spam does.
+A logistic regression, fitted on other people's mail, weighs a message's traits and wording. What each is
+worth depends on the kind of mail: a person's name seldom matches their domain, and a real advert's does.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hamkeep.api import Classifier, Clue, Document, Label, Objection, Options, State, hookimpl
+from hamkeep.api import Classifier, Clue, Document, Label, Options, State, hookimpl
+from hamkeep_plugins.identity import knowledge
 from hamkeep_plugins.identity.acquaintance import acquaintance
-from hamkeep_plugins.identity.awaited import is_awaited
 from hamkeep_plugins.identity.findings import own_traits
+from hamkeep_plugins.identity.knowledge import BIAS, EXCUSED, WORDING, Wording
 from hamkeep_plugins.identity.memory import Memory
-from hamkeep_plugins.identity.start import BIAS, START
-from hamkeep_plugins.identity.together import weighed_with_history
-from hamkeep_plugins.identity.traits import DECEIT, TRAITS, UNTIDY
+from hamkeep_plugins.identity.sentences import trait_sentence, wording_sentence
+from hamkeep_plugins.identity.traits import OWN, TRAITS, WARNINGS
 
-_WEIGHTS, *_SHARES = np.array(list(START.values())).T
-_RAREST = 0.01  # a share of messages; rarer than this says no more
-_START_SHARES = np.clip(_SHARES, _RAREST, 1 - _RAREST)  # a row for ham and one for spam
-_START_WORTH = 50  # lessons of each class
-_ADAPTATION = 0.4  # of the change in a trait's odds, since traits come together and would count twice
-_EXCUSE = 1.3  # times that, for good mail
-# The log-odds that each can reach. Both are enough for Unsure, but Spam takes some sign of deceit.
-_MOST_UNTIDY, _MOST_CIRCUMSTANCE = 0.6, 2.1
-_CIRCUMSTANCE = {name for name, trait in TRAITS.items() if trait.presumed > 0} - DECEIT
+_FIRSTHAND = {"name_is_domain", "known_writer", "known_domain", "written_to"}
+_USUAL_WORTH = 30  # what other people's good mail counts as, in lessons, beside the user's own
+
+
+class Examination(NamedTuple):
+    traits: dict[str, str]  # each with the detail for its sentence
+    wording: Wording
 
 
 class IdentityClassifier(Classifier):
-    initial_trust = 10.0
     needs_spam = False
 
     def __init__(self, options: Options) -> None:
+        self._knowledge = knowledge.shipped()
         self._memory = Memory()
-        # For ham and for spam: the lessons with each trait, and all lessons.
-        self._counts = [dict.fromkeys(START, 0), dict.fromkeys(START, 0)]
-        self._messages = [0, 0]
-        self._adapted: tuple[dict[str, float], float] | None = None
-        # A message's traits hold until the memory changes.
-        self._examined: WeakKeyDictionary[Document, dict[str, str] | None] = WeakKeyDictionary()
+        self._in_ham: Counter[str] = Counter()  # the good lessons with each trait
+        self._ham = 0
+        # They hold until the memory changes.
+        self._examined: WeakKeyDictionary[Document, Examination | None] = WeakKeyDictionary()
 
     @classmethod
-    def prepare(cls, document: Document) -> dict[str, str] | None:
-        return own_traits(document)
+    def prepare(cls, document: Document) -> list[Any] | None:
+        traits = own_traits(document)
+        return None if traits is None else [traits, *knowledge.shipped().vocabulary.read(document)]
 
     def score(self, document: Document) -> float | None:
         found = self._examine(document)
-        return None if found is None else self._weights()[1] + sum(self._pushes(found).values())
+        return found and sum(self._pushes(found).values())
 
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
-        found = self._examine(document) or {}
-        clues = [
-            Clue(_sentence(name, document, found) + _caveat(name, push), push)
-            for name, push in self._pushes(found).items()
-            if push
-        ]
+        if not (found := self._examine(document)):
+            return []
+        pushes = self._pushes(found)
+        sentences = {name: trait_sentence(name, detail, document) for name, detail in found.traits.items()}
+        sentences[WORDING] = wording_sentence(document, self._knowledge.vocabulary, pushes[WORDING])
+        clues = [Clue(text, pushes[name]) for name, text in sentences.items() if pushes[name]]
         return sorted(clues, key=lambda clue: -abs(clue.log_odds))[:limit]
 
-    def objection(self, document: Document) -> Objection | None:
-        found = self._examine(document) or {}
-        if is_awaited(document, found):
-            return Objection(
-                Label.SPAM, "it is a code or a reset from a site whose name, signature and links agree"
-            )
-        if "passed_on" in found:
-            return Objection(Label.HAM, f"it {_sentence('passed_on', document, found)}")
-        if "known_address" not in found and self._memory.resembles_first_spam(document.words.distinct):
-            return Objection(Label.HAM, "it reads much like one of your first spam")
-        return None
+    def warnings(self, document: Document) -> Sequence[str]:
+        traits = found.traits if (found := self._examine(document)) else {}
+        return [trait_sentence(name, traits[name], document) for name in WARNINGS if name in traits]
 
     def learn(self, document: Document, label: Label) -> None:
-        if (found := examine(document, self._memory)) is not None:
-            spam = label == Label.SPAM
-            for name in found:
-                self._counts[spam][name] += 1
-            self._messages[spam] += 1
-            self._adapted = None
+        if label == Label.HAM and (prepared := self.prepared(document)):
+            self._in_ham.update(prepared[0].keys())
+            self._ham += 1
         self.learn_correction(document, label)
 
     def learn_correction(self, document: Document, label: Label) -> None:
@@ -88,72 +76,46 @@ class IdentityClassifier(Classifier):
             self._examined.clear()
 
     def export_state(self) -> State:
-        messages = np.array(self._messages)
-        return {"counts": self._count_array(), "messages": messages, **self._memory.export_state()}
+        counts = np.array([self._ham, *[self._in_ham[name] for name in OWN]])
+        return {"counts": counts, **self._memory.export_state()}
 
     def load_state(self, state: State) -> None:
-        self._counts = [dict(zip(START, counts, strict=True)) for counts in state["counts"].tolist()]
-        self._messages = state["messages"].tolist()
+        self._ham, *counts = state["counts"].tolist()
+        self._in_ham = Counter(dict(zip(OWN, counts, strict=True)))
         self._memory.load_state(state)
         self._examined.clear()
-        self._adapted = None
 
-    def _count_array(self) -> NDArray[np.int_]:
-        return np.array([list(counts.values()) for counts in self._counts])
-
-    def _examine(self, document: Document) -> dict[str, str] | None:
-        if (found := self._examined.get(document)) is None:
-            found = self._examined[document] = examine(document, self._memory)
+    def _examine(self, document: Document) -> Examination | None:
+        if (found := self._examined.get(document)) is None and (prepared := self.prepared(document)):
+            traits, *wording = prepared
+            found = Examination(with_history(traits, document, self._memory), Wording(*wording))
+            self._examined[document] = found
         return found
 
-    def _pushes(self, found: Iterable[str]) -> dict[str, float]:
-        """Return what each of these traits adds to the score."""
-        weights, bias = self._weights()
-        pushes = {name: weights[name] for name in found}
-        pushes = _capped(pushes, UNTIDY, max(_MOST_UNTIDY - bias, 0))
-        return _capped(pushes, _CIRCUMSTANCE, max(_MOST_CIRCUMSTANCE - bias, 0))
-
-    def _weights(self) -> tuple[dict[str, float], float]:
-        if self._adapted is None:
-            messages = np.array(self._messages)[:, None]
-            shares = (self._count_array() + _START_WORTH * _START_SHARES) / (messages + _START_WORTH)
-            in_ham, in_spam = np.clip(shares, _RAREST, 1 - _RAREST)
-            ham_start, spam_start = _START_SHARES
-            # Good mail only excuses a trait. That no friend has written yet does not make friends suspect.
-            excuse = np.maximum(np.log(in_ham / ham_start), 0)
-            without = np.log((1 - in_spam) / (1 - spam_start))
-            weights = _WEIGHTS + _ADAPTATION * (np.log(in_spam / spam_start) - without - _EXCUSE * excuse)
-            self._adapted = (
-                dict(zip(START, weights.tolist(), strict=True)),
-                BIAS + _ADAPTATION * float(without.sum()),
-            )
-        return self._adapted
+    def _pushes(self, found: Examination) -> dict[str, float]:
+        """Return what each input adds to the score."""
+        known, (spam, bulk) = self._knowledge, found.wording
+        pushes = {name: known.weight(name, bulk) for name in found.traits}
+        for name in pushes.keys() & known.usual_shares.keys():
+            excused = excuse(self._in_ham[name], self._ham, known.usual_shares[name])
+            pushes[name] = max(pushes[name] + known.weight(EXCUSED, bulk) * excused, 0.0)
+        return pushes | {WORDING: known.weight(WORDING, bulk) * spam, BIAS: known.weight(BIAS, bulk)}
 
 
-def examine(document: Document, memory: Memory) -> dict[str, str] | None:
-    """Return all of a message's traits, each with the detail for its sentence, or None for bare text."""
-    own = IdentityClassifier.prepared(document)
-    return None if own is None else weighed_with_history(own, dict(acquaintance(document, memory)))
+def with_history(own: dict[str, str], document: Document, memory: Memory) -> dict[str, str]:
+    """Return all of a message's traits. What speaks for an impostor is their own doing, and is left out."""
+    traits = own | dict(acquaintance(document, memory))
+    if "asks_to_call" in traits and "passed_on" not in traits and _FIRSTHAND & traits.keys():
+        del traits["asks_to_call"]  # banks do write so
+    if WARNINGS.keys().isdisjoint(traits):
+        return traits
+    return {name: detail for name, detail in traits.items() if name not in OWN or TRAITS[name].side > 0}
 
 
-def _capped(pushes: dict[str, float], group: Container[str], most: float) -> dict[str, float]:
-    total = sum([push for name, push in pushes.items() if name in group])
-    if total <= most:
-        return pushes
-    return {name: push * most / total if name in group else push for name, push in pushes.items()}
-
-
-def _sentence(trait: str, document: Document, found: Mapping[str, str]) -> str:
-    author = document.origin.author._asdict()
-    author |= {part: "an unknown address" for part in ("address", "domain") if not author[part]}
-    return TRAITS[trait].sentence.format(detail=found[trait], **author)
-
-
-def _caveat(trait: str, push: float) -> str:
-    """Lessons can turn a trait around, and its sentence alone would then seem to be on the wrong side."""
-    if push * TRAITS[trait].presumed >= 0:
-        return ""
-    return f", which is common in {'spam' if push > 0 else 'good mail'}"
+def excuse(with_trait: int, ham: int, usual_share: float) -> float:
+    """Return the log of how much more often the user's good mail has a trait than other people's, or 0."""
+    share = (with_trait + _USUAL_WORTH * usual_share) / (ham + _USUAL_WORTH)
+    return max(math.log(share / usual_share), 0.0)
 
 
 @hookimpl

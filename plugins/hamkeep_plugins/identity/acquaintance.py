@@ -1,78 +1,92 @@
-"""What this mailbox's history says of a message's sender."""
+"""The traits that depend on what the mailbox has been taught."""
 
 import re
 
-from hamkeep.api import Document
-from hamkeep_plugins.identity.domains import has_cheap_ending, is_free_mail
-from hamkeep_plugins.identity.memory import Memory, party_of
-from hamkeep_plugins.identity.spelling import label_of
+from hamkeep.api import Document, Origin
+from hamkeep_plugins.identity.author import party_of, speaks_for_domain
+from hamkeep_plugins.identity.domains import is_free_mail, is_shared, is_throwaway
+from hamkeep_plugins.identity.memory import Memory
+from hamkeep_plugins.identity.spelling import label_of, skeleton
 from hamkeep_plugins.identity.traits import Findings
 
-_ENOUGH_TO_COMPARE = 20  # good messages, before anything counts as strange to this mailbox
 _LINKS_COMPARED = 8
-_SPAM_TO_CONDEMN = 3  # a whole domain, which may be a service that many write through
+_SPAM_TO_CONDEMN = 3
 _FORWARDED = re.compile(r"^srs[01][=+-]|\+srs=")  # a return path, by the Sender Rewriting Scheme
 
 
 def acquaintance(document: Document, memory: Memory) -> Findings:
-    """Yield the traits that depend on what the mailbox has been taught."""
-    author = document.origin.author
-    good, bad = memory.from_party(party_of(author))
-    yield from _standing(document, memory, good, bad)
-    whole_party = bad > good and (bad >= _SPAM_TO_CONDEMN or has_cheap_ending(author.domain))
-    good_as_named, bad_as_named = memory.from_author(author)
-    if whole_party or bad_as_named > good_as_named:
-        yield "sent_spam", ""
-    if not good and not document.history.written_to:
-        yield from _stranger(document, memory)
-
-
-def _standing(document: Document, memory: Memory, good: int, bad: int) -> Findings:
-    """Whether this is the sender that the mailbox knows, who has sent it so much of each."""
     origin = document.origin
-    new_route, relay = not memory.knows_route(origin), origin.return_path.address.rpartition("@")[2]
-    rerouted = new_route and (good or _FORWARDED.search(origin.return_path.address))
-    if rerouted and _is_signed_for_another(document, memory):
-        yield "passed_on", relay
-    elif origin.authentication.failed_dmarc and not memory.is_usual_route(origin):
+    author, writer = origin.author, origin.on_behalf_of or origin.author.address
+    good, bad = memory.from_writer(origin)
+    party_good, party_bad = memory.ham_of(party_of(author)), memory.spam_of_party(origin)
+    trust = _trust(document, memory, good)
+    if bad > good:
+        yield "sent_spam", writer
+    elif party_bad > 2 * party_good and _blame_is_shared(origin, party_bad):
+        yield "domain_sent_spam", party_of(author)
+    elif _is_passed_on(document, memory):
+        yield "passed_on", origin.return_path.domain
+    elif trust and origin.authentication.may_be_forged and not memory.knows_route(origin):
+        yield "forges_known", ""
+    elif trust:
+        yield trust, writer
         return
-    elif good > bad and new_route:
-        yield "other_route", relay
-    elif good > bad:
-        yield "known_address" if memory.knows_address(origin.author.address) else "known_domain", ""
-    elif document.history.written_to:
-        yield "written_to", ""
+    # All that comes through one form reads alike.
+    if not origin.on_behalf_of and memory.resembles_first_spam(document.words.distinct):
+        yield "copies_spam", ""
+    if not party_good:
+        yield from _imitations(document, memory)
 
 
-def _stranger(document: Document, memory: Memory) -> Findings:
-    author = document.origin.author
-    if memory.good_mail >= _ENOUGH_TO_COMPARE:
-        yield "first_contact", ""
-    if _is_for_another(document, memory):
-        yield "for_another", document.origin.recipients[0].address
-    owner = memory.other_owner_of_name(author)
-    if owner and label_of(owner) != label_of(author.domain):
+def _blame_is_shared(origin: Origin, spam: int) -> bool:
+    """Whether a party's spam speaks against all of it. A domain may be one that many people write from."""
+    domain = origin.author.domain
+    if origin.on_behalf_of or any(recipient.domain == domain for recipient in origin.recipients[:1]):
+        return False  # spam often forges the user's own domain
+    one_owner = is_shared(domain) or is_throwaway(domain) or speaks_for_domain(origin)
+    return one_owner or spam >= _SPAM_TO_CONDEMN
+
+
+def _trust(document: Document, memory: Memory, good: int) -> str | None:
+    """Return the trait by which the mailbox knows the sender, if it does."""
+    origin = document.origin
+    if good:
+        return "known_writer"
+    if document.history.written_to and not origin.on_behalf_of:
+        return "written_to"
+    return "known_domain" if memory.knows_domain(origin.author.domain) and speaks_for_domain(origin) else None
+
+
+def _imitations(document: Document, memory: Memory) -> Findings:
+    origin = document.origin
+    author = origin.author
+    owner = memory.owner_of_name(author.name)
+    # A service that writes for someone whom the user knows rightly bears their name.
+    if owner and label_of(owner) != label_of(author.domain) and owner != party_of(origin.reply_to):
         yield "name_known_elsewhere", owner
-    if borrowed := memory.borrowed_by(author):
-        yield "borrows_domain", borrowed
-    linked = [anchor.domain for anchor in document.anchors[:_LINKS_COMPARED]]
-    for domain in dict.fromkeys([*linked, author.domain]):
-        if known := memory.look_alike_of(domain):
-            yield "look_alike", f"{domain} looks like {known}"
+    if known := memory.look_alike_of(author.domain) or memory.borrowed_by(author):
+        yield "imitates_domain", known
+    for recipient in origin.recipients[:1]:
+        alike = skeleton(label_of(recipient.domain)) == skeleton(label_of(author.domain))
+        is_users = document.history.to_user or memory.knows_recipient(recipient)
+        if alike and is_users and recipient.domain != author.domain and not is_shared(recipient.domain):
+            yield "imitates_your_domain", recipient.domain
+    for domain in {anchor.domain: None for anchor in document.anchors[:_LINKS_COMPARED]}:
+        if domain != author.domain and (known := memory.look_alike_of(domain)):
+            yield "link_imitates_domain", f"{domain}, which is not the {known}"
 
 
-def _is_for_another(document: Document, memory: Memory) -> bool:
-    recipients = document.origin.recipients
-    known = document.history.to_user or any(map(memory.knows_recipient, recipients))
-    return bool(recipients) and not known and memory.good_mail >= _ENOUGH_TO_COMPARE
-
-
-def _is_signed_for_another(document: Document, memory: Memory) -> bool:
+def _is_passed_on(document: Document, memory: Memory) -> bool:
     """Scammers have a real firm write to an address of theirs, and send that on with its signature intact."""
-    domain = document.origin.author.domain
+    origin = document.origin
+    domain = origin.author.domain
     return (
-        domain in document.origin.signers
+        bool(origin.recipients and origin.return_path.domain)
+        and domain in origin.signers
+        and not origin.authentication.failed_dmarc
         and not is_free_mail(domain)
-        and _is_for_another(document, memory)
-        and not any(name in ("list-id", "in-reply-to") for name, _ in document.headers)
+        and bool(_FORWARDED.search(origin.return_path.address) or memory.knows_domain(domain))
+        and not (document.history.to_user or any(map(memory.knows_recipient, origin.recipients)))
+        and not memory.knows_route(origin)
+        and all(name != "list-id" for name, _ in document.headers)
     )

@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from hamkeep.api import Address, Document, Hashes, Label, Origin, State
-from hamkeep_plugins.identity.domains import has_cheap_ending, is_shared
+from hamkeep_plugins.identity.author import party_of, speaks_for_domain
+from hamkeep_plugins.identity.domains import has_cheap_ending
 from hamkeep_plugins.identity.paged import PagedDict
 from hamkeep_plugins.identity.spelling import label_of, skeleton, telling_words
 
@@ -24,52 +25,53 @@ class Memory:
     def __init__(self) -> None:
         self._counts = PagedDict(0)
         self._owners = PagedDict[str | None](None)  # of names and of spellings
-        self._first_spam: list[Hashes] = []
+        self._spam_texts: list[Hashes] = []
 
     def note(self, document: Document, label: Label) -> None:
         origin, counts, spam = document.origin, self._counts, label == _SPAM
         author = origin.author
         if spam:
-            counts["texts"] += 1
-            kept = counts["texts"] <= _FIRST_SPAM
-            self._first_spam = [*self._first_spam, document.words.distinct] if kept else []
+            counts[_SPAM] += 1
+            kept = counts[_SPAM] <= _FIRST_SPAM
+            self._spam_texts = [*self._spam_texts, document.words.distinct] if kept else []
         if not author.address or (spam and origin.authentication.failed_dmarc):
             return  # a forgery says nothing of the address's owner
         party, side = party_of(author), _SPAM if spam else _HAM
-        counts[f"{side} from {author.name} {author.address}"] += 1
-        counts[f"{side} of {party}"] += 1
+        counts[f"{side} from {author.name} {origin.writer}"] += 1
         if spam:
+            if not origin.on_behalf_of:
+                counts[f"spam of {party} {_is_signed(origin)}"] += 1
             return
-        route = route_of(origin)
-        for key in (_HAM, f"ham from {author.address}", f"by {route}", f"{party} by {route}"):
-            counts[key] += 1
+        counts[f"ham of {party}"] += 1
+        counts[f"by {_route_of(origin)}"] += 1
         for recipient in origin.recipients[:_MOST_RECIPIENTS]:
             counts[f"to {_untagged(recipient.address)}"] += 1
-        if name := _name_key(author.name):
-            counts[f"{party} as {name}"] += 1
+        # Whoever fills in a form can give any name.
+        if (name := _name_key(author.name)) and (not origin.on_behalf_of or speaks_for_domain(origin)):
             self._claim(f"name {name}", party)
+        if speaks_for_domain(origin):
+            counts[f"ham for {author.domain}"] += 1
         if len(label_of(author.domain)) >= 5:
             self._claim(_spelling_key(author.domain), author.domain)
 
-    @property
-    def good_mail(self) -> int:
-        return self._counts[_HAM]
+    def knows_domain(self, domain: str) -> bool:
+        """Whether good mail has come under the domain's own name."""
+        return self._counts[f"ham for {domain}"] > 0
 
-    def knows_address(self, address: str) -> bool:
-        """Whether good mail has come from it."""
-        return self._counts[f"ham from {address}"] > 0
+    def from_writer(self, origin: Origin) -> tuple[int, int]:
+        """Return the ham and the spam from this writer under this name. A service writes under many."""
+        writer = f"{origin.author.name} {origin.writer}"
+        return self._counts[f"ham from {writer}"], self._counts[f"spam from {writer}"]
 
-    def from_author(self, author: Address) -> tuple[int, int]:
-        """Return the ham and the spam from this address under this name. A service writes under many."""
-        name, address, _ = author
-        return self._counts[f"ham from {name} {address}"], self._counts[f"spam from {name} {address}"]
+    def ham_of(self, party: str) -> int:
+        return self._counts[f"ham of {party}"]
 
-    def from_party(self, party: str) -> tuple[int, int]:
-        """Return the ham and the spam that it has sent."""
-        return self._counts[f"ham of {party}"], self._counts[f"spam of {party}"]
+    def spam_of_party(self, origin: Origin) -> int:
+        """Unsigned spam may be forged, so it does not count against mail that is signed."""
+        return self._counts[f"spam of {party_of(origin.author)} {_is_signed(origin)}"]
 
     def resembles_first_spam(self, words: Hashes) -> bool:
-        for spam in self._first_spam:
+        for spam in self._spam_texts:
             shared = len(np.intersect1d(words, spam, assume_unique=True))
             if shared >= max(_FEWEST_WORDS, _ALIKE * (len(words) + len(spam) - shared)):
                 return True
@@ -79,17 +81,11 @@ class Memory:
         return self._counts[f"to {_untagged(recipient.address)}"] > 0
 
     def knows_route(self, origin: Origin) -> bool:
-        return self._counts[f"by {route_of(origin)}"] > 0
+        return self._counts[f"by {_route_of(origin)}"] > 0
 
-    def is_usual_route(self, origin: Origin) -> bool:
-        """For that sender."""
-        return self._counts[f"{party_of(origin.author)} by {route_of(origin)}"] > 0
-
-    def other_owner_of_name(self, author: Address) -> str:
-        """Return who has used this display name in good mail, if its author has not, or an empty string."""
-        name = _name_key(author.name)
-        owner = self._owners[f"name {name}"]
-        return "" if not owner or self._counts[f"{party_of(author)} as {name}"] else owner
+    def owner_of_name(self, name: str) -> str:
+        """Return a party that has sent good mail under this display name, or an empty string."""
+        return self._owners[f"name {_name_key(name)}"] or ""
 
     def look_alike_of(self, domain: str) -> str:
         """Return the known domain that this one looks like, or an empty string.
@@ -97,7 +93,7 @@ class Memory:
         The same label under another ending does not count: firms have several.
         """
         known = self._owners[_spelling_key(domain)]
-        if not known or known.partition(".")[0] == domain.partition(".")[0] or self.from_party(domain)[0]:
+        if not known or known.partition(".")[0] == domain.partition(".")[0] or self.ham_of(domain):
             return ""
         return known
 
@@ -110,7 +106,7 @@ class Memory:
         own = "" if has_cheap_ending(author.domain) else author.domain.partition(".")[0]
         for piece in pieces:
             known = None if piece == own else self._owners[_spelling_key(piece)]
-            if known and not is_shared(known) and known.partition(".")[0] in pieces:
+            if known and self.knows_domain(known) and known.partition(".")[0] in pieces:
                 return known
         return ""
 
@@ -122,28 +118,27 @@ class Memory:
             "count_starts": count_starts,
             "owner_pages": owners,
             "owner_starts": owner_starts,
-            **{f"first_spam_{number}": words for number, words in enumerate(self._first_spam)},
+            **{f"spam_text_{number}": words for number, words in enumerate(self._spam_texts)},
         }
 
     def load_state(self, state: State) -> None:
         self._counts.load_pages(state["count_pages"], state["count_starts"])
         self._owners.load_pages(state["owner_pages"], state["owner_starts"])
-        self._first_spam = [words for name, words in state.items() if name.startswith("first_spam_")]
+        self._spam_texts = [words for name, words in state.items() if name.startswith("spam_text_")]
 
     def _claim(self, key: str, owner: str) -> None:
         earlier = self._owners[key]
         self._owners[key] = owner if earlier is None else min(owner, earlier)
 
 
-def party_of(author: Address) -> str:
-    """A firm is its domain, and a user of free mail their address."""
-    return author.address if is_shared(author.domain) else author.domain
-
-
-def route_of(origin: Origin) -> str:
+def _route_of(origin: Origin) -> str:
     """Where bounces go, which is whoever last sent the message on, and whether its author signed it."""
     host = origin.return_path.address.rpartition("@")[2]
-    return f"{_relay_of(host)} {origin.author.domain in origin.signers}"
+    return f"{_relay_of(host)} {_is_signed(origin)}"
+
+
+def _is_signed(origin: Origin) -> bool:
+    return origin.author.domain in origin.signers
 
 
 @lru_cache(maxsize=1024)

@@ -55,6 +55,11 @@ def agrees(name: str, host: str) -> bool:
     )
 
 
+def is_named_in(name: str, local_part: str) -> bool:
+    """Whether the part of an address before the @ is made from this name, as `jwhitl` is from Jo Whitlock."""
+    return agrees(name, f"{local_part}.") or any(word[:4] in local_part for word in telling_words(name))
+
+
 def spells(name: str, domain: str) -> bool:
     """Whether the name holds all of the domain's label, or is all within it."""
     whole, label = "".join(words_of(name)), anyascii(label_of(domain)).lower()
@@ -79,11 +84,6 @@ def is_gibberish(word: str) -> bool:
     lower = word.lower()
     signs = len(_RARE_PAIR.findall(lower)) + len(_CONSONANTS.findall(lower))
     return signs + (len(_CASE_CHANGE.findall(word)) * 5 > len(word)) >= 1 + (len(word) > 9)
-
-
-@lru_cache(maxsize=1024)
-def has_rare_pairs(word: str) -> bool:
-    return len(_RARE_PAIR.findall(word)) >= 2
 
 
 def is_decorated(name: str) -> bool:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from hamkeep.api import Label
 from hamkeep.app.digest.news import Kind, Link, News, Row, Section
 from hamkeep.app.digest.unlinking import unlinked
 from hamkeep.mail.addresses import display_name, shown_address
@@ -26,7 +25,6 @@ _WORDS = {
     ),
     Kind.RETURNED: ("Brought back", "Your provider took these for spam. They are in your inbox now."),
 }
-_SIDES = {Label.HAM: "For it", Label.SPAM: "Against it"}
 
 
 class _ShownRow(NamedTuple):
@@ -71,20 +69,18 @@ def _waiting(news: News) -> str:
 
 def _section(section: Section, link: Link | None) -> _ShownSection:
     (heading, advice), folder = _WORDS[section.kind], unlinked(section.folder)
-    rows = [_row(row, section.kind, link) for row in section.rows]
+    rows = [_row(row, link) for row in section.rows]
     return _ShownSection(heading, advice.format(folder), folder, section.total, rows)
 
 
-def _row(row: Row, kind: Kind, link: Link | None) -> _ShownRow:
+def _row(row: Row, link: Link | None) -> _ShownRow:
     entry, summary = row
     address = shown_address(entry.sender)
     name = display_name(entry.sender) if address else entry.sender or "(no sender)"
-    strongest = {reason.towards: reason.text for reason in reversed(summary.reasons)}
-    reasons = [
-        strongest[side] if kind == Kind.SPAM else f"{words}: {strongest[side]}"
-        for side, words in _SIDES.items()
-        if side in strongest
-    ]
+    # Each warning, and the strongest other reason on each side.
+    strongest = {reason.towards: reason for reason in reversed(summary.reasons) if not reason.warning}
+    shown = [reason for reason in summary.reasons if reason.warning or reason in strongest.values()]
+    reasons = [f"{reason.heading}: {reason.text}" for reason in shown]
     return _ShownRow(
         unlinked(name, 50),
         unlinked(address),

@@ -110,10 +110,9 @@ def _record(tools: Tools, concluded: _Concluded, target: str | None, at: float) 
     step, message, decision = concluded
     assert step.copy
     lessons, journal, key, extract = tools.state.lessons, tools.journal, step.message.key, message.extract
-    score = decision.score.probability if decision and decision.score else None
-    entry = Entry(
-        tools.clock(), Event.SORTED, step.copy.folder, key, extract.sender, extract.subject, score=score
-    )
+    entry = Entry(tools.clock(), Event.SORTED, step.copy.folder, key, extract.sender, extract.subject)
+    if decision and (score := decision.score):
+        entry = replace(entry, score=score.probability, warned=bool(score.warnings))
     match step.action:
         case ApplyVerdict(verdict) if decision:
             entry = replace(entry, verdict=verdict, reason=decision.reason, target=target)

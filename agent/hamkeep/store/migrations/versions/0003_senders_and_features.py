@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("address", sa.Text(), index=True),
         sa.Column("failed_dmarc", sa.Boolean()),
         sa.Column("vouched_for", sa.Boolean()),
+        sa.Column("on_behalf_of", sa.Text()),
     )
     op.execute("INSERT INTO senders (key) SELECT key FROM extracts")
     op.create_table(
@@ -66,9 +67,10 @@ def upgrade() -> None:
 
 
 def _extend_history() -> None:
-    """Link the entries that `undo` treats together, and store the spellings that a search compares."""
+    """Link the entries that `undo` treats together, mark warnings, and store what a search compares."""
     for name in ("list_change", "replaces"):
         op.add_column("history", sa.Column(name, sa.Integer()))
+    op.add_column("history", sa.Column("warned", sa.Boolean(), nullable=False, server_default="0"))
     op.drop_index("ix_history_listing", "history")
     folded = ["folded_sender", "folded_subject"]
     for name in folded:

@@ -1,6 +1,6 @@
-"""Fictional good mail of the kinds that a check of the sender's identity could mistake for spam.
+"""Fictional mail, model-written and model-labelled, of kinds that public corpora lack.
 
-Weights may be fitted on `fitting.toml`; `held_out.toml` has other senders and is only for testing.
+Shipped weights are fitted on all but the two `held_out` files, which have other senders and are for testing.
 Each `[[message]]` table holds the fields of `_Message`.
 """
 
@@ -34,7 +34,7 @@ _FILE_TYPES = {
 
 @dataclass(frozen=True)
 class _Message:
-    kind: str  # person, small-firm, service, code, notice or list
+    kind: str  # such as person, customer, code or phishing
     author: str  # `from` in the files
     subject: str  # "" leaves the header out
     text: str  # links are bare or [anchor text](url)
@@ -56,8 +56,8 @@ class _Message:
     headers: dict[str, str] = field(default_factory=dict)
 
 
-def good_mail(name: str) -> list[tuple[str, bytes]]:
-    """The kind and raw bytes of each message in "fitting" or "held_out"."""
+def written_mail(name: str) -> list[tuple[str, bytes]]:
+    """Return the kind and the raw bytes of each message in the file of that name."""
     source = Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8")
     messages = [_Message(author=table.pop("from"), **table) for table in tomllib.loads(source)["message"]]
     return [(message.kind, _build(message)) for message in messages]
