@@ -88,18 +88,18 @@ def test_where_every_classifier_abstains_the_sum_is_nothing():
 
 
 def test_the_reasons_are_in_words_and_on_the_verdicts_side():
-    tokens = [("relay:192.0.2.*", 4), ("jackpot", 3), ("subject:WINNINGS", 2), ("This", 2), ("gardening", -5)]
+    tokens = [("relay:192.0.2.*", 4), ("link:pills.example", 3), ("This", 2), ("link:garden.example", -5)]
     facts = [("hides who it was sent to", 2.0), ("Its subject is all in capitals.", 0.2)]
     explanation = stored(6, ("fisher", 30, 0.8, tokens, 5), ("identity", 2, 0.2, facts, 1))
     assert reasons(Verdict.SPAM, explanation) == [
-        'It is much like spam that you have had, with words such as "jackpot", "winnings".',
+        "It is much like spam that you have had before, which also linked to pills.example.",
         "It hides who it was sent to.",
     ]
 
 
-def test_a_word_that_may_never_have_been_learned_is_not_quoted():
-    explanation = stored(6, ("logistic", 30, 1, [("unheardof", 4), ("neverseen", 3)], 6))
-    assert reasons(Verdict.SPAM, explanation) == ["It is much like spam that you have had."]
+def test_a_site_that_may_never_have_been_learned_is_not_quoted():
+    explanation = stored(6, ("logistic", 30, 1, [("link:new.example", 4), ("neverseen", 3)], 6))
+    assert reasons(Verdict.SPAM, explanation) == ["It is much like spam that you have had before."]
 
 
 def test_where_nothing_decided_there_is_no_reason(explain):

@@ -7,12 +7,8 @@ from hamkeep.api import Label
 from hamkeep.app.sums import Part
 
 _GIVE_TOKENS = frozenset({"chain", "fisher", "gaussian", "geometric", "logistic", "markov"})
-# These count whole tokens, so what they cite has been in the lessons. The others cite parts and phrases.
-_COUNT_TOKENS = frozenset({"chain", "fisher", "geometric"})
-_MOST_EXAMPLES = 3
-_WORD = re.compile(r"(?:subject:)?([^\W\d_]{7,20})[!?]?")  # a shorter one seldom means anything alone
 _SITE = re.compile(r"link:((?:[\w-]+\.)+[a-z]{2,})")
-_MAIL = {Label.HAM: "mail that you have kept", Label.SPAM: "spam that you have had"}
+_MAIL = {Label.HAM: "mail that you have kept", Label.SPAM: "spam that you have had before"}
 
 
 def gives_tokens(classifier: str) -> bool:
@@ -21,16 +17,13 @@ def gives_tokens(classifier: str) -> bool:
 
 
 def likeness(parts: Sequence[Part], side: Label) -> str:
-    """Return the one sentence for all these classifiers, with a few words or sites that a reader can find."""
+    """Return the one sentence for all these classifiers. Single words would tell a reader nothing."""
     sign = 1 if side == Label.SPAM else -1
-    clues = [clue for part in parts if part.name in _COUNT_TOKENS for clue in part.clues]
-    tokens = [text for text, push in sorted(clues, key=lambda clue: -sign * clue.log_odds) if sign * push > 0]
-    sentence = f"It is much like {_MAIL[side]}"
-    if site := next(filter(None, map(_SITE.fullmatch, tokens)), None):
-        return f"{sentence}, which also linked to {site[1]}."
-    words = list({word[1].lower(): None for word in map(_WORD.fullmatch, tokens) if word})
-    quoted = ", ".join(f'"{word}"' for word in words[:_MOST_EXAMPLES])
-    return f"{sentence}, with words such as {quoted}." if len(words) > 1 else f"{sentence}."
+    # `logistic` also weighs parts of words, so a site that it cites may never have been seen.
+    clues = (clue for part in parts if part.name != "logistic" for clue in part.clues)
+    sites = (_SITE.fullmatch(text) for text, push in clues if sign * push > 0)
+    site = next(filter(None, sites), None)
+    return f"It is much like {_MAIL[side]}" + (f", which also linked to {site[1]}." if site else ".")
 
 
 def as_sentence(clue: str) -> str:

@@ -1,8 +1,8 @@
 """One probability from two kinds of evidence: the mailbox's own lessons, and knowledge of mail in general.
 
-Classifiers that learn from one mailbox take whatever is unlike its good mail for spam. So their fused score
-counts only where it says "good", or as far as it is higher than an honest stranger's would be. The score of
-the classifiers that need no spam always counts.
+Classifiers that learn from one mailbox take whatever is unlike its good mail for spam, and any advert for
+good if it gets many. So their fused score counts only as far as it lies outside the range that any honest
+stranger might get. The score of the classifiers that need no spam always counts.
 """
 
 import json
@@ -19,8 +19,8 @@ from hamkeep.training.fusion import Fusion, fit_fusion
 from hamkeep.training.readiness import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 
 WEIGHTS_FILE = Path(__file__).with_name("blend.json")
-_MOST_STRANGERS = 0.85  # the share of them that score under the edge
-_LOWEST_EDGE = 2.5  # log-odds. Real strangers vary more than those that ship
+_TAIL = 0.15  # the share of the strangers that score beyond each end of their range
+_NARROWEST = (0.0, 2.5)  # in log-odds. Real strangers vary more than those that ship
 
 
 class ClassifierMetadata(NamedTuple):
@@ -43,12 +43,12 @@ class Blend(NamedTuple):
 
     fusion: Fusion  # its weights are 0 for the classifiers that need no spam, and for all without spam
     general_trust: tuple[float, ...]  # 0 for those that need spam
-    edge: float = _LOWEST_EDGE  # the fused score at which good mail from strangers ends
+    strangers: tuple[float, float] = _NARROWEST  # the range of their fused scores
 
     def log_odds_of_all(self, scores: Floats) -> Floats:
         """Return each row's log-odds."""
         learned, general = self.fusion.fuse_all(scores), self.general_scores(scores)
-        blended = blend_inputs(general, learned, self.edge) @ np.array(shipped_weights())
+        blended = blend_inputs(general, learned, self.strangers) @ np.array(shipped_weights())
         return np.where((general != 0) & ~(scores * self.fusion.weights).any(axis=1), general, blended)
 
     def general_scores(self, scores: Floats) -> Floats:
@@ -72,19 +72,19 @@ class Blend(NamedTuple):
             return list(general.tolist())
         learned += self.fusion.bias * np.array(self.fusion.weights) / sum(self.fusion.weights)
         fused, fitted = learned.sum(keepdims=True), shipped_weights()
-        counted = blend_inputs(general.sum(keepdims=True), fused, self.edge)[0, 1] / (fused[0] or 1)
+        counted = blend_inputs(general.sum(keepdims=True), fused, self.strangers)[0, 1] / (fused[0] or 1)
         return list((general * fitted.general + learned * counted * fitted.learned).tolist())
 
     def export_state(self) -> State:
         typical, weights, bias = self.fusion
         rows = np.array([typical, weights, self.general_trust])
-        return {"blend": rows, "offsets": np.array([bias, self.edge])}
+        return {"blend": rows, "offsets": np.array([bias, *self.strangers])}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         typical, weights, trust = map(tuple, state["blend"].tolist())
-        bias, edge = state["offsets"].tolist()
-        return cls(Fusion(typical, weights, bias), trust, edge)
+        bias, low, high = state["offsets"].tolist()
+        return cls(Fusion(typical, weights, bias), trust, (low, high))
 
 
 def fit_blend(scores: Floats, spam: Mask, metadata: Sequence[ClassifierMetadata]) -> Blend:
@@ -100,14 +100,16 @@ def fit_blend(scores: Floats, spam: Mask, metadata: Sequence[ClassifierMetadata]
     return Blend(fusion, tuple((trust * ~learns).tolist()))
 
 
-def strangers_edge(fused: Floats) -> float:
-    """Return where good mail from strangers ends, given the fused scores of some."""
-    return max(float(np.quantile(fused, _MOST_STRANGERS)), _LOWEST_EDGE)
+def strangers_range(fused: Floats) -> tuple[float, float]:
+    """Return the range in which good mail from strangers scores, given the fused scores of some."""
+    low, high = np.quantile(fused, [_TAIL, 1 - _TAIL]).tolist()
+    return min(low, _NARROWEST[0]), max(high, _NARROWEST[1])
 
 
-def blend_inputs(general: Floats, learned: Floats, edge: float) -> Floats:
+def blend_inputs(general: Floats, learned: Floats, strangers: tuple[float, float]) -> Floats:
     """Return a row for each message, with a column for each of `BlendWeights`."""
-    allowed_for = np.where(general != 0, learned.clip(0, edge), 0)  # or nothing else could judge a stranger
+    # Without a general score, nothing else could judge a stranger.
+    allowed_for = np.where(general != 0, learned.clip(*strangers), 0)
     return np.array([general, learned - allowed_for, np.ones(len(general))]).T
 
 

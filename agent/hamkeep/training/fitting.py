@@ -16,7 +16,7 @@ from hamkeep.batching import batches
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, no_progress
 from hamkeep.training.arrays import Floats, Mask
-from hamkeep.training.blend import strangers_edge
+from hamkeep.training.blend import strangers_range
 from hamkeep.training.calibration import Calibration, are_spam, calibrate
 from hamkeep.training.checkpoint_header import Contradiction
 from hamkeep.training.ensemble import Ensemble
@@ -78,12 +78,12 @@ def _appended(model: Model, cases: Iterable[Case]) -> Model:
 
 
 def _with_strangers(calibration: Calibration, ensemble: Ensemble) -> Calibration:
-    """Return it with the score at which good mail from strangers ends, if the blend has a use for that."""
+    """Return it with the range in which good mail from strangers scores, if the blend has a use for that."""
     blend = calibration.blend
     if not (any(blend.fusion.weights) and any(blend.general_trust)):
         return calibration
     fused = blend.fusion.fuse_all(ensemble.score_all(strangers()))
-    return calibration._replace(blend=blend._replace(edge=strangers_edge(fused)))
+    return calibration._replace(blend=blend._replace(strangers=strangers_range(fused)))
 
 
 def _without(lessons: Iterable[Lesson], numbers: Collection[int]) -> list[Lesson]:

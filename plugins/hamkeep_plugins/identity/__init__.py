@@ -18,8 +18,7 @@ from hamkeep_plugins.identity.acquaintance import acquaintance
 from hamkeep_plugins.identity.findings import own_traits
 from hamkeep_plugins.identity.knowledge import BIAS, EXCUSED, WORDING, Wording
 from hamkeep_plugins.identity.memory import Memory
-from hamkeep_plugins.identity.sentences import trait_sentence, wording_sentence
-from hamkeep_plugins.identity.traits import OWN, TRAITS, WARNINGS
+from hamkeep_plugins.identity.traits import OWN, TRAITS, WARNINGS, sentence_for
 
 _FIRSTHAND = {"name_is_domain", "known_writer", "known_domain", "written_to"}
 _USUAL_WORTH = 30  # what other people's good mail counts as, in lessons, beside the user's own
@@ -53,15 +52,19 @@ class IdentityClassifier(Classifier):
     def clues(self, document: Document, limit: int) -> Sequence[Clue]:
         if not (found := self._examine(document)):
             return []
-        pushes = self._pushes(found)
-        sentences = {name: trait_sentence(name, detail, document) for name, detail in found.traits.items()}
-        sentences[WORDING] = wording_sentence(document, self._knowledge.vocabulary, pushes[WORDING])
+        pushes, author = self._pushes(found), document.origin.author
+        sentences = {name: sentence_for(name, detail, author) for name, detail in found.traits.items()}
+        sentences[WORDING] = (
+            f"Its wording is typical of {'spam' if pushes[WORDING] > 0 else 'ordinary mail'}."
+        )
         clues = [Clue(text, pushes[name]) for name, text in sentences.items() if pushes[name]]
         return sorted(clues, key=lambda clue: -abs(clue.log_odds))[:limit]
 
     def warnings(self, document: Document) -> Sequence[str]:
         traits = found.traits if (found := self._examine(document)) else {}
-        return [trait_sentence(name, traits[name], document) for name in WARNINGS if name in traits]
+        return [
+            sentence_for(name, traits[name], document.origin.author) for name in WARNINGS if name in traits
+        ]
 
     def learn(self, document: Document, label: Label) -> None:
         if label == Label.HAM and (prepared := self.prepared(document)):

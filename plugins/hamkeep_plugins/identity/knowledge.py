@@ -37,18 +37,10 @@ class Vocabulary:
 
     def read(self, document: Document) -> Wording:
         keys, scale = features_of(document)
-        spam, bulk = (self._look_up(keys).sum(axis=0) * scale).tolist()
-        return Wording(spam, 0.5 + 0.5 * math.tanh((bulk + self.bulk_bias) / 2))
-
-    def spam_weights(self, document: Document) -> NDArray[np.float32]:
-        """Return the weight of each word that `read` counts, in reading order."""
-        return self._look_up(keys_of(document.words.hashes[:_WORDS_READ]))[:, 0]
-
-    def _look_up(self, keys: NDArray[np.uint32]) -> NDArray[np.float32]:
         places = self._keys.searchsorted(keys)
-        known = self._keys.take(places, mode="clip") == keys
-        weights: NDArray[np.float32] = self._weights.take(places, axis=0, mode="clip") * known[:, None]
-        return weights
+        known = places.compress(self._keys.take(places, mode="clip") == keys)
+        spam, bulk = (self._weights.take(known, axis=0).sum(axis=0) * scale).tolist()
+        return Wording(spam, 0.5 + 0.5 * math.tanh((bulk + self.bulk_bias) / 2))
 
 
 @dataclass(frozen=True)

@@ -92,4 +92,6 @@ def is_decorated(name: str) -> bool:
 
 
 def is_latin(text: str) -> bool:
-    return text.isascii() or all(each < "\u0250" or not each.isalpha() for each in text)
+    """Letters in a fancy style count, or they would spare a name the comparison with its domain."""
+    plain = unicodedata.normalize("NFKC", text)
+    return plain.isascii() or all(each < "\u0250" or not each.isalpha() for each in plain)

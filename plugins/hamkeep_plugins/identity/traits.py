@@ -7,6 +7,8 @@ what each trait is worth.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hamkeep.api import Address
+
 #: Each a trait's name, and the detail for its sentence.
 Findings = Iterator[tuple[str, str]]
 
@@ -23,8 +25,8 @@ OWN = {
     "domain_official": Trait(-1, "It comes from {domain}, a school or a public body."),
     "subdomain": Trait(-1, "It comes from a part of {domain} that was set up for sending mail."),
     "many_links": Trait(-1, "It has many different links, as real newsletters and receipts do."),
-    "name_unrelated": Trait(1, "It calls itself {name}, but comes from {domain}, a site of another name."),
-    "person_unrelated": Trait(1, "It uses the name {name}, but comes from {domain}, a site of another name."),
+    "name_unrelated": Trait(1, "It calls itself {name}, but comes from {domain}."),
+    "person_unrelated": Trait(1, "It uses the name {name}, which has nothing to do with {domain}."),
     "firm_elsewhere": Trait(1, "It claims to be a firm or an office, but comes from {domain}."),
     "firm_on_free_mail": Trait(1, "It calls itself {name}, but uses the free address {detail}."),
     "name_shows_other_domain": Trait(1, "It shows itself as {name}, but comes from {domain}."),
@@ -32,7 +34,7 @@ OWN = {
     "name_titled": Trait(1, "The sender puts a title before their name, as many scammers do."),
     "address_generated": Trait(1, "The address {detail} looks made up by a machine."),
     "domain_generated": Trait(1, "The site in {detail} looks made up by a machine."),
-    "domain_throwaway": Trait(1, "It uses {detail}, a kind of address that costs next to nothing."),
+    "domain_throwaway": Trait(1, "It comes from {detail}, a cheap kind of address that spammers favour."),
     "check_failed": Trait(1, "Your provider could not confirm that it really comes from {domain}."),
     "unsigned": Trait(1, "Its mail server gave no proof of where it comes from."),
     "replies_to_free_mail": Trait(1, "It comes from {address}, but a reply would go to {detail}."),
@@ -67,3 +69,13 @@ WARNINGS = {
     "attached_program": Trait(1, "Its attachment {detail} can run as a program."),
 }
 TRAITS = OWN | HISTORY | WARNINGS
+
+
+def sentence_for(trait: str, detail: str, author: Address) -> str:
+    unknown = "an unknown address"
+    return TRAITS[trait].sentence.format(
+        name=" ".join(author.name.split()) or "nobody",
+        address=author.address or unknown,
+        domain=author.domain or unknown,
+        detail=detail,
+    )

@@ -8,7 +8,7 @@ from hamkeep.api import Label
 from hamkeep.config.settings import FilterSettings
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
-from hamkeep.training.blend import BlendWeights, blend_inputs, strangers_edge
+from hamkeep.training.blend import BlendWeights, blend_inputs, strangers_range
 from hamkeep.training.features import Case
 from hamkeep.training.fitting import fit_model
 from hamkeep.training.readiness import MINIMUM_LESSONS
@@ -22,6 +22,7 @@ AT_HOME = {Label.HAM: 0.6, Label.SPAM: 0.9}
 LEARNING = [name for name in FilterSettings().classifiers if name != "identity"]
 EVERY = 3  # of the strangers, so many apart are scored
 SIDES = np.array(BlendWeights(general=1, learned=1, bias=0))
+PULL = np.diag([20, 20, 1])  # towards taking each score for true log-odds
 
 
 class BlendFitter:
@@ -36,7 +37,7 @@ class BlendFitter:
                 rows, model = np.r_[mailbox.rows, foreign], model_of(mailbox.lessons, LEARNING)
                 learned = fused_scores(model, [traits.documents[row] for row in rows])
                 self._episodes.append(
-                    (mailbox.sources, rows, learned, strangers_edge(fused_scores(model, strangers())))
+                    (mailbox.sources, rows, learned, strangers_range(fused_scores(model, strangers())))
                 )
 
     def fit(self, general_scores, without):
@@ -49,7 +50,7 @@ class BlendFitter:
             for part, is_in in ((share, home), (1 - share, ~home)):
                 chosen = is_in & (spam == (label == Label.SPAM))
                 counts[chosen] *= WORTH * part / 2 / counts[chosen].sum()
-        return BlendWeights(*regress(inputs, spam, counts, 0 * SIDES, np.eye(len(SIDES)), SIDES).tolist())
+        return BlendWeights(*regress(inputs, spam, counts, SIDES, PULL, SIDES).tolist())
 
 
 def model_of(lessons, classifiers):
