@@ -44,7 +44,7 @@ _LEAST_INPUT = np.array(0.4, np.float32)
 _COUNT_WEIGHT = np.array(0.35, np.float32)  # of the count ratio, which steadies features with few errors
 _FIRST_STEP = np.array(1e-5, np.float32)  # added to the squared steps, so that a tiny error moves little
 _VIEW_WEIGHTS = (1.0, 0.55, 1.0)  # the header speaks twice, since its words are among the tokens
-_CORRECTED = 9.0  # the log-odds on its own side to which a correction takes each view
+_CORRECTED = 12.0  # the log-odds on its own side to which a correction takes each view
 _MOST_STEPS = 3.0  # of the usual size, where few features are left to carry a correction
 
 _STRETCH = 500  # bytes

@@ -26,7 +26,7 @@ def test_the_demo_sorts_learns_and_leaves_nothing(home, tmp_path):
     assert "and 0 spam" in done.stdout
     assert sorted_[::2] == [("INBOX", "ham")] * 3
     assert sorted_[1::2] == [("Junk", "spam")] * 3
-    assert "looks made up by a machine" in done.stdout
+    assert "made up" in done.stdout
     assert (missed, similar) == (("Unsure", "spam"), ("Junk", "spam"))
     assert "learns it as spam" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80

@@ -41,7 +41,7 @@ def test_it_sorts_at_once_says_which_stage_it_is_in_and_moves_on(agent, user, ma
     assert {user.where(raw)[0] for raw in bad} - {"Unsure"} == {"Junk"}
     entry = next(entry["id"] for entry in agent.json("log")["entries"] if entry["moved_to"])
     clues = agent.json("explain", entry)["classifiers"][-1]["clues"]
-    assert any("looks made up by a machine" in clue["text"] for clue in clues)
+    assert any("made up" in clue["text"] for clue in clues)
     assert all(clue["text"] in agent.cli("explain", entry).stdout for clue in clues[:2])
 
     missed = [user.deliver(mail.spam(DATE), "Archive", age=OLD) for _ in range(10)]

@@ -52,7 +52,7 @@ def test_hard_mail_keeps_the_budget_and_most_good_mail_stays_in_the_inbox(mail):
 
 
 def test_a_larger_budget_sends_more_to_spam(mail):
-    lessons = Lessons().first_run(150, *hard_mail(mail))
+    lessons = Lessons().first_run(150, mail.ham, mail.spam)
     strict, loose = (lessons.model(false_positive_budget=budget) for budget in (0.001, 0.05))
     assert len(scores_sent_to(Verdict.SPAM, loose)) > len(scores_sent_to(Verdict.SPAM, strict)) + 10
 

@@ -92,7 +92,7 @@ def test_the_reasons_are_in_words_and_on_the_verdicts_side():
     facts = [("hides who it was sent to", 2.0), ("Its subject is all in capitals.", 0.2)]
     explanation = stored(6, ("fisher", 30, 0.8, tokens, 5), ("identity", 2, 0.2, facts, 1))
     assert reasons(Verdict.SPAM, explanation) == [
-        "It is much like spam that you have had before, which also linked to pills.example.",
+        "It is much like spam that you have had before: both link to pills.example.",
         "It hides who it was sent to.",
     ]
 
@@ -106,7 +106,7 @@ def test_where_nothing_decided_there_is_no_reason(explain):
     explanation = stored(0.5, ("logistic", -6, 1.0, [("garden", -2)], -0.2))
     text, found = explain(explanation, verdict=Verdict.UNSURE, score=0.62, target="Unsure")
     assert text.splitlines()[:2] == [
-        "Moved to Unsure because it is neither clearly good nor clearly spam.",
+        "Moved to Unsure because it may be spam, but that is not certain.",
         "",
     ]
     assert (found["reasons"], found["baseline"]) == ([], pytest.approx(0.7))

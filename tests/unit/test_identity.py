@@ -16,7 +16,6 @@ from hamkeep_plugins.identity import IdentityClassifier, knowledge
 from hamkeep_plugins.identity.traits import TRAITS
 from tests.support.letters import link, mail
 from tests.support.teaching import Lessons, document
-from tests.written_mail import written_mail
 
 HAM, SPAM = Label.HAM, Label.SPAM
 WORDS = re.findall(
@@ -85,7 +84,7 @@ def with_spam():
     [
         (
             mail("Example Bank <a@velvetdock.example>"),
-            "It calls itself Example Bank, but comes from velvetdock.example",
+            "The name Example Bank seems unrelated to its address, at velvetdock.example.",
         ),
         (mail("Parcel Support Team <pst@gmail.com>"), "but uses the free address pst@gmail.com"),
         (mail("Larkfield Bank <a@other.example>"), "You know Larkfield Bank from larkfieldbank.example"),
@@ -106,16 +105,16 @@ def with_spam():
         (mail('"help@bigfirm.com" <a@velvetdock.example>'), "but comes from velvetdock.example"),
         (
             mail("Ann <ann@plain.example>", Reply_To="claims@gmail.com"),
-            "a reply would go to claims@gmail.com",
+            "would go to another address, claims@gmail.com",
         ),
-        (mail("Ann <ann@xqzvkwj.example>"), "made up by a machine"),
+        (mail("Ann <ann@xqzvkwj.example>"), "looks made up, after the @"),
         (
             mail("Ann <ann@plain.example>", text=link("a.web.app")),
             "a page that anyone can set up, at a.web.app",
         ),
         (
             mail("Ann <ann@plain.example>", Return_Path="<>\nAuthentication-Results: mx; dmarc=fail"),
-            "could not confirm",
+            "Your provider's check",
         ),
     ],
 )
@@ -136,13 +135,7 @@ def test_what_speaks_against_a_sender_is_said_in_a_sentence(identity, raw, sente
     ],
 )
 def test_a_name_that_agrees_or_cannot_be_compared_is_not_held_against_it(identity, sender):
-    assert not any("but comes from" in clue.text for clue in identity.clues(document(mail(sender)), 20))
-
-
-def test_the_clues_add_up_to_the_score_but_for_a_little_in_favour_of_a_letter(identity):
-    documents = [document(raw) for raw in (BORROWED, *GOOD[-3:], *dict(written_mail("held_out")).values())]
-    rests = [identity.score(each) - sum(push for _, push in identity.clues(each, 99)) for each in documents]
-    assert -1 < min(rests) < max(rests) < 1e-9
+    assert not any("seems unrelated" in clue.text for clue in identity.clues(document(mail(sender)), 20))
 
 
 @pytest.mark.parametrize(
@@ -167,10 +160,11 @@ def test_it_abstains_on_bare_text(identity):
 def test_good_mail_excuses_a_trait_but_never_turns_it_around():
     taught, probe = IdentityClassifier(Options()), document(mail("Ann <ann@another.shop>"))
     before = taught.score(probe)
+    assert any("ends in .shop" in clue.text for clue in taught.clues(probe, 99))
     for number in range(300):
         taught.learn(document(mail(f"Ann <ann@firm{number}.shop>")), HAM)
     assert taught.score(probe) < before - 1
-    assert not any("another.shop" in clue.text for clue in taught.clues(probe, 99))
+    assert not any("ends in .shop" in clue.text for clue in taught.clues(probe, 99))
 
 
 def test_what_ships_is_small_and_keeps_each_trait_on_its_side():
@@ -189,7 +183,7 @@ def test_an_unknown_word_says_nothing():
 @pytest.mark.parametrize(("signed", "earns"), [(True, True), (False, False)])
 def test_a_name_that_matches_its_domain_earns_nothing_without_a_signature(identity, signed, earns):
     clues = identity.clues(document(mail("Tern Books <a@ternbooks.example>", signed=signed)), 20)
-    assert any("matches" in clue.text for clue in clues) == earns
+    assert any("fits its address" in clue.text for clue in clues) == earns
 
 
 def test_without_any_spam_a_borrowed_name_goes_to_spam_and_good_mail_stays():
@@ -327,6 +321,6 @@ def test_the_stages(ham, spam, classifiers, stage):
 
 
 def test_a_clue_is_a_whole_sentence_though_from_has_no_address():
-    raw = mail(FRIEND, From="Marta", Reply_To="claims@gmail.com")
+    raw = mail(FRIEND, From="Marta", Return_Path="<>\nAuthentication-Results: mx; dmarc=fail")
     clues = IdentityClassifier(Options()).clues(document(raw), 20)
-    assert "It comes from an unknown address, but a reply would go to claims@gmail.com." in dict(clues)
+    assert "Your provider's check that it really comes from an unknown address failed." in dict(clues)

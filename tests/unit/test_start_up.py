@@ -12,7 +12,7 @@ from tests.support.mail import ham, spam
 
 NEEDED_BY_NEITHER = {
     *("sqlalchemy", "alembic", "imapclient", "requests", "keyring", "filelock", "rich", "apscheduler"),
-    *("selectolax", "tinycss2", "chardet", "icalendar", "pypdf", "hamkeep.sorting", "hamkeep.cli.run"),
+    *("selectolax", "tinycss2", "chardet", "pypdf", "hamkeep.sorting", "hamkeep.cli.run"),
 }
 LIST_MODULES = """
 import atexit, sys

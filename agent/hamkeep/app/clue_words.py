@@ -23,7 +23,7 @@ def likeness(parts: Sequence[Part], side: Label) -> str:
     clues = (clue for part in parts if part.name != "logistic" for clue in part.clues)
     sites = (_SITE.fullmatch(text) for text, push in clues if sign * push > 0)
     site = next(filter(None, sites), None)
-    return f"It is much like {_MAIL[side]}" + (f", which also linked to {site[1]}." if site else ".")
+    return f"It is much like {_MAIL[side]}" + (f": both link to {site[1]}." if site else ".")
 
 
 def as_sentence(clue: str) -> str:

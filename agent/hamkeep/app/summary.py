@@ -12,7 +12,6 @@ from hamkeep.terms import Verdict
 
 _MOST_REASONS, _MOST_EACH_WAY = 3, 2
 _WEAKEST = 0.5  # log-odds. A weaker reason decided nothing, and no reason is better than an empty one
-_LIKELY_SPAM = 0.75
 _LONGEST = 200
 
 _WOULD = {
@@ -75,16 +74,16 @@ def _in_words(rule: str) -> str:
 
 def _by_score(verdict: Verdict, total: Sum, reasons: tuple[Reason, ...]) -> str:
     if verdict == Verdict.HAM:
-        return "it looks like good mail" if reasons and total.log_odds < 0 else "too little speaks against it"
+        return (
+            "it looks like good mail" if reasons and total.log_odds < 0 else "it shows no strong sign of spam"
+        )
     if total.warnings:
         return "it may be a scam"
     if verdict == Verdict.SPAM:
         return "it looks like spam"
-    if (total.score or 0) >= _LIKELY_SPAM:
-        return "it looks like spam, but not surely enough for the spam folder"
     if len({reason.towards for reason in reasons}) > 1:
-        return "some things speak for it and some against"
-    return "it is neither clearly good nor clearly spam"
+        return "it has signs of both spam and good mail"
+    return "it may be spam, but that is not certain"
 
 
 def _reasons(verdict: Verdict, total: Sum) -> tuple[Reason, ...]:

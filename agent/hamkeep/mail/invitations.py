@@ -1,11 +1,16 @@
 """What a client shows of a calendar invitation (RFC 5545)."""
 
 import re
-from contextlib import suppress
 
 from hamkeep.mail.limits import CALENDAR_LINES
 
-_SHOWN = re.compile(r"(?:summary|description|x-alt-desc|location|comment|url|attach|conference)[;:]", re.I)
+_FOLD = re.compile(r"\r?\n[ \t]")
+# A line's parameters and its value.
+_SHOWN = re.compile(
+    r'(?:summary|description|x-alt-desc|location|comment|url|attach|conference)(;(?:"[^"]*+"|[^":])*+|):(.*)',
+    re.IGNORECASE,
+)
+_ESCAPE = re.compile(r"\\([nN,;\\])")
 _UNSHOWN_COMPONENTS = ("valarm", "vtimezone")
 _TAG = re.compile(r"</[a-z]+>|<br\b", re.IGNORECASE)
 
@@ -13,21 +18,20 @@ _TAG = re.compile(r"</[a-z]+>|<br\b", re.IGNORECASE)
 def invitation_text(calendar: str) -> str:
     """Return the text and links that a client shows.
 
-    It reads line by line: `Calendar.from_ical` refuses a cut-off file, and runs the sender's time zone rules.
+    icalendar is no help here: it refuses a cut-off file, runs the sender's time zone rules, and takes as long
+    to load as twenty messages take to read.
     """
-    from icalendar.parser import Contentlines  # 70 ms, and most mail has no invitation
-
     shown = []
     skipping = False
-    for line in Contentlines.from_ical(calendar)[:CALENDAR_LINES]:  # type: ignore[no-untyped-call]
+    for line in _FOLD.sub("", calendar).split("\n")[:CALENDAR_LINES]:
         edge, _, component = line.lower().partition(":")
         if edge in ("begin", "end"):
             skipping = edge == "begin" and component.strip() in _UNSHOWN_COMPONENTS
-        elif not skipping and _SHOWN.match(line):
-            with suppress(ValueError):
-                _, parameters, value = line.parts()
-                if "ENCODING" not in parameters:  # an embedded file
-                    shown.append(value)
+        # A value with an encoding is an embedded file.
+        elif not skipping and (found := _SHOWN.match(line)) and ";encoding=" not in found[1].lower():
+            shown.append(
+                _ESCAPE.sub(lambda each: "\n" if each[1] in "nN" else each[1], found[2].rstrip("\r"))
+            )
     texts = [value for value in shown if not _TAG.search(value)]
     if html := "<br>".join(filter(_TAG.search, shown)):
         from hamkeep.mail.html.readings import read_html

@@ -19,8 +19,8 @@ from hamkeep.training.fusion import Fusion, fit_fusion
 from hamkeep.training.readiness import MINIMUM_HAM_ALONE, MINIMUM_LESSONS
 
 WEIGHTS_FILE = Path(__file__).with_name("blend.json")
-_TAIL = 0.15  # the share of the strangers that score beyond each end of their range
-_NARROWEST = (0.0, 2.5)  # in log-odds. Real strangers vary more than those that ship
+_MOST_STRANGERS = 0.85  # the share of them that score under the top of their range
+_NARROWEST = (-1.5, 2.5)  # in log-odds. Real strangers vary more than those that ship
 
 
 class ClassifierMetadata(NamedTuple):
@@ -102,8 +102,8 @@ def fit_blend(scores: Floats, spam: Mask, metadata: Sequence[ClassifierMetadata]
 
 def strangers_range(fused: Floats) -> tuple[float, float]:
     """Return the range in which good mail from strangers scores, given the fused scores of some."""
-    low, high = np.quantile(fused, [_TAIL, 1 - _TAIL]).tolist()
-    return min(low, _NARROWEST[0]), max(high, _NARROWEST[1])
+    low, high = _NARROWEST
+    return low, max(float(np.quantile(fused, _MOST_STRANGERS)), high)
 
 
 def blend_inputs(general: Floats, learned: Floats, strangers: tuple[float, float]) -> Floats:

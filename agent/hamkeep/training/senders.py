@@ -31,7 +31,13 @@ class Reputation:
 
     def of_writer(self, on_behalf_of: str) -> "Reputation":
         """Return the part that one person has earned, of the many who may write through this address."""
+        if self._writers <= {on_behalf_of}:
+            return self
         return Reputation(pair for pair in self.lessons if pair[1].on_behalf_of == on_behalf_of)
+
+    @cached_property
+    def _writers(self) -> set[str]:
+        return {sender.on_behalf_of for _, sender in self.lessons}
 
     @cached_property
     def labels(self) -> set[Label]:

@@ -57,7 +57,7 @@ class IdentityClassifier(Classifier):
         sentences[WORDING] = (
             f"Its wording is typical of {'spam' if pushes[WORDING] > 0 else 'ordinary mail'}."
         )
-        clues = [Clue(text, pushes[name]) for name, text in sentences.items() if pushes[name]]
+        clues = [Clue(text, pushes[name]) for name, text in sentences.items() if text and pushes[name]]
         return sorted(clues, key=lambda clue: -abs(clue.log_odds))[:limit]
 
     def warnings(self, document: Document) -> Sequence[str]:

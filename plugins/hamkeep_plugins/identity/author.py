@@ -132,9 +132,11 @@ def _address(author: Address) -> tuple[tuple[str, str], ...]:
         "address_generated": odd_local and not agrees(name, f"{local}."),
         "firm_on_free_mail": free and _is_firm(name),
         "domain_generated": odd_host and not free and not spelling.spells(name, domain),
-        "domain_throwaway": not free and domains.is_throwaway(domain),
     }
-    return tuple([(trait, address) for trait, holds in found.items() if holds])
+    traits = [(trait, address) for trait, holds in found.items() if holds]
+    if not free and domains.is_throwaway(domain):
+        traits.append(("domain_throwaway", f".{domain.partition('.')[2]}"))
+    return tuple(traits)
 
 
 def _standing_of_domain(author: Address) -> Findings:

@@ -15,33 +15,33 @@ Findings = Iterator[tuple[str, str]]
 
 class Trait(NamedTuple):
     side: int  # 1 speaks for spam, and -1 for good mail
-    sentence: str  # {name}, {address} and {domain} are the author's
+    sentence: str = ""  # {name}, {address} and {domain} are the author's
 
 
-# What a message shows by itself.
+# What a message shows by itself. Some are worth weighing, but would not help a reader, and have no sentence.
 OWN = {
-    "name_is_domain": Trait(-1, "Its name, {name}, matches the site that it comes from, {domain}."),
-    "text_names_domain": Trait(-1, "Its text names the site that it comes from, {domain}."),
+    "name_is_domain": Trait(-1, "The name {name} fits its address, at {domain}."),
+    "text_names_domain": Trait(-1),
     "domain_official": Trait(-1, "It comes from {domain}, a school or a public body."),
-    "subdomain": Trait(-1, "It comes from a part of {domain} that was set up for sending mail."),
-    "many_links": Trait(-1, "It has many different links, as real newsletters and receipts do."),
-    "name_unrelated": Trait(1, "It calls itself {name}, but comes from {domain}."),
-    "person_unrelated": Trait(1, "It uses the name {name}, which has nothing to do with {domain}."),
-    "firm_elsewhere": Trait(1, "It claims to be a firm or an office, but comes from {domain}."),
-    "firm_on_free_mail": Trait(1, "It calls itself {name}, but uses the free address {detail}."),
+    "subdomain": Trait(-1),
+    "many_links": Trait(-1),
+    "name_unrelated": Trait(1, "The name {name} seems unrelated to its address, at {domain}."),
+    "person_unrelated": Trait(1),
+    "firm_elsewhere": Trait(1),
+    "firm_on_free_mail": Trait(1, "It claims to be {name}, but uses the free address {detail}."),
     "name_shows_other_domain": Trait(1, "It shows itself as {name}, but comes from {domain}."),
     "name_decorated": Trait(1, "The sender's name is dressed up with symbols."),
     "name_titled": Trait(1, "The sender puts a title before their name, as many scammers do."),
-    "address_generated": Trait(1, "The address {detail} looks made up by a machine."),
-    "domain_generated": Trait(1, "The site in {detail} looks made up by a machine."),
-    "domain_throwaway": Trait(1, "It comes from {detail}, a cheap kind of address that spammers favour."),
-    "check_failed": Trait(1, "Your provider could not confirm that it really comes from {domain}."),
-    "unsigned": Trait(1, "Its mail server gave no proof of where it comes from."),
-    "replies_to_free_mail": Trait(1, "It comes from {address}, but a reply would go to {detail}."),
-    "replies_elsewhere": Trait(1, "It comes from {address}, but a reply would go to {detail}."),
+    "address_generated": Trait(1, "The address {detail} looks made up, before the @."),
+    "domain_generated": Trait(1, "The address {detail} looks made up, after the @."),
+    "domain_throwaway": Trait(1, "Its address ends in {detail}, which spammers often use."),
+    "check_failed": Trait(1, "Your provider's check that it really comes from {domain} failed."),
+    "unsigned": Trait(1, "Nothing confirms who really sent it."),
+    "replies_to_free_mail": Trait(1, "Your reply would go to another address, {detail}."),
+    "replies_elsewhere": Trait(1, "Your reply would go to another address, {detail}."),
     "link_rented": Trait(1, "It links to a page that anyone can set up, at {detail}."),
-    "links_unencrypted": Trait(1, "None of its links is secure."),
-    "false_reply": Trait(1, "Its subject says Re:, but it answers nothing."),
+    "links_unencrypted": Trait(1, "Its links are not secure, so enter no details there."),
+    "false_reply": Trait(1, "It pretends to be a reply."),
     "subject_shouts": Trait(1, "Its subject is all in capitals."),
     "text_disguised": Trait(1, "It spells words with look-alike or invisible letters."),
     "greets_by_address": Trait(1, "It uses your address in place of your name."),

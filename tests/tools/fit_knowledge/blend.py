@@ -22,7 +22,7 @@ AT_HOME = {Label.HAM: 0.6, Label.SPAM: 0.9}
 LEARNING = [name for name in FilterSettings().classifiers if name != "identity"]
 EVERY = 3  # of the strangers, so many apart are scored
 SIDES = np.array(BlendWeights(general=1, learned=1, bias=0))
-PULL = np.diag([20, 20, 1])  # towards taking each score for true log-odds
+PULL = np.diag([100, 100, 1])  # towards taking each score for true log-odds
 
 
 class BlendFitter:
