@@ -34,6 +34,5 @@ def adverts():
         "From": "Harbour Chemist <news@mail.harbourchemist.example>",
         "DKIM-Signature": "d=harbourchemist.example",
     }
-    return [
-        make_document(mail.message(topic, headers=firm)) for topic in ("pharmacy", "lottery", "crypto") * 10
-    ]
+    topics = ("pharmacy", "lottery", "crypto") * 10
+    return [make_document(mail.message(topic, headers=firm) + b"Harbour Chemist\r\n") for topic in topics]

@@ -21,7 +21,7 @@ class ScriptedFilter(Filter):
 
     def score_all(self, messages, *, explain):
         return [
-            real and Score(odds, -5, 5, None, None, {}, [Opinion("scripted", odds, 1.0, [], odds)])
+            real and Score(odds, -5, 5, None, (), {}, [Opinion("scripted", odds, 1.0, [], odds)])
             for real, odds in zip(
                 super().score_all(messages, explain=False), map(by_sender, messages), strict=True
             )

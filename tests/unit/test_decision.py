@@ -19,7 +19,7 @@ from tests.support.blends import adverts, ladder
 from tests.support.in_process import hamkeep
 from tests.support.mail import doubtful, ham, spam
 from tests.support.scripted import Scripted
-from tests.support.teaching import Lessons, document
+from tests.support.teaching import DEFAULT, Lessons, document
 
 HAM, SPAM = Label.HAM, Label.SPAM
 FAILED = "Authentication-Results: mx.example.org; dmarc=fail\r\n"
@@ -228,6 +228,30 @@ def test_an_objection_moves_a_verdict_one_step_away_from_its_label(against, verd
     decisions = [model.decide(document(make())) for make in (ham, doubtful, spam)]
     assert [decision.verdict for decision in decisions] == verdicts
     assert "it is Tuesday" in {decision.reason for decision in decisions}
+
+
+def test_an_objection_that_does_not_apply_does_not_silence_one_that_does():
+    objectors = [
+        type(f"To{label}", (Scripted,), {"objection": lambda *_, label=label: Objection(label, "no")})
+        for label in (SPAM, HAM)
+    ]
+    model = Lessons().first_run(12, ham, spam).model(["logistic", *objectors])
+    assert model.decide(document(ham())).verdict == Verdict.UNSURE
+
+
+@pytest.mark.parametrize("spams", [0, 30])
+def test_a_plugin_that_needs_no_spam_has_a_say_beside_the_default_ones_from_the_start(spams):
+    def score(self, message):
+        return 15.0 if "xyzzy" in message.text else None
+
+    lessons = Lessons()
+    lessons.give(HAM, Source.FOUND, [ham() for _ in range(60)])
+    lessons.give(SPAM, Source.FOUND, [spam() for _ in range(spams)])
+    marked = document(doubtful(body="Here is my xyzzy, as we discussed."))
+    for needs_spam in (False, True):
+        plugin = type("Marker", (Scripted,), {"score": score, "needs_spam": needs_spam})
+        verdict = lessons.model([*DEFAULT, plugin]).decide(marked).verdict
+        assert (verdict == Verdict.SPAM) == (not needs_spam)
 
 
 def taken(model, label, source, messages):

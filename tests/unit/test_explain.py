@@ -51,9 +51,7 @@ def explain(config):
 
 def stored(log_odds, *opinions, verdict=Verdict.UNSURE, warnings=()):
     cutoffs = map(to_log_odds, (0.3, 0.95))
-    score = Score(
-        log_odds, *cutoffs, None, None, {}, [Opinion(*each) for each in opinions], warnings=warnings
-    )
+    score = Score(log_odds, *cutoffs, None, (), {}, [Opinion(*each) for each in opinions], warnings=warnings)
     return Decision(verdict, None, None, None, score, verdict).explanation()
 
 

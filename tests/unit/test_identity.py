@@ -102,12 +102,12 @@ def with_spam():
         ),
         (mail("PayPaI <a@velvetdock.example>"), "look-alike letters"),
         (mail("P\u0430rcelforth <a@velvetdock.example>"), "look-alike letters"),
-        (mail('"help@bigfirm.com" <a@velvetdock.example>'), "but comes from velvetdock.example"),
+        (mail('"help@bigfirm.com" <a@velvetdock.example>'), "seems unrelated to its address"),
         (
             mail("Ann <ann@plain.example>", Reply_To="claims@gmail.com"),
             "would go to another address, claims@gmail.com",
         ),
-        (mail("Ann <ann@xqzvkwj.example>"), "looks made up, after the @"),
+        (mail("Ann <ann@xqzvkwj.example>"), "looks made up"),
         (
             mail("Ann <ann@plain.example>", text=link("a.web.app")),
             "a page that anyone can set up, at a.web.app",

@@ -27,7 +27,7 @@ class Score(NamedTuple):
     ham_cutoff: float
     spam_cutoff: float
     general_score: float | None  # by the classifiers that need no spam
-    objection: Objection | None
+    objections: Sequence[Objection]
     by_classifier: Scores
     opinions: Sequence[Opinion] = ()  # only where the decision is to be explained, since clues take time
     abstained: bool = False  # no classifier that has a say gave a score

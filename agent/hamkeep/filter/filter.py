@@ -69,8 +69,10 @@ class Filter:
         verdict, reason = None, None
         if score and not self._learning:
             verdict = score.verdict
-            if score.objection and (changed := _AFTER_OBJECTION.get((score.objection.label, verdict))):
-                verdict, reason = changed, score.objection.reason
+            for objection in score.objections:
+                if changed := _AFTER_OBJECTION.get((objection.label, verdict)):
+                    verdict, reason = changed, objection.reason
+                    break
             if label and (conflict := _AGAINST_SENDER_LABEL.get((label, verdict))):
                 verdict, reason = Verdict.UNSURE, conflict
 

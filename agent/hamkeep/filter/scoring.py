@@ -38,7 +38,7 @@ def score_all(
             0.0 if abstained else log_odds,
             *cutoffs(warned=bool(warnings)),
             general_score=general or None,
-            objection=ensemble.objection(document),
+            objections=ensemble.objections(document),
             by_classifier=scores,
             opinions=_opinions(model, document, given) if explain else (),
             abstained=abstained,

@@ -41,8 +41,8 @@ class Ensemble:
     def warnings(self, document: Document) -> list[str]:
         return [warning for each in self.classifiers for warning in each.warnings(document)]
 
-    def objection(self, document: Document) -> Objection | None:
-        return next(filter(None, (each.objection(document) for each in self.classifiers)), None)
+    def objections(self, document: Document) -> list[Objection]:
+        return list(filter(None, [each.objection(document) for each in self.classifiers]))
 
     def learn_all(self, cases: Sequence[Case]) -> None:
         for owner in self._owners:

@@ -26,7 +26,7 @@ def acquaintance(document: Document, memory: Memory) -> Findings:
         yield "domain_sent_spam", party_of(author)
     elif _is_passed_on(document, memory):
         yield "passed_on", origin.return_path.domain
-    elif trust and origin.authentication.may_be_forged and not memory.knows_route(origin):
+    elif trust and origin.authentication.may_be_forged and not memory.is_usual_route(origin):
         yield "forges_known", ""
     elif trust:
         yield trust, writer
@@ -69,7 +69,8 @@ def _imitations(document: Document, memory: Memory) -> Findings:
     for recipient in origin.recipients[:1]:
         alike = skeleton(label_of(recipient.domain)) == skeleton(label_of(author.domain))
         is_users = document.history.to_user or memory.knows_recipient(recipient)
-        if alike and is_users and recipient.domain != author.domain and not is_shared(recipient.domain):
+        shared = is_shared(recipient.domain) or is_shared(author.domain)  # a provider has many endings
+        if alike and is_users and recipient.domain != author.domain and not shared:
             yield "imitates_your_domain", recipient.domain
     for domain in {anchor.domain: None for anchor in document.anchors[:_LINKS_COMPARED]}:
         if domain != author.domain and (known := memory.look_alike_of(domain)):

@@ -1,4 +1,4 @@
-"""The traits of a message's sender: their name and address, their signature, and where replies go."""
+"""The traits of a message's sender: their name and address, and where replies go."""
 
 import re
 from functools import lru_cache
@@ -21,13 +21,14 @@ _TITLES = frozenset({
     "mr", "mrs", "miss", "ms", "barrister", "barr", "engr", "sgt", "gen", "rev", "pastor", "sir",
     "madam", "hon",
 })  # fmt: skip
-_HOST_IN_NAME = re.compile(r"(?<![\w-])(?:[\w-]++\.)+(?:com|org|net|co\.\w\w)\b")
 
 
 def author_traits(document: Document, headers: dict[str, str]) -> Findings:
     origin = document.origin
     author, reply_to = origin.author, origin.reply_to
-    yield from _signature(origin, headers)
+    checks = origin.authentication
+    if checks.failed_dmarc or (checks.spf == "fail" and not checks.vouches):
+        yield "check_failed", ""
     yield from _spelling(author.name, author.domain)
     if writes_for_another(origin, headers):
         # The writer is judged in place of the service. Nothing vouches for them, so they earn nothing.
@@ -37,14 +38,12 @@ def author_traits(document: Document, headers: dict[str, str]) -> Findings:
             yield "name_unrelated", ""
         return
     yield from _address(author)
-    yield from _standing_of_domain(author)
+    if domains.is_official(author.domain):
+        yield "domain_official", ""
     if author.name and author.name.lower() != author.address and not _ON_BEHALF.search(author.name):
         yield from _name(author)
-    if _replies_go_elsewhere(origin):
-        if domains.is_free_mail(reply_to.domain):
-            yield "replies_to_free_mail", reply_to.address
-        elif not agrees(author.name, reply_to.domain):
-            yield "replies_elsewhere", reply_to.address
+    if _replies_go_elsewhere(origin) and domains.is_free_mail(reply_to.domain):
+        yield "replies_to_free_mail", reply_to.address
 
 
 def speaks_for_domain(origin: Origin) -> bool:
@@ -58,14 +57,6 @@ def speaks_for_domain(origin: Origin) -> bool:
 def party_of(author: Address) -> str:
     """A firm is its domain, and a user of free mail their address."""
     return author.address if domains.is_shared(author.domain) else author.domain
-
-
-def _signature(origin: Origin, headers: dict[str, str]) -> Findings:
-    checks = origin.authentication
-    if checks.failed_dmarc or (checks.spf == "fail" and not checks.vouches):
-        yield "check_failed", ""
-    elif not (origin.signers or checks.vouches) and "received" in headers:  # or it is not from outside
-        yield "unsigned", ""
 
 
 def _replies_go_elsewhere(origin: Origin) -> bool:
@@ -107,8 +98,6 @@ def _spelling(name: str, domain: str) -> tuple[tuple[str, str], ...]:
 def _name(author: Address) -> Findings:
     name, address, domain = author
     local, _, host = address.rpartition("@")
-    if any(not shown.endswith(domain) for shown in _HOST_IN_NAME.findall(name.lower())):
-        yield "name_shows_other_domain", ""
     if not domain or domains.is_free_mail(domain):
         return
     if spelling.spells(name, domain) or agrees(name, domain):
@@ -116,36 +105,22 @@ def _name(author: Address) -> Findings:
     elif spelling.is_latin(name) and not agrees(name, host):
         person = len(words_of(name)) <= 3 and _PERSON.fullmatch(name) and spelling.is_named_in(name, local)
         yield "person_unrelated" if person and not _is_firm(name) else "name_unrelated", ""
-        if _is_firm(name):
-            yield "firm_elsewhere", ""
 
 
 @lru_cache(maxsize=1024)
 def _address(author: Address) -> tuple[tuple[str, str], ...]:
     """What speaks against an address."""
     name, address, domain = author
-    local, _, host = address.rpartition("@")
-    free = domains.is_free_mail(domain)
-    odd_local = any(map(is_gibberish, re.split(r"[\W\d_]+", local))) or re.search("[a-z]{22}", local)
-    odd_host = any(map(is_gibberish, re.split("[.-]", host))) or re.search(r"\d{4}", label_of(domain))
-    found = {
-        "address_generated": odd_local and not agrees(name, f"{local}."),
-        "firm_on_free_mail": free and _is_firm(name),
-        "domain_generated": odd_host and not free and not spelling.spells(name, domain),
-    }
-    traits = [(trait, address) for trait, holds in found.items() if holds]
-    if not free and domains.is_throwaway(domain):
+    if domains.is_free_mail(domain):
+        return (("firm_on_free_mail", address),) if _is_firm(name) else ()
+    traits = []
+    labels = re.split("[.-]", address.rpartition("@")[2])
+    odd = any(map(is_gibberish, labels)) or re.search(r"\d{4}", label_of(domain))
+    if odd and not spelling.spells(name, domain):
+        traits.append(("domain_generated", address))
+    if domains.is_throwaway(domain):
         traits.append(("domain_throwaway", f".{domain.partition('.')[2]}"))
     return tuple(traits)
-
-
-def _standing_of_domain(author: Address) -> Findings:
-    if domains.is_official(author.domain):
-        yield "domain_official", ""
-    elif author.address.endswith(f".{author.domain}") and not (
-        domains.is_throwaway(author.domain) or domains.is_free_mail(author.domain)
-    ):
-        yield "subdomain", ""
 
 
 def _is_firm(name: str) -> bool:

@@ -43,10 +43,12 @@ def own_traits(document: Document) -> dict[str, str] | None:
     if "text_names_domain" in found or "many_links" in found:
         found.pop("name_unrelated", None)
         found.pop("person_unrelated", None)
-    if "unsigned" in found:  # then anyone could have claimed the domain
-        for free_to_claim in ("name_is_domain", "text_names_domain", "subdomain"):
-            found.pop(free_to_claim, None)
-    if writes_for_another(document.origin, headers):  # the service's own name says nothing of the writer
+    origin = document.origin
+    if not (origin.signers or origin.authentication.vouches) and "received" in headers:
+        # It came from outside unsigned, so anyone could have claimed the domain.
+        found.pop("name_is_domain", None)
+        found.pop("text_names_domain", None)
+    if writes_for_another(origin, headers):  # the service's own name says nothing of the writer
         found.pop("text_names_domain", None)
     return found
 

@@ -43,7 +43,9 @@ class Memory:
                 counts[f"spam of {party} {_is_signed(origin)}"] += 1
             return
         counts[f"ham of {party}"] += 1
-        counts[f"by {_route_of(origin)}"] += 1
+        route = _route_of(origin)
+        counts[f"by {route}"] += 1
+        counts[f"{party} by {route}"] += 1
         for recipient in origin.recipients[:_MOST_RECIPIENTS]:
             counts[f"to {_untagged(recipient.address)}"] += 1
         # Whoever fills in a form can give any name.
@@ -82,6 +84,10 @@ class Memory:
 
     def knows_route(self, origin: Origin) -> bool:
         return self._counts[f"by {_route_of(origin)}"] > 0
+
+    def is_usual_route(self, origin: Origin) -> bool:
+        """For that sender."""
+        return self._counts[f"{party_of(origin.author)} by {_route_of(origin)}"] > 0
 
     def owner_of_name(self, name: str) -> str:
         """Return a party that has sent good mail under this display name, or an empty string."""

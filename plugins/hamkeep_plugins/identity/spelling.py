@@ -23,7 +23,6 @@ _RARE_PAIR = re.compile(
     r"(?=q[^uai]|[bcdfghjkmpqvwz][qx]|x[bdfghjkmnqrvwz]|[fgvw][jz]|v[bfghkmpw]|[bcfgkpw]v|j[bcfgpvwz])"
 )
 _MARKS = re.compile(r"#\w*[a-z]\w*[A-Z]|[*~`^]|_(?![a-z\d])")
-_CASE_CHANGE = re.compile(r"[a-z][A-Z]")
 # A capital I in place of l, or a digit in place of a letter, inside a word.
 _SWAPPED_LETTER = re.compile(r"[a-z]I(?![a-z]{2})|\b[A-Z]I[a-z]{2}|[A-Za-z][01][a-z]{2}")
 
@@ -81,9 +80,7 @@ def is_gibberish(word: str) -> bool:
     """Short ones are taken for abbreviations."""
     if len(word) < 6 or not word.isascii() or word.startswith("xn--"):
         return False
-    lower = word.lower()
-    signs = len(_RARE_PAIR.findall(lower)) + len(_CONSONANTS.findall(lower))
-    return signs + (len(_CASE_CHANGE.findall(word)) * 5 > len(word)) >= 1 + (len(word) > 9)
+    return len(_RARE_PAIR.findall(word)) + len(_CONSONANTS.findall(word)) >= 1 + (len(word) > 9)
 
 
 def is_decorated(name: str) -> bool:
