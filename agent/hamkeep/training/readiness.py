@@ -12,8 +12,8 @@ MINIMUM_HAM_ALONE = 50
 _HAM = "ham (read mail in the inbox or your own folders)"
 _SPAM = "spam (in the spam folder)"
 _CAUTIOUS = (
-    "sorting cautiously, by who sent each message: the plainest spam goes to Spam, the rest to Unsure. "
-    "Drag {} more to Spam, and it goes by the words too"
+    "sorting cautiously, by general knowledge: the plainest spam goes to Spam, the rest to Unsure. "
+    "Drag {} more to Spam, and it learns the words of your own mail too"
 )
 
 
