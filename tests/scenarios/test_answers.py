@@ -81,3 +81,12 @@ def test_a_dry_run_only_says_so(trained, user, waiting, caplog):
     with expecting(trained), caplog.at_level("INFO", "hamkeep"), trained.sorter(dry_run=True) as sorter:
         sorter.run_pass()
     assert caplog.text.count("you answered it, so it is ham, would move to INBOX") == 1
+
+
+def test_a_stranger_cannot_borrow_an_earlier_answer(trained, user):
+    """A list's archive shows anyone which Message-IDs the user has answered."""
+    message, reply = enquiry(to="choir@lists.example", list_id="<choir.lists.example>")
+    user.deliver(reply(to="choir@lists.example"), "Sent", flags=[SEEN], age=3600)
+    trained.run()
+    with expecting(trained, in_unsure(user.deliver(message))):
+        trained.run()

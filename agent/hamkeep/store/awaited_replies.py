@@ -13,10 +13,13 @@ from hamkeep.terms import Role
 
 _ADD = insert(awaited_replies).prefix_with("OR IGNORE")
 _DROP = delete(awaited_replies).where(awaited_replies.c.message_id == bindparam("which"))
+_CLOCK_SLACK_SECONDS = 300  # a client may date the reply by its own clock
+# Anyone can copy, from a list's archive, a Message-ID that the user has answered before.
+_IS_ANSWER = awaited_replies.c.is_answer & (contacts.c.at + _CLOCK_SLACK_SECONDS >= copies.c.received_at)
 _FOUND = func.count(contacts.c.digest)
 _WAITING = (
     select(messages.c.id, copies.c.folder_id, copies.c.uid)
-    .add_columns(_FOUND.filter(awaited_replies.c.is_answer) > 0, _FOUND > 0)
+    .add_columns(_FOUND.filter(_IS_ANSWER) > 0, _FOUND > 0)
     .join_from(awaited_replies, messages)
     .join(copies)
     .outerjoin(contacts, contacts.c.digest == awaited_replies.c.digest)
