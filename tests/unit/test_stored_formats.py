@@ -10,8 +10,10 @@ from filelock import FileLock
 
 from hamkeep.app.outcomes import outcomes
 from hamkeep.config import load_config
+from hamkeep.store import migrations
 from hamkeep.store.database import FILE_NAME, open_database
 from hamkeep.store.locks import sole_agent
+from hamkeep.store.sqlite_file import REVISION
 from tests.support.agent import write_config
 from tests.support.in_process import hamkeep
 from tests.support.mail import ham, spam
@@ -119,3 +121,14 @@ def test_nothing_migrates_a_database_under_an_older_agent(ask, tmp_path):
     assert (directory / FILE_NAME).read_bytes() == before
     with sole_agent(directory):  # one of this version, which has yet to open it
         check_lessons(ask)
+
+
+def test_the_service_can_start_while_a_command_migrates(tmp_path, monkeypatch):
+    def upgrade_as_it_starts(connection, upgrade=migrations.upgrade):
+        with sole_agent(tmp_path):
+            upgrade(connection)
+
+    restore(SAMPLES / "database-0002.sql", tmp_path)
+    monkeypatch.setattr(migrations, "upgrade", upgrade_as_it_starts)
+    with open_database(tmp_path) as database:
+        assert database.query("SELECT * FROM alembic_version") == [(REVISION,)]

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from hamkeep.private_file import make_private_folders
-from hamkeep.store.locks import no_older_agent
+from hamkeep.store.locks import refuse_under_older_agent
 from hamkeep.store.schema import metadata
 from hamkeep.store.sqlite_file import FILE_NAME, REVISION, SqliteFile, StoreFailed, has_database
 from hamkeep.store.statements import Statement, compiled, definitions
@@ -100,11 +100,8 @@ def _migrate(database: Database, revision: str | None) -> None:
 
     if revision is not None and not migrations.is_known(revision):
         raise StoreFailed(f"{database.path} was written by a newer hamkeep; upgrade hamkeep to use it")
-    with (
-        no_older_agent(database.path.parent),
-        database.engine_connection() as connection,
-        database.transaction(),
-    ):
+    refuse_under_older_agent(database.path.parent)
+    with database.engine_connection() as connection, database.transaction():
         migrations.upgrade(connection)
 
 

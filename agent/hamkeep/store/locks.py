@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
@@ -43,24 +43,21 @@ def sole_agent(directory: Path, patience: float = 0) -> Iterator[None]:
             (directory / _AGENTS_REVISION).unlink(missing_ok=True)
 
 
-@contextmanager
-def no_older_agent(directory: Path) -> Iterator[None]:
-    """For a migration, under which an older agent would run on without sorting anything."""
-    with ExitStack() as held:
-        overdue_at = time.monotonic() + _MIGRATION_PATIENCE_SECONDS
-        while True:
-            with suppress(AlreadyRunning):
-                held.enter_context(sole_agent(directory))
-                break
-            if (directory / _AGENTS_REVISION).exists():
-                break
-            if time.monotonic() >= overdue_at:
-                raise StoreFailed(
-                    f"an older hamkeep is still running for {directory.name}, and this one would change "
-                    "the database under it; restart the service, so that it runs this version"
-                )
-            time.sleep(_RETRY_SECONDS)
-        yield
+def refuse_under_older_agent(directory: Path) -> None:
+    """Before a migration, under which an older agent would run on without sorting anything.
+
+    The lock is only tried. Held for the whole migration, it would stop a service that is just starting.
+    """
+    overdue_at = time.monotonic() + _MIGRATION_PATIENCE_SECONDS
+    while not (directory / _AGENTS_REVISION).exists():
+        with suppress(AlreadyRunning), sole_agent(directory):
+            return
+        if time.monotonic() >= overdue_at:
+            raise StoreFailed(
+                f"an older hamkeep is still running for {directory.name}, and this one would change "
+                "the database under it; restart the service, so that it runs this version"
+            )
+        time.sleep(_RETRY_SECONDS)
 
 
 def sole_writer(directory: Path) -> AbstractContextManager[object]:
