@@ -440,3 +440,23 @@ def test_on_a_phone_no_notice_covers_the_last_button_and_big_text_fits(site, uns
         })"""
     )
     assert all(b["top"] >= a["bottom"] or b["left"] - a["right"] >= 16 for a, b in pairwise(words))
+
+
+def test_a_sign_of_fraud_is_not_taken_for_a_failing_account(site, unsure):
+    """Both are marked as warnings, and only a failure is worth asking about again."""
+
+    def with_a_sign_of_fraud(route):
+        html = (
+            route.fetch()
+            .text()
+            .replace("</article>", '<ul class="reasons"><li class="warning"></ul></article>')
+        )
+        route.fulfill(body=html, content_type="text/html")
+
+    unsure("A")
+    page = site.open()
+    page.route(f"{site.url}/", with_a_sign_of_fraud)
+    page.add_init_script("window.timers = 0; window.setTimeout = () => (window.timers += 1)")
+    page.reload()
+    expect(page.locator(".js .reasons .warning")).to_have_css("border-left-width", "0px")
+    assert page.evaluate("window.timers") == 0

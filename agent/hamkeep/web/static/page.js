@@ -79,7 +79,7 @@ async function load(url, options) {
 function poll(delay = 300) {
   clearTimeout(timer);
   const waiting = one("#result [data-waiting]");
-  if (!waiting && !one(".warning")) return;
+  if (!waiting && !one("#warnings .warning")) return;
   const asked = edition;
   timer = setTimeout(async () => {
     const [response, page] = await load(location.href).catch(() => []);
