@@ -148,7 +148,7 @@ def test_evaluate_obeys_what_block_has_added(ask):
         ]
 
     before = lost()
-    hamkeep("block", "friends.example")
+    hamkeep("block", "friends.example", "--yes")
     assert lost() != before
 
 

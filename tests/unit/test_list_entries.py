@@ -116,12 +116,29 @@ def test_a_wide_entry_says_whom_it_covers_and_asks(name, who, whom):
     assert listed(name) == []
 
 
-def test_a_block_says_how_many_good_senders_it_covers(tmp_path):
-    (tmp_path / "good").mkdir()
-    for number, sender in enumerate(["a@club.example", "b@mail.club.example", "c@myclub.example"] * 2):
-        (tmp_path / f"good/{number}.eml").write_bytes(ham(sender=sender))
-    hamkeep("train", "--ham", tmp_path / "good", "--account", "home")
-    assert "covers 2 senders whose mail has been good" in hamkeep("block", "club.example").stderr
+def test_the_accounts_own_mail_shows_a_domain_that_many_write_from(tmp_path, config):
+    senders = {
+        "ham": ["ann@tuta.com", "bo@hey.com", "a@club.example", "b@mail.club.example", "news@myclub.example"],
+        "spam": ["prize@tuta.com", "a@pills.example", "b@pills.example"],
+    }
+    for label, addresses in senders.items():
+        (tmp_path / label).mkdir()
+        for number, sender in enumerate(addresses * 2):
+            (tmp_path / f"{label}/{number}.eml").write_bytes(ham(sender=sender))
+    hamkeep("train", "--ham", tmp_path / "ham", "--spam", tmp_path / "spam", "--account", "home")
+    with AccountState(config.accounts["home"].directory) as state:
+        state.activity.add(Entry(time.time(), Event.SORTED, "INBOX", b"key", "x@hey.com", "", Verdict.UNSURE))
+    for name, who, whom in [
+        ("block", "tuta.com", "ann@tuta.com, who has sent you good mail"),
+        ("allow", "tuta.com", "prize@tuta.com, who has sent you spam"),
+        ("block", "hey.com", "bo@hey.com"),
+        ("block", "club.example", "a@club.example"),
+    ]:
+        assert (
+            f"home: {who} covers 2 of your senders, among them {whom}" in hamkeep(name, who, expect=2).stderr
+        )
+    for name, who in [("block", "pills.example"), ("block", "myclub.example"), ("allow", "club.example")]:
+        hamkeep(name, who)
 
 
 def test_the_page_has_the_same_checks(config):
@@ -141,3 +158,17 @@ def test_the_page_has_the_same_checks(config):
     assert listed() == []
     block("gmail.com", confirmed=confirmed)
     assert listed() == [("home", "gmail.com")]
+
+
+@pytest.mark.parametrize(
+    ("username", "address"),
+    [
+        ("Ann@example.org*hamkeep", "ann@example.org"),
+        ("ann@example.org%hamkeep", "ann@example.org"),
+        ("ann@example.org%admin@example.org", "ann@example.org"),
+        ("ann%example.org", "ann%example.org"),
+    ],
+)
+def test_a_master_user_is_no_part_of_the_users_own_address(config, username, address):
+    write_config(config.path, {"home": {"username": username}}, defaults={"host": "localhost"})
+    assert load_config(config.path).accounts["home"].address == address

@@ -12,10 +12,11 @@ from hamkeep.errors import UsageError
 from hamkeep.imap.providers import PROVIDERS
 from hamkeep.mail.addresses import read_authors, shown_address
 from hamkeep.mail.links import has_known_ending, is_public_suffix
+from hamkeep.printable import printable
 from hamkeep.store.activity import Search
 from hamkeep.store.contacts import Contact
 from hamkeep.store.database import has_database
-from hamkeep.terms import Verdict
+from hamkeep.terms import Label, Verdict
 
 _LONGEST_ADDRESS = 320  # RFC 3696, section 3
 _ATOM = r'[^\s"(),.:;<>@\[\\\]]+'
@@ -63,7 +64,7 @@ def check_entry(account: Account, sender: str, verdict: Verdict, *, confirmed: b
 def likely_slip(account: Account, sender: str) -> str | None:
     """Return why this entry would match nobody. An odd one is right if such mail has come."""
     fault = _fault(sender)
-    if fault is None or _has_had_mail_from(account, sender):
+    if fault is None or _senders_seen(account, sender):
         return None
     meant = _meant(sender)
     return f"{sender} {fault}" + (f"; did you mean {meant}?" if meant else "")
@@ -95,14 +96,18 @@ def _meant(sender: str) -> str | None:
     return None if _fault(meant) else meant
 
 
-def _has_had_mail_from(account: Account, sender: str) -> bool:
+def _senders_seen(account: Account, sender: str) -> dict[str, set[Label]]:
+    """Return the addresses that this entry covers in the lessons and the log, with their lessons' labels."""
     if not has_database(account.directory):
-        return False
+        return {}
     with reading(account) as state:
-        if state.lists.senders_under(sender):
-            return True
+        learned = state.lists.senders_under(sender)
         entries = state.activity.find(Search(sender=sender), _ENTRIES_READ)
-    return any(entry.key and sender in covering_entries(shown_address(entry.sender)) for entry in entries)
+    logged = (shown_address(entry.sender) for entry in entries if entry.key)
+    seen: dict[str, set[Label]] = {one: set() for one in logged if sender in covering_entries(one)}
+    for address, label in learned:
+        seen.setdefault(address, set()).add(label)
+    return seen
 
 
 def _many_covered(account: Account, sender: str, verdict: Verdict) -> str | None:
@@ -115,6 +120,17 @@ def _many_covered(account: Account, sender: str, verdict: Verdict) -> str | None
         return f"every address that ends in .{sender}"
     if verdict == Verdict.SPAM and sender in covering_entries(account.address)[1:]:
         return "your own address, and everyone who shares its domain"
+    return _others_covered(account, sender, verdict)
+
+
+def _others_covered(account: Account, domain: str, verdict: Verdict) -> str | None:
+    """No list has every provider, but the account's mail shows one: several senders, and a good one."""
+    seen = _senders_seen(account, domain)
+    good, bad = ([one for one in sorted(seen) if label in seen[one]] for label in (Label.HAM, Label.SPAM))
+    # To allow a domain that has sent only spam is a correction.
+    overruled, kind = (good, "good mail") if verdict == Verdict.SPAM else (bad, "spam")
+    if len(seen) > 1 and good and overruled:
+        return f"{len(seen):,} of your senders, among them {printable(overruled[0])}, who has sent you {kind}"
     return None
 
 

@@ -16,7 +16,7 @@ from hamkeep.store.activity import Search
 from hamkeep.store.database import has_database
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import AccountState
-from hamkeep.terms import LIST_NAMES, Label, Role, Verdict
+from hamkeep.terms import LIST_NAMES, Role, Verdict
 
 _ENTRIES_READ = 100
 
@@ -73,10 +73,6 @@ def caveat(account: Account, sender: str, verdict: Verdict, *, removed: bool) ->
         return f"{sender} is on the {LIST_NAMES[listed]} list" if listed else None
     if verdict == Verdict.HAM and is_own_address(account, sender):
         return "this has no effect: spam often claims your own address, so such mail is always scored"
-    if verdict == Verdict.SPAM and "@" not in sender:
-        with reading(account) as state:
-            good = state.lists.senders_under(sender).get(Label.HAM, 0)
-        return f"{sender} covers {good:,} senders whose mail has been good" if good > 1 else None
     return None
 
 

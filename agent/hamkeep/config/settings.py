@@ -206,8 +206,10 @@ class Account(AccountTable):
 
     @property
     def address(self) -> str:
-        """Whose mailbox it is, in lower case. Dovecot also takes a master user as `address*master`."""
-        return self.username.partition("*")[0].lower()
+        """Whose mailbox it is, in lower case: without Dovecot's `*master`, or Stalwart's `%master`."""
+        # A % with no @ before it stays, since some hosts write their users as `name%domain`.
+        name, at, domain = self.username.partition("*")[0].lower().partition("@")
+        return name + at + domain.partition("%")[0]
 
 
 @dataclass(frozen=True)

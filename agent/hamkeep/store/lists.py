@@ -25,15 +25,15 @@ class Lists:
         """Return the senders that are on a list, and those that were taken off again."""
         return {sender for (sender,) in self._query("SELECT sender FROM list_changes")}
 
-    def senders_under(self, entry: str) -> dict[Label, int]:
-        """Count the addresses that this entry covers, among the senders of the active lessons."""
+    def senders_under(self, entry: str) -> set[tuple[str, Label]]:
+        """Return the addresses that this entry covers in the active lessons, with their labels."""
         rows = self._query(
-            f"""SELECT label, count(DISTINCT address) FROM senders CROSS JOIN lessons USING (key)
+            f"""SELECT DISTINCT address, label FROM senders CROSS JOIN lessons USING (key)
             WHERE (address = :entry OR substr(address, :start) IN ('@' || :entry, '.' || :entry)
-                AND NOT instr(:entry, '@')) AND {IS_ACTIVE} GROUP BY label""",
+                AND NOT instr(:entry, '@')) AND {IS_ACTIVE}""",
             {"entry": entry, "start": -len(entry) - 1},
         )
-        return {Label(label): count for label, count in rows}
+        return {(address, Label(label)) for address, label in rows}
 
     def is_last_change(self, entry_id: int, sender: str) -> bool:
         return self._query("SELECT max(entry) FROM list_changes WHERE sender = ?", (sender,)) == [(entry_id,)]
