@@ -10,6 +10,7 @@ from hamkeep.mail import limits
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract, read_message
 from hamkeep.mail.fingerprint import identify
+from hamkeep.mail.pdf import first_page_text
 from hamkeep.mail.raw_message import RawMessage
 from hamkeep.mail.sources import read_path
 from tests.support.attachments import attached_pdf, long_messages, message, multipart, pdf, showing, text
@@ -80,3 +81,16 @@ def test_a_message_is_read_even_if_no_process_can_be_started(monkeypatch, tmp_pa
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
     assert texts(with_pdf(pdf(showing("one")))) == ["See the file."]
     assert "A PDF was not read" in caplog.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps to the limit")
+@pytest.mark.parametrize(("megabytes", "read"), [(limits.PDF_MEMORY // 4, "read"), (limits.PDF_MEMORY, "")])
+def test_the_reader_cannot_take_more_memory_than_its_limit(monkeypatch, tmp_path, megabytes, read):
+    """With a stand-in for pypdf, whose own limits stop the known bombs sooner."""
+    (tmp_path / "pypdf.py").write_text(
+        "from types import SimpleNamespace as Thing\n"
+        f"held = bytes({megabytes} << 20)\n"
+        "def PdfReader(_): return Thing(pages=[Thing(extract_text=lambda: 'read')])\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    assert first_page_text(pdf(showing("one"))) == read

@@ -31,7 +31,7 @@ def fetch_structures(visitor: Visitor, places: Sequence[Place]) -> dict[Place, S
     """Messages that the server cannot describe are left out."""
     structures = {}
     for place, fields in _fetch(visitor, dict.fromkeys(places, "BODYSTRUCTURE")).items():
-        with suppress(LookupError, TypeError, ValueError):
+        with suppress(AttributeError, LookupError, TypeError, ValueError):
             structures[place] = _body(fields[b"BODYSTRUCTURE"], "", _DEEPEST)
     return structures
 

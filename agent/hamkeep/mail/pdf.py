@@ -5,9 +5,13 @@ as a process with limits, and whatever happens there, the message is judged on t
 """
 
 import logging
+import math
 import subprocess
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from io import BytesIO
 
 from hamkeep.mail.limits import PDF_MEMORY, PDF_SECONDS, WORDS_LENGTH
@@ -15,12 +19,27 @@ from hamkeep.mail.limits import PDF_MEMORY, PDF_SECONDS, WORDS_LENGTH
 logger = logging.getLogger(__name__)
 
 _PATIENCE = 5  # times the processor time, for a busy machine
+_SHARED_SECONDS = 20  # by the clock: about 100 ordinary files
+_seconds_left = ContextVar("seconds_left", default=math.inf)
+
+
+@contextmanager
+def sharing_pdf_time() -> Iterator[None]:
+    """Let the PDFs in this block take only so long together, since other mail waits for them."""
+    token = _seconds_left.set(_SHARED_SECONDS)
+    try:
+        yield
+    finally:
+        if _seconds_left.get() <= 0:
+            logger.warning("PDFs took too long together, so any later ones were not read")
+        _seconds_left.reset(token)
 
 
 def first_page_text(pdf: bytes) -> str:
     """Return nothing for a file that is damaged, locked, cut off or too costly."""
-    if b"%PDF-" not in pdf[:1024] or b"%%EOF" not in pdf:
+    if b"%PDF-" not in pdf[:1024] or b"%%EOF" not in pdf or _seconds_left.get() <= 0:
         return ""
+    began = time.monotonic()
     command = [sys.executable, "-P", "-m", __name__]  # -P keeps the working folder's modules out
     try:
         done = subprocess.run(
@@ -33,6 +52,8 @@ def first_page_text(pdf: bytes) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         logger.warning("A PDF was not read (%s), so its message is judged on the rest", type(error).__name__)
         return ""
+    finally:
+        _seconds_left.set(_seconds_left.get() - (time.monotonic() - began))
     return "" if done.returncode else done.stdout.decode(errors="replace")
 
 

@@ -13,6 +13,7 @@ from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import batch_size
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import READ_LIMIT
+from hamkeep.mail.pdf import sharing_pdf_time
 from hamkeep.sorting.plan import LABEL_OF_ROLE, accepts
 from hamkeep.sorting.reading import Failure, read
 from hamkeep.sorting.snapshot import Download, Snapshot
@@ -68,6 +69,7 @@ class FirstRun:
             self._learn(Learn(Label.HAM, Source.UNREAD), unread, at)
         return not self.problems
 
+    @sharing_pdf_time()
     def _folders_that_score_as_spam(self, found: Found) -> set[str]:
         """By a sample of each, and the model of the folders that can be trusted."""
         tools = self._tools
@@ -86,6 +88,7 @@ class FirstRun:
             )
         return spammy
 
+    @sharing_pdf_time()  # for each label, so that spam's files cannot use up the time for good mail's
     def _learn(self, lesson: Learn, found: Found, at: float) -> None:
         tools = self._tools
         for found_here, messages in self._read(found[::-1], f"Reading {lesson.label}"):

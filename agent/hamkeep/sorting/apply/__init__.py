@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hamkeep.batching import batches
+from hamkeep.mail.pdf import sharing_pdf_time
 from hamkeep.sorting.apply.moves import IN_FLIGHT, Mover
 from hamkeep.sorting.apply.verdicts_and_lessons import carry_out
 from hamkeep.sorting.report import Report
@@ -29,6 +30,7 @@ def apply(
     report.unfinished = snapshot.unsettled
     mover = Mover(tools, snapshot, report)
 
+    @sharing_pdf_time()
     def in_batches(chosen: list[Step], doing: str) -> None:
         if len(chosen) > BULK:
             tools.announce(Effort.BULK)
