@@ -214,3 +214,28 @@ def test_a_message_that_was_only_learned_is_shown_without_a_model(visitor, train
     (link,) = attributes(visitor.get("/activity"), ".log a", "href")
     assert "Learned as spam: you moved it to Junk" in visitor.get(link).text
     assert [visitor.get(path).status_code for path in SCREENS] == [200] * 4
+
+
+@pytest.mark.parametrize("server", ["dovecot", "dovecot-no-move"], indirect=True)
+def test_a_block_offers_to_move_the_senders_unread_mail(visitor, trained, user):
+    def block_and_accept(name):
+        blocked = visitor.post("list-spam:home", "/lists", sender=f"{name}@friends.example")
+        (offer,) = attributes(blocked, "#result [value^=move-unread]", "value")
+        trained.run()
+        assert user.where(sent[name]) == ["INBOX"]
+        assert "will move from the inbox to spam" in result(visitor.post(offer, "/lists"))
+        return blocked
+
+    sent = {name: user.deliver(mail.ham(sender=f"{name}@friends.example")) for name in ("ann", "bob", "cy")}
+    read = user.deliver(mail.ham(sender="bob@friends.example"))
+    trained.run()
+    user.read(read)
+    visitor.undo(block_and_accept("ann"))
+    block_and_accept("bob")
+    trained.run()
+    assert [user.where(raw) for raw in (*sent.values(), read)] == [["INBOX"], ["Junk"], ["INBOX"], ["INBOX"]]
+
+    trained.proxy.commands.clear()
+    trained.run()
+    assert not any("FROM" in command.arguments for command in trained.proxy.sent("SEARCH"))
+    assert "move-unread" not in visitor.post("list-ham:home", "/lists", sender="cy@friends.example").text

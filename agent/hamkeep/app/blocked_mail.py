@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from hamkeep.app.access import reading
+from hamkeep.app.access import reading, writing
+from hamkeep.app.list_entries import read_sender
 from hamkeep.config import Account
 from hamkeep.sorting.resorting import sort_again, unread_and_blocked
 from hamkeep.sorting.sorter import Sorter
@@ -17,6 +18,12 @@ def has_seen_the_inbox(account: Account) -> bool:
         return False
     with reading(account) as state:
         return state.health.read().first_run_done
+
+
+def request_blocked_mail_move(account: Account, sender: str) -> None:
+    """For the page, which cannot wait. The next pass moves what is unread by then: see `app.passes`."""
+    with writing(account) as state:
+        state.health.set_block_to_apply(read_sender(sender), waiting=True)
 
 
 def find_blocked_mail(account: Account, sender: str) -> list[bytes]:

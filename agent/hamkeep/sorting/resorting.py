@@ -9,6 +9,7 @@ from hamkeep.filter.arrival import receive_all
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import batch_size
 from hamkeep.mail.extract import READ_LIMIT
+from hamkeep.mail.pdf import sharing_pdf_time
 from hamkeep.sorting.apply import apply
 from hamkeep.sorting.plan import resting_copy
 from hamkeep.sorting.reading import flags_of, read
@@ -20,6 +21,7 @@ from hamkeep.store.records import Message, Placement, Placer
 from hamkeep.terms import Label, Progress, Role
 
 
+@sharing_pdf_time()
 def unread_and_blocked(tools: Tools, snapshot: Snapshot, sender: str) -> list[Message]:
     """Return the messages in the inboxes that this entry of the block list would send to spam."""
     candidates = {
@@ -49,6 +51,15 @@ def sort_again(
     placement, due = Placement(Role.INBOX, now, Placer.PROVIDER), now + snapshot.facts.settling_period
     steps = [Step(message, placement, Sort(), resting_copy(message), due) for message in messages]
     apply(tools, snapshot, steps, report, progress, judging=True)
+
+
+def apply_block(tools: Tools, snapshot: Snapshot, sender: str, report: Report, progress: Progress) -> None:
+    """Move that sender's unread mail, as the page has asked. If the block is gone by now, none moves."""
+    try:
+        sort_again(tools, snapshot, unread_and_blocked(tools, snapshot, sender), report, progress)
+    except Refused as refusal:  # said once, or every later pass would fail on it
+        report.problems.append(refusal)
+    tools.state.health.set_block_to_apply(sender, waiting=report.postponed)
 
 
 def _unread_from(tools: Tools, snapshot: Snapshot, domain: str) -> list[Message]:

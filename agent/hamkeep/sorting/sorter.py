@@ -24,6 +24,7 @@ from hamkeep.sorting.journal import Journal
 from hamkeep.sorting.observe import observe
 from hamkeep.sorting.plan import plan
 from hamkeep.sorting.report import Report
+from hamkeep.sorting.resorting import apply_block
 from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.tools import Announce, Effort, Tools
 from hamkeep.store.database import StoreFailed
@@ -198,6 +199,11 @@ class Sorter:
             # Each sweep downloads the whole backlog, so one will do until it can be judged.
             elif backlog and ((can_judge := self._has_model()) or not self._swept):
                 backlog, sweep, self._swept, self.report.swept = False, True, True, can_judge
+            elif sorting and health.blocks_to_apply and not self.report.postponed:
+                apply_block(
+                    self.tools, snapshot, health.blocks_to_apply.splitlines()[0], self.report, progress
+                )
+                health = self.state.health.read()
             elif not (
                 self.report.unfinished or (judging and self._answers.follow(snapshot, changed=changed))
             ):

@@ -19,3 +19,8 @@ class HealthRecord(HealthReader):
     def update(self, **changes: Any) -> None:
         with self._database.transaction():
             self._database.execute(_WRITE, vars(self.read()) | changes | {"id": 1})
+
+    def set_block_to_apply(self, sender: str, *, waiting: bool) -> None:
+        with self._database.transaction():
+            others = [one for one in (self.read().blocks_to_apply or "").splitlines() if one != sender]
+            self.update(blocks_to_apply="\n".join(others + [sender] * waiting) or None)

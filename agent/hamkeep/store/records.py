@@ -194,6 +194,7 @@ class Health:
     blocked_until: float | None = None  # no login before then, even from a new process
     refused_credential: bytes | None = None
     verified_inbox: int | None = None  # its UIDVALIDITY, when a master login was seen to open the right one
+    blocks_to_apply: str | None = None  # entries of the block list, one a line, whose unread mail is to move
     # By the server's clock: the newest mail as of `observed_at`, and as of the first run.
     newest_received: float | None = None
     first_received: float | None = None

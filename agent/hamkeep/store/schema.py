@@ -42,6 +42,7 @@ health = Table(
     Column("blocked_until", Float),
     Column("refused_credential", LargeBinary),
     Column("verified_inbox", Integer),
+    Column("blocks_to_apply", Text),
     Column("newest_received", Float),
     Column("first_received", Float),
 )

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from flask import abort, g, request
 
 from hamkeep.api import Label
+from hamkeep.app.blocked_mail import request_blocked_mail_move
 from hamkeep.app.lessons import drop_lesson, relabel_lesson
 from hamkeep.app.list_entries import TooWide
 from hamkeep.app.lists import add_sender, remove_sender
@@ -42,6 +43,7 @@ class Done:
     did: list[str] = field(default_factory=list)
     undid: list[str] = field(default_factory=list)
     unchanged: bool = False
+    moving: bool = False  # a blocked sender's unread mail
     failures: list[str] = field(default_factory=list)
 
 
@@ -70,7 +72,8 @@ def perform() -> Done:
             done.did += [f"{account.name}:{entry.id}" for entry in entries if entry]
     if done.did:
         g.answers.add(current().nonce, done.did)
-    done.unchanged = verb != "retry" and not (done.did or done.undid or done.failures)
+    done.moving = verb == "move-unread" and not done.failures
+    done.unchanged = verb != "retry" and not (done.did or done.undid or done.moving or done.failures)
     _wake(changed.values())
     return done
 
@@ -116,6 +119,7 @@ def _verbs_for(label: Label) -> dict[str, _Verb]:
 _VERBS = {
     "undo": _Verb(number, undo_last),
     "retry": _Verb(str, lambda _account, _what: None),  # every action asks for a pass
+    "move-unread": _Verb(str, request_blocked_mail_move),
     "drop": _Verb(lesson_key, drop_lesson),
     **_verbs_for(Label.HAM),
     **_verbs_for(Label.SPAM),

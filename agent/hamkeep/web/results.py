@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from flask import abort, g
 
+from hamkeep.app.blocked_mail import has_seen_the_inbox
 from hamkeep.app.lists import caveat, listed_senders
 from hamkeep.app.outcomes import Holdup, Outcome, holdup, outcomes
 from hamkeep.app.undo import undoable
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.printable import printable
 from hamkeep.store.records import Event
+from hamkeep.terms import Verdict
 from hamkeep.web import wording
 from hamkeep.web.actions import MOST_ITEMS, Done
 from hamkeep.web.visit import current, number
@@ -32,12 +34,13 @@ class Result:
     failures: list[str]
     waiting: bool  # for a server, so it is worth asking again
     undo: Undo | None  # of this action
+    blocked: list[Outcome]  # the senders whose unread mail it offers to move
 
 
 def result_of(done: Done) -> Result:
     did, undid = list(_outcomes(done.did)), list(_outcomes(done.undid))
     lines = _in_words([*((_did(each), each) for each in did), *((_undid(each), each) for each in undid)])
-    listed = (each for each in did if each.entry.event == Event.LISTED and not each.entry.undone)
+    listed = [each for each in did if each.entry.event == Event.LISTED and not each.entry.undone]
     lines += [wording.sentence(remark) for remark in map(_caveat, listed) if remark]
     waiting = dict.fromkeys(each.account for each in (*did, *undid) if each.waiting)
     holdups = (holdup(current().account(name)) for name in waiting)
@@ -47,7 +50,11 @@ def result_of(done: Done) -> Result:
         if each.why
     )
     lines += ["Nothing changed: it was so already."] * done.unchanged
-    return Result(lines, list(dict.fromkeys(done.failures)), bool(waiting), _undo_of(done.did))
+    lines += [
+        "Any unread mail of theirs will move from the inbox to spam. Activity lists each move."
+    ] * done.moving
+    blocked = list(filter(_may_have_mail_to_move, listed))
+    return Result(lines, list(dict.fromkeys(done.failures)), bool(waiting), _undo_of(done.did), blocked)
 
 
 def last_answer() -> Undo | None:
@@ -99,6 +106,12 @@ def _in_words(patterns: Sequence[tuple[str, Outcome]]) -> list[str]:
     for pattern, outcome in patterns:
         alike[pattern].append(outcome)
     return [pattern.replace("{}", _what(group), 1) for pattern, group in alike.items()]
+
+
+def _may_have_mail_to_move(listed: Outcome) -> bool:
+    """Only the server knows what is unread, so every new block gets the offer."""
+    is_block = listed.entry.verdict == Verdict.SPAM and not listed.entry.reason
+    return is_block and has_seen_the_inbox(current().account(listed.account))
 
 
 def _caveat(outcome: Outcome) -> str | None:

@@ -52,10 +52,12 @@ def _screen(rule: str) -> Callable[[Callable[..., _Shown]], Callable[..., Respon
             visit, given = current(), request.args
             chosen = visit.chosen  # first, so that a form which is posted to another's screen changes nothing
             if request.method != "POST":
-                done = Done(given.getlist("did"), given.getlist("undid"), "unchanged" in given)
+                done = Done(
+                    given.getlist("did"), given.getlist("undid"), "unchanged" in given, "moving" in given
+                )
             elif not (done := perform()).failures:
-                unchanged = 1 if done.unchanged else None
-                return redirect(visit.here(did=done.did, undid=done.undid, unchanged=unchanged), 303)
+                flags = {"unchanged": 1 if done.unchanged else None, "moving": 1 if done.moving else None}
+                return redirect(visit.here(did=done.did, undid=done.undid, **flags), 303)
             g.holdups = [holdup(each) for each in chosen] if len(chosen) <= MOST_TOGETHER else []
             frame = {"result": result_of(done), "last_answer": last_answer(), "next_try": next_try}
             template, context = show(**arguments)

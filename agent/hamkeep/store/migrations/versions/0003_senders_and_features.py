@@ -9,8 +9,9 @@ revision = "0003"
 down_revision = "0002"
 
 
-def _add_verified_inbox() -> None:
+def _extend_health() -> None:
     op.add_column("health", sa.Column("verified_inbox", sa.Integer()))
+    op.add_column("health", sa.Column("blocks_to_apply", sa.Text()))
 
 
 def _add_awaited_replies() -> None:
@@ -25,7 +26,7 @@ def _add_awaited_replies() -> None:
 
 
 def upgrade() -> None:
-    _add_verified_inbox()
+    _extend_health()
     _add_awaited_replies()
     _extend_history()
     op.rename_table("intents", "pending_moves")
