@@ -85,6 +85,18 @@ def test_a_drag_of_one_pitch_from_a_contact_form_acts_on_that_writer_and_no_cust
     assert Verdict.HAM not in verdicts(model, [through_form(51, PITCH, style)])
 
 
+def test_a_drag_holds_for_a_newsletter_whose_reply_to_is_new_each_time():
+    def issue(number):
+        reply_to = f"us13-8a1b2c3d4e-{number:010}@inbound.mailhorn.com"
+        return mail("Tern Books <news@ternbooks.com>", "News", ENQUIRIES[number % 4], Reply_To=reply_to)
+
+    lessons = shop()
+    lessons.give(HAM, Source.KEPT, [issue(0), issue(1)])
+    assert verdicts(lessons.model(), [issue(3)]) == {Verdict.HAM: 1}
+    lessons.give(SPAM, Source.USER, [issue(2)])
+    assert verdicts(lessons.model(), [issue(3)]) == {Verdict.UNSURE: 1}
+
+
 def through_service(name, reply_to, subject, text):
     return mail(f"{name} via Inkbridge <sign@inkbridge.com>", subject, text, Reply_To=reply_to)
 

@@ -13,6 +13,7 @@ from hamkeep.mail.links import owner_domain
 _MOST_RECIPIENTS, _MOST_SIGNERS = 50, 10
 _NAME_LENGTH = 200
 _FORM_LENGTH = 600  # characters
+_ONE_USE = re.compile(r"(?=(?:[^@\d]*+\d){6})[^@]{24}")  # long, and with many digits
 _ADDRESS_FIELD = re.compile(
     r"mail\b[^@\n:]{0,12}[:\n]\s{0,8}([\w.+-]{1,64}@[\w-]++(?:\.[\w-]++)++)", re.IGNORECASE
 )
@@ -41,13 +42,15 @@ def origin_of(extract: Extract, text: str) -> Origin:
 def _on_behalf_of(author: Address, reply_to: Address, recipients: Sequence[str], text: str) -> str:
     """Return another domain's address in Reply-To, or else in a form's field at the start of the text.
 
-    A recipient's does not count: a list has replies go to itself, and a newsletter names its reader.
+    A recipient's does not count: a list has replies go to itself, and a newsletter names its reader. Of an
+    address that a mailing service made for this one message, only the domain is returned.
     """
     candidates = [reply_to]
     if "@" in text[:_FORM_LENGTH] and (field := _ADDRESS_FIELD.search(text, 0, _FORM_LENGTH)):
         candidates.append(_address("", field[1].lower()))
     others = (each for each in candidates if each.domain not in ("", author.domain))
-    return next((each.address for each in others if each.address not in recipients), "")
+    found = next((each for each in others if each.address not in recipients), _address("", ""))
+    return found.domain if _ONE_USE.match(found.address) else found.address
 
 
 def anchors_of(body: Body) -> list[Anchor]:

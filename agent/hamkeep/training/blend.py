@@ -31,7 +31,7 @@ class ClassifierMetadata(NamedTuple):
 
 
 class BlendWeights(NamedTuple):
-    """Of a logistic regression on `blend_inputs`. tests/tools/fit_knowledge.py fits them."""
+    """Of a logistic regression on `blend_inputs`. tests/tools/fit_knowledge fits them."""
 
     general: float
     learned: float

@@ -16,7 +16,8 @@ _FORWARDED = re.compile(r"^srs[01][=+-]|\+srs=")  # a return path, by the Sender
 
 def acquaintance(document: Document, memory: Memory) -> Findings:
     origin = document.origin
-    author, writer = origin.author, origin.on_behalf_of or origin.author.address
+    author = origin.author
+    writer = origin.on_behalf_of if "@" in origin.on_behalf_of else author.address
     good, bad = memory.from_writer(origin)
     party_good, party_bad = memory.ham_of(party_of(author)), memory.spam_of_party(origin)
     trust = _trust(document, memory, good)

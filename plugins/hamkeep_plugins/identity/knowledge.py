@@ -1,4 +1,4 @@
-"""What was learned from other people's mail, and ships as numbers. tests/tools/fit_knowledge.py writes it."""
+"""What was learned from other people's mail, and ships as numbers. tests/tools/fit_knowledge writes it."""
 
 import json
 import math
