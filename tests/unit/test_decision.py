@@ -254,6 +254,68 @@ def test_a_plugin_that_needs_no_spam_has_a_say_beside_the_default_ones_from_the_
         assert (verdict == Verdict.SPAM) == (not needs_spam)
 
 
+ANOTHER_ROUTE = {
+    "Received": "from unknown (HELO pool.cable.example) by relay.cheaphost.example with SMTP",
+    "Return-Path": "<bounce@cheaphost.example>",
+    "Message-ID": "<a.b.c@cheaphost.example>",
+    "X-Mailer": "Bulk Blaster for Windows, registered to a user of cable modems",
+    "X-Campaign": "spring summer autumn winter north south east west red green blue black white",
+    "To": "undisclosed-recipients:;",
+}
+
+
+@pytest.mark.parametrize(
+    ("headers", "label"),
+    [({}, SPAM), (ANOTHER_ROUTE, None), ({"From": "Heron <news@tern.example>"}, None)],
+    ids=["the same way", "another route", "another name"],
+)
+def test_where_an_address_has_sent_good_mail_a_drag_holds_for_mail_that_came_the_same_way(
+    lessons, mail, headers, label
+):
+    lessons.give(HAM, Source.KEPT, [from_one_sender(mail, "family")])
+    lessons.give(SPAM, Source.USER, [from_one_sender(mail, "work")])
+    probe = mail.message("work", headers={"From": "Tern <news@tern.example>"} | headers)
+    assert lessons.model(["chain"]).decide(document(probe)).sender_label == label
+
+
+def test_a_lesson_that_is_set_aside_does_not_weaken_a_drag_of_its_sender(mail):
+    lessons = Lessons()
+    lessons.give(HAM, Source.FOUND, [from_one_sender(mail, "lottery"), *(mail.spam() for _ in range(9))])
+    lessons.first_run(150, mail.ham, mail.spam).give(SPAM, Source.USER, [from_one_sender(mail, "pharmacy")])
+    probe = mail.message("family", headers={"From": "Heron <news@tern.example>"})
+    assert lessons.model().decide(document(probe)).sender_label == SPAM
+
+
+@pytest.mark.parametrize(
+    ("given", "own_check", "label"), [(HAM, False, None), (SPAM, False, SPAM), (SPAM, True, None)]
+)
+def test_a_failure_that_anyone_claims_withholds_trust_but_only_the_providers_lifts_blame(
+    lessons, mail, given, own_check, label
+):
+    lessons.give(given, Source.USER, [from_one_sender(mail, "receipts")])
+    claim = "mx.example.org; dmarc=fail header.from=tern.example"
+    raw = from_one_sender(mail, "receipts")
+    field = f"Authentication-Results: {claim}\r\n".encode()
+    raw = field + raw if own_check else raw.replace(b"Subject:", field + b"Subject:", 1)
+    assert lessons.model(["chain"]).decide(document(raw)).sender_label == label
+
+
+def test_a_warning_keeps_mail_out_of_the_inbox_at_a_score_that_would_leave_it_there():
+    def verdict(warnings):
+        members = {"needs_spam": False, "score": lambda *_: -2.0, "warnings": lambda *_: warnings}
+        lessons = Lessons()
+        lessons.give(HAM, Source.FOUND, [ham() for _ in range(60)])
+        return lessons.model([type("Wary", (Scripted,), members)]).decide(document(ham())).verdict
+
+    assert (verdict([]), verdict(["It may be a fraud."])) == (Verdict.HAM, Verdict.UNSURE)
+
+
+def test_mail_that_nothing_could_judge_stays_even_under_a_low_ham_cutoff():
+    mute = type("Mute", (Scripted,), {"score": lambda *_: None})
+    model = Lessons().first_run(12, ham, spam).model([mute], ham_cutoff=0.1)
+    assert model.decide(document(spam())).verdict == Verdict.HAM
+
+
 def taken(model, label, source, messages):
     return [decision for decision in map(model.decide, messages) if bears_out(decision, label, source)]
 

@@ -177,6 +177,18 @@ def test_on_mail_that_nothing_was_fitted_on_no_good_mail_is_lost_and_most_spam_l
     assert bad[Verdict.HAM] <= 0.2 * bad.total()
 
 
+def test_a_borrowed_name_gains_nothing_by_reading_a_little_like_the_shops_adverts():
+    model = shop().model()
+    scores = [model.decide(document(raw)).score for raw in raws("held_out_spam")]
+    leaning = [each for each in scores if -4 < each.by_classifier["logistic"] < 0]
+    assert leaning
+    assert all(each.log_odds > each.general_score - 0.6 for each in leaning)
+
+
+def test_unusual_good_mail_from_genuine_senders_is_hardly_ever_set_aside():
+    assert len(shop().model().suspects) <= 1
+
+
 def test_an_invented_thread_earns_nothing(model):
     sender, text = "Paul Denning <paul@denningpartners.com>", "As agreed, please wire the payment today."
     thread = {"In_Reply_To": "<never.sent@example.net>", "References": "<never.sent@example.net>"}

@@ -13,7 +13,7 @@ from hamkeep_plugins.identity import excuse, with_history
 from hamkeep_plugins.identity.findings import own_traits
 from hamkeep_plugins.identity.knowledge import BIAS, EXCUSED, WORDING, Knowledge
 from hamkeep_plugins.identity.memory import Memory
-from hamkeep_plugins.identity.traits import OWN, TRAITS
+from hamkeep_plugins.identity.traits import HISTORY, OWN, TRAITS
 
 HAM, SPAM = Label
 STREAMS = ("list-2020", "list-2021", "spamassassin")
@@ -23,7 +23,9 @@ SUSPECT = [name for name, trait in OWN.items() if trait.side > 0]
 # Before any mail is seen, each trait is presumed to be worth this much on its side, in log-odds. Public mail
 # has little history and hardly any targeted fraud, so the weights of those traits stay near it. So
 # does that of an excuse, which by Bayes' rule is 1.
-PRESUMED = SIDES * np.array([*(1.4 if name in (*OWN, "passed_on") else 3 for name in TRAITS), 0, 1, 0])
+PRESUMED = SIDES * np.array(
+    [*(3 if name in HISTORY.keys() - {"passed_on"} else 1.4 for name in TRAITS), 0, 1, 0]
+)
 # It pulls the mean of an input's two weights towards that, and a third as hard their difference towards 0.
 PULL = np.kron(np.array([[7, -1], [-1, 7]]) / 12, np.diag([3.0] * len(TRAITS) + [0.1, 30, 0.1]))
 WORTH = 1000  # messages that all the sources count as, against that
