@@ -5,6 +5,7 @@ import time
 from statistics import median
 from typing import NamedTuple
 
+from hamkeep.store.ownership import OWNER_FILE
 from tests.benchmarks.processes import (
     PeakMemory,
     cpu_seconds,
@@ -151,7 +152,8 @@ def thousand_accounts(rig):
 def _idle_accounts(rig, program):
     template, users = _accounts(rig, IDLE_ACCOUNTS, program)
     for name in users:  # a thousand first runs would take a quarter of an hour
-        shutil.copytree(template.account_folder, template.account_folder.with_name(name))
+        copy = template.account_folder.with_name(name)
+        shutil.copytree(template.account_folder, copy, ignore=shutil.ignore_patterns(OWNER_FILE))
     return template, users
 
 

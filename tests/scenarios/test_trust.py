@@ -56,7 +56,6 @@ def test_the_most_specific_list_entry_wins(trained, user):
     trained.configure(filter=lists)
     expected = {
         spam(sender="a@mail.offers.example"): "INBOX",
-        spam(sender="Prize Desk <a@badoffers.example>"): "Junk",
         spam(sender="me@offers.example"): "Junk",
         VOUCHING + spam(sender=FRIEND): "Junk",
         VOUCHING.replace(b"pass", b"fail") + spam(sender="a@offers.example"): "Junk",
@@ -68,6 +67,14 @@ def test_the_most_specific_list_entry_wins(trained, user):
     trained.run()
     assert [user.where(raw) for raw in expected] == [[folder] for folder in expected.values()]
     assert trained.json("explain", "bob@")["rule"] == "block list: friends.example"
+
+
+def test_allowing_a_domain_does_not_allow_another_that_ends_like_it(trained, user):
+    trained.configure(filter={"allow": ["offers.example"]})
+    lookalike = user.deliver(spam(sender="a@badoffers.example"))
+    trained.run()
+    assert user.where(lookalike) in (["Junk"], ["Unsure"])
+    assert not trained.json("explain", "badoffers")["rule"]
 
 
 @pytest.mark.usefixtures("wrote_to_friend")
