@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from tests.support import mail
 from tests.support.clock import Clock
 from tests.support.servers import FLAVOURS, ServerMissing, scratch_directory
 from tests.support.user import User
@@ -17,6 +18,18 @@ os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef):
+    if fixturedef.scope != "function":
+        mail.seed(fixturedef.argname)
+
+
+@pytest.fixture(autouse=True)
+def _same_mail_in_any_order(request):
+    """Words are drawn at random and sway scores, so a test must get the same ones on any worker."""
+    mail.seed(request.node.name)
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,17 @@
 import itertools
 import random
 import string
+import zlib
 
 _HAM_WORDS = "agenda minutes garden rehearsal draft chapter lunch thursday review notes choir allotment"
 _SPAM_WORDS = "winner jackpot casino pills bonus lottery unclaimed bitcoin prize viagra cheap rolex"
 _numbers = itertools.count(1)
+
+
+def seed(name):
+    """Make the next messages depend on this name alone, and not on how many other tests have had."""
+    global _numbers
+    _numbers = itertools.count(1000 * (100 + zlib.crc32(name.encode()) % 9000))
 
 
 def ham(**headers):
