@@ -164,7 +164,7 @@ def _decide_now(
     check_classifiers(account)
     needs = lacking(state.lessons.counts(), account.filter)
     model = None if needs else account_build(account, state.lessons, progress).model
-    decision = Filter(account.filter, account.address, state.database, model, learning=not model).decide(
+    decision = Filter.for_account(account, state.database, model, learning=not model).decide(
         message, explain=True
     )
     if needs and not decision.rule:

@@ -110,7 +110,7 @@ class FileClassifier:
         account = self._account
         with open_plainly(account.directory) as file:  # a connection must not be carried across a fork
             messages = receive_all(account, Contacts(file), [RawMessage(mail.raw) for mail in batch])
-            spam_filter = Filter(account.filter, account.address, file, self._model, learning=self._learning)
+            spam_filter = Filter.for_account(account, file, self._model, learning=self._learning)
             decisions = spam_filter.decide_all(messages)
         results = []
         for mail, decision in zip(batch, decisions, strict=True):

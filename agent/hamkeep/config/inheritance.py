@@ -27,6 +27,7 @@ def inherit(above: AccountTable, own: AccountTable, place: str) -> AccountTable:
         "folders": _overlaid(above.folders, own.folders, f"{place}.folders"),
         "filter": _filter(above.filter, own.filter, f"{place}.filter"),
         "classifiers": _classifiers(above.classifiers, own.classifiers, f"{place}.classifiers"),
+        "filers": _classifiers(above.filers, own.filers, f"{place}.filers"),
     }
     elsewhere = bool(above.host) and own.host not in ("", above.host)
     # An app at another provider must not be given this one's secret or endpoints.

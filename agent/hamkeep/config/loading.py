@@ -56,7 +56,9 @@ def parse_config(text: str, path: Path) -> Config:
         ) from None
     state_dir = _state_dir(table)
     _check_names(table.accounts, path)
-    top = AccountTable.model_construct(filter=table.filter, classifiers=table.classifiers)
+    top = AccountTable.model_construct(
+        filter=table.filter, classifiers=table.classifiers, filers=table.filers
+    )
     defaults = _inherit(top, table.defaults, "defaults", path)
     accounts = {name: _account(name, own, defaults, path, state_dir) for name, own in table.accounts.items()}
     _check_mailboxes(accounts.values(), path)
@@ -69,6 +71,7 @@ def parse_config(text: str, path: Path) -> Config:
         log_format=table.log_format,
         workers=table.workers,
         web=table.web,
+        spamd=table.spamd,
         filter=defaults.filter,
         classifiers=table.classifiers,
         defaults=defaults,

@@ -19,6 +19,7 @@ from hamkeep.config.values import (
     Listen,
     OneOrMore,
     OrFalse,
+    OrNone,
     OrOff,
     PublicUrl,
     Senders,
@@ -133,10 +134,16 @@ class AccountTable(Table):
     timeout: Interval = 60.0
     authserv_id: Lines = ()
     digest: Annotated[Interval | None, OrFalse, OrOff] = None
+    digest_to: Annotated[Line | None, OrFalse] = None
     mark_spam_read: bool = False
+    hold_strangers: bool = False
+    file_into: Annotated[Lines, OrNone] = ()
+    filing_precision: float = Field(default=0.95, ge=0.5, lt=1)
+    filer: Annotated[Line, AnyCase] = "ranker"
     folders: FolderSettings = Field(default_factory=FolderSettings)
     filter: FilterSettings = Field(default_factory=FilterSettings)
     classifiers: ClassifierOptions = {}
+    filers: ClassifierOptions = {}
 
     def check(self) -> None:
         if self.security == "none" and self.host and not is_loopback(self.host):
@@ -175,6 +182,10 @@ class WebSettings(Table):
             )
 
 
+class SpamdSettings(Table):
+    listen: Line
+
+
 LogLevel = Literal["debug", "info", "warning", "error"]
 LogFormat = Literal["text", "json"]
 
@@ -186,8 +197,10 @@ class FileTable(Table):
     log_format: Annotated[LogFormat, AnyCase] = "text"
     workers: int = Field(default=4, ge=1, strict=True)
     web: WebSettings | None = None
+    spamd: SpamdSettings | None = None
     filter: FilterSettings = Field(default_factory=FilterSettings)
     classifiers: ClassifierOptions = {}
+    filers: ClassifierOptions = {}
     defaults: AccountTable = Field(default_factory=AccountTable)
     accounts: Mapping[str, AccountTable] = {}
 
@@ -222,6 +235,7 @@ class Config:
     log_format: LogFormat
     workers: int  # how many accounts are worked at once
     web: WebSettings | None
+    spamd: SpamdSettings | None
     filter: FilterSettings  # [filter], with [defaults.filter] over it
     classifiers: ClassifierOptions
     defaults: AccountTable

@@ -121,12 +121,17 @@ def _none_if_false(value: object) -> object:
     return None if value is False else value
 
 
+def _empty_if_false(value: object) -> object:
+    return () if value is False else value
+
+
 def _none_if_off(value: object) -> object:
     return None if _lowered(value) == "off" else value
 
 
 # TOML has no null, and an account must be able to take back what [defaults] sets.
 OrFalse = BeforeValidator(_none_if_false)
+OrNone = BeforeValidator(_empty_if_false)
 OrOff = BeforeValidator(_none_if_off)
 OneOrMore = BeforeValidator(_listed)
 AnyCase = BeforeValidator(_lowered)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hamkeep.api import Clue, Objection
+from hamkeep.filter.filing import Filing
 from hamkeep.log_odds import to_score
 from hamkeep.terms import Label, Verdict
 from hamkeep.training.ensemble import Scores
@@ -63,6 +64,12 @@ class Decision:
     sender_label: Label | None  # what the user has shown the sender's mail to be
     score: Score | None  # None if there is no model
     verdict_without_rule: Verdict | None  # None while the account is still learning
+    filing: Filing | None = None  # None if the account files nothing
+
+    @property
+    def folder(self) -> str | None:
+        """Where it is to be filed, if it is good mail and the filer is sure enough."""
+        return self.filing.folder if self.filing and self.verdict == Verdict.HAM else None
 
     @property
     def learning(self) -> bool:

@@ -1,10 +1,13 @@
 """The one place where a message gets its verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Self
 
-from hamkeep.config.settings import FilterSettings
+from hamkeep.config.settings import Account, FilterSettings
 from hamkeep.filter.decision import Decision, Score
+from hamkeep.filter.filing import ChooseFolder
 from hamkeep.filter.readings import most_spam_like
 from hamkeep.filter.rules import UserRules
 from hamkeep.filter.scoring import score_all
@@ -40,7 +43,9 @@ class Filter:
         model: Model | None,
         *,
         learning: bool,  # too little has been taught to sort by the score
+        choose_folder: ChooseFolder | None = None,
     ) -> None:
+        self._choose_folder = choose_folder
         self._settings = settings
         self._model = model
         self._learning = learning
@@ -48,13 +53,35 @@ class Filter:
         self._senders = SenderTable(self._lessons, set_aside=model.suspects if model else ())
         self._rules = UserRules(settings, own_address, database, model.suspects if model else ())
 
+    @classmethod
+    def for_account(
+        cls,
+        account: Account,
+        database: SqliteFile,
+        model: Model | None,
+        *,
+        learning: bool,
+        choose_folder: ChooseFolder | None = None,
+    ) -> Self:
+        return cls(
+            account.filter, account.address, database, model, learning=learning, choose_folder=choose_folder
+        )
+
     def decide(self, message: ParsedMessage, *, explain: bool = False) -> Decision:
         """Return the decision on one message. With `explain`, its score holds each classifier's clues."""
         return self.decide_all([message], explain=explain)[0]
 
     def decide_all(self, messages: Sequence[ParsedMessage], *, explain: bool = False) -> list[Decision]:
         """Return `decide` of each. Scoring them together is quicker."""
-        return list(map(self._decide, messages, self.score_all(messages, explain=explain)))
+        decisions = map(self._decide, messages, self.score_all(messages, explain=explain))
+        if (choose := self._choose_folder) is None:
+            return list(decisions)
+        return [
+            decision
+            if decision.verdict == Verdict.SPAM
+            else replace(decision, filing=choose(message, explain))
+            for message, decision in zip(messages, decisions, strict=True)
+        ]
 
     def score_all(self, messages: Sequence[ParsedMessage], *, explain: bool) -> Sequence[Score | None]:
         if self._model is None:

@@ -38,6 +38,4 @@ class Tools:
     def filter(self, *, scoring: bool = True) -> Filter:
         """Return the filter of the latest model and today's senders. Without `scoring`, only rules apply."""
         account, model = self.account, self.learner.model if scoring else None
-        return self.filter_type(
-            account.filter, account.address, self.state.database, model, learning=not model
-        )
+        return self.filter_type.for_account(account, self.state.database, model, learning=not model)

@@ -1,0 +1,1 @@
+"""Answering a mail server at delivery, in SpamAssassin's protocol."""
