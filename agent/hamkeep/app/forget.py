@@ -11,10 +11,12 @@ from hamkeep.imap.credentials import forget_credentials
 from hamkeep.store.database import FILE_NAME
 from hamkeep.store.locks import sole_agent, sole_writer
 from hamkeep.store.ownership import OWNER_FILE
+from hamkeep.store.signing_key import SIGNING_KEY_FILE
 
 # The owner goes last, so that what an interruption leaves cannot pass for another's.
 _FILES = (
     *(f"{FILE_NAME}*", f".{FILE_NAME}-*", "password", ".password-*", "token", ".token-*"),
+    *(SIGNING_KEY_FILE, f".{SIGNING_KEY_FILE}-*"),
     *(f"{KEY_FILE}*", f".{OWNER_FILE}-*", OWNER_FILE),
 )
 _LOCKS = ("agent.lock", "agent-*.lock", "pass.lock", "token.lock")

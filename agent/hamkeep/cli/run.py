@@ -71,16 +71,23 @@ def run(
             level = max(level, logging.WARNING)
         start_logging(level, timestamps=not once, as_result=dry_run, as_json=current.log_format == "json")
 
-    page = None
+    page = spamd = None
 
     def follow(service: "Service") -> None:
-        nonlocal page, loaded
+        nonlocal page, spamd, loaded
         if page is None and service.config.web and not dry_run:
             from hamkeep.web.server import PageServer
 
             page = PageServer(port_offset=share.number - 1, may_share=bool(account))
         if page:
             page.follow(service)
+        if spamd is None and service.config.spamd and not dry_run:
+            from hamkeep.spamd.server import SpamdServer
+
+            spamd = SpamdServer(service)
+            service.on_stop.callback(spamd.stop)
+        if spamd:
+            spamd.follow(service.config)
         log_as_set(loaded := service.config)
 
     log_as_set(loaded)

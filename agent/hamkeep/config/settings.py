@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -23,6 +24,7 @@ from hamkeep.config.values import (
     OrOff,
     PublicUrl,
     Senders,
+    SocketAddress,
     is_loopback,
     split_listen,
 )
@@ -183,7 +185,19 @@ class WebSettings(Table):
 
 
 class SpamdSettings(Table):
-    listen: Line
+    listen: SocketAddress
+    group: Annotated[Line | None, OrFalse] = None  # whose members may use the socket too
+
+    @property
+    def path(self) -> Path | None:
+        """Of the socket, or None if it listens on a port."""
+        return Path(self.listen) if Path(self.listen).is_absolute() else None
+
+    def check(self) -> None:
+        if self.group and not self.path:
+            raise ValueError(
+                "every user of the machine can reach a port; remove group, or listen on a socket"
+            )
 
 
 LogLevel = Literal["debug", "info", "warning", "error"]
@@ -253,13 +267,22 @@ class Config:
             raise UsageError(f"choose an account with --account: {_some(self.accounts)}")
         return first
 
-    def _find(self, wanted: str) -> Account:
+    def matching(self, wanted: str) -> list[Account]:
+        """Return the account with that name, or else all those with that address."""
         if wanted in self.accounts:
-            return self.accounts[wanted]
-        key, accounts = wanted.strip().lower(), self.accounts.values()
-        found = [each for each in accounts if each.name.lower() == key] or [
-            each for each in accounts if key in (each.address, each.username.lower())
-        ]
+            return [self.accounts[wanted]]
+        return self._by_name_or_address.get(wanted.strip().lower(), [])
+
+    @cached_property
+    def _by_name_or_address(self) -> dict[str, list[Account]]:
+        by_address: dict[str, list[Account]] = {}
+        for account in self.accounts.values():
+            for address in {account.address, account.username.lower()}:
+                by_address.setdefault(address, []).append(account)
+        return by_address | {account.name.lower(): [account] for account in self.accounts.values()}
+
+    def _find(self, wanted: str) -> Account:
+        key, accounts, found = wanted.strip().lower(), self.accounts.values(), self.matching(wanted)
         if len(found) == 1:
             return found[0]
         if found:

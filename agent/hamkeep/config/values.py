@@ -64,6 +64,25 @@ def _listen(text: str) -> str:
     return text
 
 
+def _socket_address(text: str, info: ValidationInfo) -> str:
+    """Return a socket's whole path, or else a loopback address and a port."""
+    if "/" in text or text.endswith(".sock"):
+        return str(_beside_config(Path(text), info).absolute())
+    try:
+        host, port = split_listen(text.lower())
+    except ValueError:
+        raise ValueError(
+            'write the path of a socket, as in "/run/hamkeep/spamd.sock", or a loopback address and a port, '
+            'as in "127.0.0.1:7830"'
+        ) from None
+    if not is_loopback(host):
+        raise ValueError(
+            f"the protocol has no sign-in, so anyone who can reach {host} could use it; "
+            "listen on 127.0.0.1 or on a socket"
+        )
+    return f"127.0.0.1:{port}" if host == "localhost" else text.lower()
+
+
 def _public_url(text: str) -> str:
     try:
         url = urlsplit(text)
@@ -141,6 +160,7 @@ FilePath = Annotated[Path, AfterValidator(_beside_config)]
 Host = Annotated[str, AfterValidator(_host)]
 Line = Annotated[str, AfterValidator(_line)]
 Listen = Annotated[str, AnyCase, AfterValidator(_listen)]
+SocketAddress = Annotated[Line, AfterValidator(_socket_address)]
 PublicUrl = Annotated[Line, AfterValidator(_public_url)]
 Lines = Annotated[tuple[Line, ...], OneOrMore]
 Senders = Annotated[tuple[Annotated[str, AfterValidator(parse_sender)], ...], OneOrMore]

@@ -1,13 +1,13 @@
 """A parsed message: the Document that classifiers get. Each view is worked out once, when first asked for."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
 from hamkeep.api import Anchor, Attachment, History, Origin
 from hamkeep.batching import batches
 from hamkeep.mail.body import Body, read_bodies
+from hamkeep.mail.caching import cached_property
 from hamkeep.mail.extract import Extract
 from hamkeep.mail.headers import informative_headers, plain_subject, without_years
 from hamkeep.mail.limits import WORDS_LENGTH

@@ -6,13 +6,13 @@ The layout is a checksum, the number of tokens in each of three groups, their ha
 import struct
 import zlib
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic_core import from_json, to_json
 
 from hamkeep.api import Address, Anchor, Attachment, Authentication, Document, History, Origin
+from hamkeep.mail.caching import cached_property
 from hamkeep.mail.document import ParsedMessage, tokenise_headers, tokenise_texts
 from hamkeep.mail.tokens import HashedTokens, joined_tokens
 

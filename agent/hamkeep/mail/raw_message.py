@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
 from io import BytesIO
 
 from hamkeep.mail.abridging import read_abridged
 from hamkeep.mail.addresses import Authors, read_authors, read_recipients
+from hamkeep.mail.caching import cached_property
 from hamkeep.mail.fields import normalise, split_fields
 from hamkeep.mail.limits import READ_LIMIT, TEXT_SIZE
 from hamkeep.mail.mime import Part

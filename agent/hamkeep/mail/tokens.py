@@ -6,13 +6,14 @@ follows from one weighted sum over the buffer, and that of `tag + word` from tho
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hamkeep.api import Hashes
+from hamkeep.mail.caching import cached_property
 
 _MODULUS = 1 << 64
 _BASE = 0x9E3779B97F4A7C15

@@ -38,6 +38,8 @@ class Metrics:
         self._verdicts = {verdict: verdicts.labels(verdict) for verdict in Verdict}
         corrections = counter("corrections", "Lessons that users gave by a drag or on the page", "label")
         self._corrections = {Verdict(label): corrections.labels(label) for label in Label}
+        answers = counter("spamd_answers", "Messages that a mail server asked about", "verdict")
+        self._answers = {verdict: answers.labels(verdict or "none") for verdict in (*Verdict, None)}
         self._delays = Histogram(
             "hamkeep_delivery_to_verdict_seconds",
             "From the server's date on a message until its verdict",
@@ -69,6 +71,10 @@ class Metrics:
                 self._verdicts[entry.verdict].inc()
             elif entry.verdict and (entry.event == Event.MARKED or entry.reason == Source.USER):
                 self._corrections[entry.verdict].inc()
+
+    def count_answer(self, verdict: Verdict | None) -> None:
+        """None is for mail that was let through without one."""
+        self._answers[verdict].inc()
 
     def count_error(self) -> None:
         self._errors.inc()

@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from hamkeep.private_file import make_private_folders, write_private_file
 
-_FOLDER = ".services"  # no account's name starts with a dot
+SERVICES_FOLDER = ".services"  # no account's name starts with a dot
 _RECORD, _LOCK, _REQUESTS = "record.json", "lock", "requests"
 RELOAD = ".reload"  # any other request is the name of an account to make a pass on
 
@@ -34,8 +34,8 @@ class Presence:
         from filelock import FileLock  # slow to load, and those who only ask do without it
 
         self.state_dir = state_dir
-        make_private_folders(state_dir / _FOLDER)
-        self._folder = Path(tempfile.mkdtemp(dir=state_dir / _FOLDER))
+        make_private_folders(state_dir / SERVICES_FOLDER)
+        self._folder = Path(tempfile.mkdtemp(dir=state_dir / SERVICES_FOLDER))
         make_private_folders(self._folder / _REQUESTS)
         self._lock = FileLock(self._folder / _LOCK, mode=0o600, thread_local=False)
         self._lock.acquire()
@@ -90,7 +90,7 @@ def _write(folder: Path, record: Record) -> None:
 
 
 def _records(state_dir: Path) -> Iterator[tuple[Path, Record]]:
-    for file in state_dir.glob(f"{_FOLDER}/*/{_RECORD}"):
+    for file in state_dir.glob(f"{SERVICES_FOLDER}/*/{_RECORD}"):
         with suppress(OSError, ValueError, TypeError):  # it may be stopping just now
             record = Record(**json.loads(file.read_bytes()))
             alive = is_held(file.with_name(_LOCK))

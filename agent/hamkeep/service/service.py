@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 Choose = Callable[[Config], Sequence[Account]]  # the accounts of this process; raises if it cannot run them
 _MOST_NAMED = 10
 _TICK_SECONDS = 0.2
+_DELIVERY_SECONDS = 2  # from a verdict until the mail server has stored the message, as a rule
 
 
 class Service:
@@ -42,10 +44,12 @@ class Service:
         self.config = config
         self.pool = Pool(config.workers)
         self.metrics = Metrics(lambda: self.agents, lambda: self.pool.queued)
+        self.on_stop = ExitStack()  # for what `follow` has started
         self._choose = choose
         self._mode = mode
         self._follow = follow
         self._agents: dict[str, Agent] = {}  # with those that were removed, which may still be closing
+        self._expected: dict[str, float] = {}  # when to make a pass, by the account's name
         self._listener = Listener()
         self._builder = Builder()
         self._presence: Presence | None = None
@@ -72,6 +76,10 @@ class Service:
         wait = agent.seconds_held_back()
         return float(poll.next_run_time.timestamp()) if wait is None else time.time() + wait
 
+    def expect_mail(self, name: str) -> None:
+        """From any thread. Make a pass soon, since IDLE tells nothing of mail that passes the inbox by."""
+        self._expected.setdefault(name, time.monotonic() + _DELIVERY_SECONDS)
+
     def start(self) -> None:
         accounts = self._choose(self.config)
         self._agents = {account.name: Agent(account, self._mode, self) for account in accounts}
@@ -90,6 +98,11 @@ class Service:
             elif agent := self._agents.get(request):
                 agent.hurry()
                 self.pool.submit(agent, urgent=True)
+        for name, due in self._expected.copy().items():
+            if due <= time.monotonic():
+                del self._expected[name]
+                if agent := self._agents.get(name):
+                    self.pool.submit(agent)
 
     def reload(self, *, may_be_empty: bool = False) -> None:
         """Only the accounts that have changed are disturbed."""
@@ -104,7 +117,10 @@ class Service:
             self.config = config
             self._follow(self)
         except Exception as error:
-            self.config = before
+            if self.config is not before:
+                self.config = before
+                with suppress(HamkeepError):
+                    self._follow(self)  # the page may have followed before spamd could not
             logger.error(
                 "the configuration was not reloaded, and the old one goes on: %s", describe_error(error)
             )
@@ -125,6 +141,7 @@ class Service:
         logger.info("reloaded: %d added, %d changed, %d removed", added, len(changed) - added, removed)
 
     def stop(self) -> None:
+        self.on_stop.close()
         self._scheduler.shutdown(wait=False)
         if self._presence:
             self._presence.withdraw()

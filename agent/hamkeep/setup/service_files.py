@@ -12,6 +12,7 @@ from hamkeep.setup.share import Share
 
 MARK = "Written by hamkeep service install"
 SYSTEM_USER = "hamkeep"
+RUNTIME_DIR = Path("/run/hamkeep")
 _RESTART_DELAY = 30  # seconds
 _MOST_OPEN_FILES = 65536  # an account holds sockets, locks and a database; the usual limit is 1,024
 _MOST_THREADS = 32768
@@ -78,7 +79,12 @@ def system_unit(config: Config, share: Share, state_dir: Path) -> str:
         f"TasksMax={_MOST_THREADS}",
         *_CONFINEMENT,
         *_SYSTEM_CONFINEMENT,
+        # For spamd's socket. Shards share the folder, so it stays when one of them stops.
+        f"RuntimeDirectory={RUNTIME_DIR.name}",
+        "RuntimeDirectoryPreserve=yes",
     ]
+    if config.spamd and config.spamd.group:
+        own += [f"SupplementaryGroups={_quoted(config.spamd.group)}", "SystemCallFilter=@chown"]
     return _unit(config, share, "systemctl", network, own, "multi-user.target")
 
 
@@ -158,12 +164,13 @@ def _sandbox(config: Config, share: Share) -> list[str]:
             "# The home folder stays writable, as the programs behind a password_command expect.",
             "ProtectSystem=full",
         ]
-    needed = [config.state_dir, *needed_paths(config, share)]
+    written = [config.state_dir, *([config.spamd.path.parent] if config.spamd and config.spamd.path else [])]
+    needed = [*written, *needed_paths(config, share)]
     in_tmp = any(path.is_relative_to(tmp) for path in needed for tmp in ("/tmp", "/var/tmp"))
     return [
         *_CONFINEMENT,
         "ProtectHome=read-only",
-        f"ReadWritePaths={_quoted(f'-{config.state_dir}')}",
+        *(f"ReadWritePaths={_quoted(f'-{folder}')}" for folder in written),
         "ReadWritePaths=/tmp /var/tmp" if in_tmp else "PrivateTmp=yes",
     ]
 

@@ -8,7 +8,7 @@ from hamkeep.config import Config, load_config, parse_config
 from hamkeep.errors import UsageError
 from hamkeep.private_file import write_private_file
 from hamkeep.setup.config_file import HEADING
-from hamkeep.setup.service_files import SYSTEM_USER, needed_paths, system_unit
+from hamkeep.setup.service_files import RUNTIME_DIR, SYSTEM_USER, needed_paths, system_unit
 from hamkeep.setup.services import Systemd, run_tool
 
 CONFIG_FILE = Path("/etc/hamkeep/config.toml")
@@ -40,7 +40,7 @@ class SystemService(Systemd):
 
     def install(self, config: Config) -> None:
         _need_root()
-        if fault := _misplaced_state(config):
+        if fault := _misplaced_state(config) or _misplaced_socket(config):
             raise UsageError(fault)
         self.refuse_clashes()
         run_tool("systemd-sysusers", "--inline", f'u {SYSTEM_USER} - "hamkeep spam filter" {STATE_DIR}')
@@ -63,7 +63,7 @@ class SystemService(Systemd):
         hidden = [path for path in dict.fromkeys(paths) if any(map(path.is_relative_to, _HIDDEN))]
         return [
             *super().warnings(config),
-            *filter(None, [_misplaced_state(config)]),
+            *filter(None, [_misplaced_state(config), _misplaced_socket(config)]),
             *(f"the service cannot see {path}; move it out of home and temporary folders" for path in hidden),
         ]
 
@@ -82,6 +82,12 @@ def _misplaced_state(config: Config) -> str | None:
     if config.state_dir.is_relative_to(STATE_DIR):
         return None
     return f'{config.path}: the service can write nowhere else, so put state_dir = "{STATE_DIR}" at the top'
+
+
+def _misplaced_socket(config: Config) -> str | None:
+    if not config.spamd or not config.spamd.path or config.spamd.path.is_relative_to(RUNTIME_DIR):
+        return None
+    return f"{config.path}: spamd.listen: the service can offer a socket only in {RUNTIME_DIR}; put it there"
 
 
 def _need_root() -> None:
