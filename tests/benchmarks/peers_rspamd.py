@@ -25,13 +25,13 @@ from tests.support.servers import HOST
 PROGRAMS = ("rspamd", "unshare", "ip")
 COMPILE_SECONDS = 60
 _DNS_TIMEOUT = 1  # rspamd's default, in seconds
-_SCANNER_PORT = 11333
+SCANNER_PORT = 11333
 _SCANNER_READY = re.compile(rb"\(normal\).* full hyperscan database .* loaded")
 
 
 @contextmanager
 def daemon(*command):
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:
@@ -58,7 +58,7 @@ def post(port, command, path):
 
 
 def scan(folder):
-    return [json.loads(post(_SCANNER_PORT, "checkv2", path)) for path in sorted(folder.glob("*/*"))]
+    return [json.loads(post(SCANNER_PORT, "checkv2", path)) for path in sorted(folder.glob("*/*"))]
 
 
 def measure(pid, warm_up, measured):
@@ -75,10 +75,18 @@ def measure(pid, warm_up, measured):
     }
 
 
-def main(warm_up, measured):
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("rspamd could reach the network from here; run this under `unshare --net`")
+def is_offline():
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
+def start_loopback():
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+
+def main(warm_up, measured):
+    if not is_offline():
+        sys.exit("rspamd could reach the network from here; run this under `unshare --net`")
+    start_loopback()
     with (
         tempfile.TemporaryDirectory(prefix="hamkeep-rspamd-") as scratch,
         rspamd(Path(scratch)) as process,

@@ -84,7 +84,7 @@ def _busy_accounts(rig, program):
     hanging = rig.account(lessons=0)
     through_proxy(hanging)
     hanging.proxy.on("LIST", stall, times=10**6)
-    accounts = _settings(template, users) | {"hanging": hanging.settings}
+    accounts = settings_of(template, users) | {"hanging": hanging.settings}
     write_config(template.config_file, accounts)
     return template, users, accounts
 
@@ -114,12 +114,12 @@ def _busy_older(rig):
 
 def thousand_accounts(rig):
     older = rig.older and _idle_older(rig)
-    template, users = _idle_accounts(rig, rig.program)
+    template, users = idle_accounts(rig, rig.program)
     with template.service() as service:
         time.sleep(3)
         rig.seconds_to_spam(template.user)  # the first message loads libraries
         single = _latency(rig, [template.user.name] * _TRIALS)
-    write_config(template.config_file, _settings(template, users))
+    write_config(template.config_file, settings_of(template, users))
     with template.service() as service:
         idle = _leave_idle(service, template, users)
         held = f"{threads(service.process.pid)} threads, {open_files(service.process.pid):,} open files"
@@ -149,7 +149,7 @@ def thousand_accounts(rig):
     )
 
 
-def _idle_accounts(rig, program):
+def idle_accounts(rig, program):
     template, users = _accounts(rig, IDLE_ACCOUNTS, program)
     for name in users:  # a thousand first runs would take a quarter of an hour
         copy = template.account_folder.with_name(name)
@@ -160,7 +160,7 @@ def _idle_accounts(rig, program):
 def _leave_idle(service, template, users):
     pid = service.process.pid
     with PeakMemory(pid) as peak:
-        starting = timed(lambda: _wait_until_started(template, users))
+        starting = timed(lambda: wait_until_started(template, users))
         before = cpu_seconds(pid)
         time.sleep(IDLE_SECONDS)
         spent = cpu_seconds(pid) - before
@@ -168,8 +168,8 @@ def _leave_idle(service, template, users):
 
 
 def _idle_older(rig):
-    template, users = _idle_accounts(rig, rig.older)
-    write_config(template.config_file, _settings(template, users))
+    template, users = idle_accounts(rig, rig.older)
+    write_config(template.config_file, settings_of(template, users))
     with template.service() as service:
         return _leave_idle(service, template, users)
 
@@ -183,11 +183,11 @@ def _accounts(rig, number, program):
     return template, names
 
 
-def _settings(template, users):
+def settings_of(template, users):
     return {name: template.settings | {"username": name} for name in users}
 
 
-def _wait_until_started(template, users):
+def wait_until_started(template, users):
     last = template.account_folder.with_name(users[-1])
     wait_for((last / "state.sqlite-wal").exists, seconds=900, poll=0.5)
     time.sleep(2)

@@ -48,7 +48,7 @@ unpack() (
     for package in *.deb; do dpkg -x "$package" "$draft"; done
     cd /
     rm -rf "$draft/apt"
-    chmod -R a+rX "$draft"
+    chmod -R a+rX,a-s "$draft" # Exim comes setuid
     mv -T "$draft" "$folder"
 )
 

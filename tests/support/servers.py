@@ -30,10 +30,10 @@ STANDARD_FOLDERS = (
     ("Archive", "Archive"),
 )
 
-_AS_ROOT = os.geteuid() == 0
-_OWNER = pwd.getpwnam("nobody") if _AS_ROOT else pwd.getpwuid(os.geteuid())
+AS_ROOT = os.geteuid() == 0
+OWNER = pwd.getpwnam("nobody") if AS_ROOT else pwd.getpwuid(os.geteuid())
 # Stops the server when standard input closes, which it also does when the tests are killed.
-_WATCHDOG = '"$@" </dev/null & read _; kill $!; wait'
+WATCHDOG = '"$@" </dev/null & read _; kill $!; wait'
 
 
 @contextmanager
@@ -76,7 +76,7 @@ class Server:
             self.directory = stack.enter_context(scratch_directory(on_disk=self.knobs.on_disk))
             self.directory.chmod(0o755)
             self.ca_file = self.directory / "cert.pem"
-            self.port, self.tls_port = stack.enter_context(_Ports()).numbers
+            self.port, self.tls_port = stack.enter_context(Ports()).numbers
             self._check_installed()
             self._certify()
             self._configure()
@@ -93,7 +93,7 @@ class Server:
         command, options = self._command()
         with (self.directory / "output.log").open("ab") as output:
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "sh", *command],
+                ["/bin/sh", "-c", WATCHDOG, "sh", *command],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -147,10 +147,10 @@ class Server:
 
     def _hand_over(self, *paths):
         for path in paths:
-            os.chown(path, _OWNER.pw_uid, _OWNER.pw_gid)
+            os.chown(path, OWNER.pw_uid, OWNER.pw_gid)
 
 
-class _Ports(ExitStack):
+class Ports(ExitStack):
     """Two ports that stay bound, though not listening, so that no parallel test is given them."""
 
     def __enter__(self):
@@ -225,7 +225,7 @@ class Dovecot(Server):
             _block(
                 "userdb",
                 "driver = static",
-                f"args = uid={_OWNER.pw_uid} gid={_OWNER.pw_gid} home={here}/mail/%u allow_all_users=yes",
+                f"args = uid={OWNER.pw_uid} gid={OWNER.pw_gid} home={here}/mail/%u allow_all_users=yes",
             ),
             # Without the penalty, one test's wrong password does not slow the next test's login.
             _block("service anvil", "chroot =", _block("unix_listener anvil-auth-penalty", "mode = 0")),
@@ -238,10 +238,10 @@ class Dovecot(Server):
             ),
             self._namespace(),
         ]
-        if not _AS_ROOT:
+        if not AS_ROOT:
             lines += [
-                f"default_internal_user = {_OWNER.pw_name}",
-                f"default_login_user = {_OWNER.pw_name}",
+                f"default_internal_user = {OWNER.pw_name}",
+                f"default_login_user = {OWNER.pw_name}",
                 f"default_internal_group = {grp.getgrgid(os.getegid()).gr_name}",
             ]
         if knobs.hidden:
@@ -315,10 +315,10 @@ class Cyrus(Server):
     def _command(self):
         here = self.directory
         libraries = [*self._ROOT.glob("usr/lib/*-linux-gnu"), *self._ROOT.glob("lib/*-linux-gnu")]
-        environment = {"LD_LIBRARY_PATH": ":".join(map(str, libraries)), "CYRUS_USER": _OWNER.pw_name}
+        environment = {"LD_LIBRARY_PATH": ":".join(map(str, libraries)), "CYRUS_USER": OWNER.pw_name}
         for modules in self._ROOT.glob("usr/lib/*/sasl2/libplain.so"):
             environment["SASL_PATH"] = str(modules.parent)
-        identity = {"user": _OWNER.pw_uid, "group": _OWNER.pw_gid, "extra_groups": []} if _AS_ROOT else {}
+        identity = {"user": OWNER.pw_uid, "group": OWNER.pw_gid, "extra_groups": []} if AS_ROOT else {}
         files = ["-C", here / "imapd.conf", "-M", here / "cyrus.conf", "-p", here / "master.pid"]
         return [self._PROGRAMS / "master", *files], {"env": environment, **identity}
 
@@ -334,7 +334,7 @@ class Cyrus(Server):
             "sievedir": here / "sieve",
             "temp_path": here / "tmp",
             "idlesocket": here / "conf/socket/idle",
-            "cyrus_user": _OWNER.pw_name,
+            "cyrus_user": OWNER.pw_name,
             "servername": "localhost",
             "admins": "admin",
             "delete_mode": "immediate",
