@@ -1,4 +1,4 @@
-"""The plugin contract: all that a classifier plugin imports."""
+"""The plugin contract: all that a classifier or a filer imports."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -193,7 +193,7 @@ class Size(NamedTuple):
 
 
 class Options(BaseModel):
-    """Base class for a classifier's table in the configuration file, `[classifiers.NAME]`."""
+    """Base class for a plugin's table in the configuration file: `[classifiers.NAME]` or `[filers.NAME]`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -312,6 +312,58 @@ class RowClassifier(Classifier):
 
     @abstractmethod
     def learn_row(self, row: NDArray[np.float64], label: Label) -> None: ...
+
+
+#: The number of the folder for mail that is not filed.
+STAYS = 0
+
+
+class Filer(ABC):
+    """One account's model of where good mail belongs. It does no I/O, and depends on its lessons alone.
+
+    Folders are numbers: `STAYS` for the inbox, and from 1 up for the others, in the order of their first
+    lessons. hamkeep decides from the probabilities, and from how they have fared, whether to file a message.
+    """
+
+    options_type: ClassVar[type[Options]] = Options
+    #: Raise this when saved state no longer fits the code. The model is then made anew.
+    version: ClassVar[int] = 1
+
+    @abstractmethod
+    def __init__(self, options: Any) -> None:
+        """Start empty. `options` is a validated instance of `options_type`."""
+
+    @abstractmethod
+    def predict(self, document: Document) -> Sequence[float] | NDArray[np.floating]:
+        """Return the probability of each folder, by number. Those past the end have none.
+
+        They add up to 1 at most. The rest is the chance that it belongs in no folder seen so far.
+        """
+
+    def clues(self, document: Document, folder: int) -> Sequence[str]:
+        """Return plain phrases for this folder, strongest first: `mail from this sender has gone there`."""
+        return ()
+
+    @abstractmethod
+    def learn(self, document: Document, folder: int, *, explicit: bool) -> None:
+        """Learn the next lesson in time, just after `predict` was asked about it.
+
+        An explicit one is the user's drag or tap, and should act at once on mail like it.
+        """
+
+    @abstractmethod
+    def export_state(self) -> State:
+        """All that was learned, as arrays of numbers whose names are identifiers."""
+
+    @abstractmethod
+    def load_state(self, state: State) -> None:
+        """Adopt exported state, quickly: it is done for each delivery. The arrays may be written to."""
+
+
+@hookspec
+def hamkeep_filers() -> Mapping[str, type[Filer]]:
+    """Offer filers, by the names that users put in `filer = "..."`. It is called only if filing is used."""
+    raise NotImplementedError
 
 
 @hookspec

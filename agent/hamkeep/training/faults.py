@@ -2,12 +2,27 @@
 
 import logging
 import traceback
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
+from hamkeep.errors import HamkeepError
 from hamkeep.printable import printable
 
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 _reported: set[tuple[str, str]] = set()
+
+
+def attempt(name: str, task: str, call: Callable[[], T], otherwise: T, noun: str = "classifier") -> T:
+    """Return what a plugin's `call` does, or `otherwise` once its failure has been reported."""
+    try:
+        return call()
+    except HamkeepError:
+        raise  # the lesson log failed under it
+    except Exception as error:
+        report(name, task, describe(error), noun)
+        return otherwise
 
 
 def describe(error: Exception) -> str:
@@ -16,7 +31,7 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
 
 
-def report(name: str, task: str, cause: str) -> None:
+def report(name: str, task: str, cause: str, noun: str = "classifier") -> None:
     if (name, task) not in _reported:
         _reported.add((name, task))
-        logger.warning("The classifier %s failed to %s (%s), and abstains", name, task, printable(cause, 200))
+        logger.warning(f"The {noun} %s failed to %s (%s), and abstains", name, task, printable(cause, 200))

@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hamkeep.api import Classifier, Clue, Document, Label, Objection, Revision, State
 from hamkeep.batching import batches
-from hamkeep.errors import HamkeepError
-from hamkeep.training.faults import describe, report
+from hamkeep.training.faults import attempt, report
 from hamkeep.training.registry import Recipe
 
 T = TypeVar("T")
@@ -95,13 +93,7 @@ class GuardedClassifier:
         return self._attempt("revise", lambda: Revision(*self._classifier.revise(lessons)), Revision(0, 0))
 
     def export_state(self) -> State | None:
-        def ask() -> dict[str, NDArray[Any]]:
-            state = {name: np.asarray(array) for name, array in self._classifier.export_state().items()}
-            if any(array.dtype.hasobject for array in state.values()):
-                raise TypeError("state must be arrays of numbers")
-            return state
-
-        return self._attempt("export its state", ask, None)
+        return self._attempt("export its state", lambda: checked_state(self._classifier.export_state()), None)
 
     def load_state(self, state: State) -> bool:
         def ask() -> bool:
@@ -111,13 +103,15 @@ class GuardedClassifier:
         return self._attempt("load its state", ask, False)
 
     def _attempt(self, task: str, call: Callable[[], T], otherwise: T) -> T:
-        try:
-            return call()
-        except HamkeepError:
-            raise  # the lesson log failed under it
-        except Exception as error:
-            report(self.name, task, describe(error))
-            return otherwise
+        return attempt(self.name, task, call, otherwise)
+
+
+def checked_state(state: State) -> State:
+    """Return what a plugin exported, as arrays that a checkpoint can hold."""
+    arrays = {name: np.asarray(array) for name, array in state.items()}
+    if any(array.dtype.hasobject for array in arrays.values()):
+        raise TypeError("state must be arrays of numbers")
+    return arrays
 
 
 def _as_float(score: float | None) -> float | None:
