@@ -77,7 +77,7 @@ def test_a_bad_file_imports_nothing(trained, agent_for, server, tmp_path):
     files = {
         "cut short": good.read_bytes()[:-200],
         "after 23 lessons": gzip.compress(b"".join(lines[:-1])),
-        "newer hamkeep": gzip.compress(lines[0].replace(b'"version": 1', b'"version": 2')),
+        "newer hamkeep": gzip.compress(lines[0].replace(b'"version": 1', b'"version": 3')),
         "not a file that": b"Subject: hello\n",
     }
     other = agent_for(server)

@@ -4,15 +4,16 @@ import inspect
 
 import pytest
 
-from tests.scenarios.stories import answers, evidence, first_run, known_faults, table_of_moves
+from tests.scenarios.stories import answers, evidence, filing, first_run, known_faults, table_of_moves
 from tests.support.cuts import CUTS, kill_at_write, kill_in_mid_pipeline
+from tests.support.filing import letter, receipt, with_folders
 from tests.support.mail import spam
 from tests.support.servers import FLAVOURS, QUICK_FLAVOURS, flavours
 from tests.support.story import learns, moves, play, play_cut
 
 STORIES = [
     story
-    for module in (first_run, table_of_moves, known_faults, evidence, answers)
+    for module in (first_run, table_of_moves, known_faults, evidence, answers, filing)
     for _, story in inspect.getmembers(module, inspect.isgeneratorfunction)
 ]
 # Servers of one make differ only in how the agent must move mail, so only these are cut on all of them.
@@ -21,6 +22,7 @@ ABOUT_MOVING = [
     table_of_moves.many_moves_are_in_flight_together,
     known_faults.mail_that_another_client_flagged_as_deleted_survives,
     known_faults.spam_delivered_twice_is_moved_twice_and_teaches_nothing,
+    filing.a_tap_files_it_and_is_undone,
 ]
 ALL_CUTS = [
     (story, flavour)
@@ -32,6 +34,8 @@ pytestmark = pytest.mark.usefixtures("long_ago", "scripted")
 
 
 def ready_for(story, agent):
+    if inspect.getmodule(story) is filing:
+        return with_folders(agent)
     return agent if inspect.getmodule(story) is first_run else agent.first_run()
 
 
@@ -56,6 +60,19 @@ def test_a_move_and_a_lesson_are_cut(private_server, agent_for, cuts):
         yield moves(user.deliver(spam()), "Junk") + learns(agent.old_ham[0], "spam")
 
     assert play_cut(story, agent_for(private_server).first_run(), cuts) >= 2
+
+
+@pytest.mark.parametrize(("flavour", "cuts"), [("dovecot", CUTS), ("cyrus-no-move", [kill_at_write])])
+def test_a_filing_and_its_lesson_are_cut(private_server, agent_for, cuts):
+    agent = with_folders(agent_for(private_server))
+    dragged = agent.user.deliver(letter())
+    agent.run()
+
+    def story(user, agent):
+        user.drag(dragged, "Lists/Choir")
+        yield moves(user.deliver(receipt()), "Receipts") + filing.belongs(user, dragged, "Lists/Choir")
+
+    assert play_cut(story, agent, cuts) >= 2
 
 
 @pytest.mark.slow

@@ -18,6 +18,7 @@ from hamkeep.mail.fingerprint import identify
 from hamkeep.mail.raw_message import RawMessage
 from hamkeep.sorting.sorter import Sorter
 from hamkeep.store.database import FILE_NAME, open_database
+from hamkeep.store.filings import FilingLog
 from hamkeep.store.lessons import LessonLog
 from hamkeep.terms import Source
 from tests.support import in_process
@@ -118,9 +119,16 @@ class Agent(ExitStack):
         with open_database(self.account.directory) as database:
             return {lesson.key: lesson for lesson in LessonLog(database).active()}
 
+    def filing_lessons(self):
+        """The folder of each that stands, by the key of its message."""
+        with open_database(self.account.directory) as database:
+            return {lesson.key: lesson.folder for lesson in FilingLog(database).active()}
+
     def lesson_log(self):
         """Every entry as (key, label, source), replaced ones too, so that a double lesson would show."""
-        rows = self._rows("SELECT key, label, source FROM lessons WHERE NOT undone ORDER BY number")
+        rows = self._rows(
+            "SELECT key, coalesce(label, folder), source FROM lessons WHERE NOT undone ORDER BY number"
+        )
         return [(key, label, Source(source)) for key, label, source in rows]
 
     def history(self):

@@ -17,21 +17,21 @@ def seed(name):
 
 
 def ham(**headers):
-    return _message(_HAM_WORDS.split(), "friends.example", headers)
+    return message_of(_HAM_WORDS.split(), "friends.example", headers)
 
 
 def spam(**headers):
-    return _message(_SPAM_WORDS.split(), "offers.example", headers)
+    return message_of(_SPAM_WORDS.split(), "offers.example", headers)
 
 
 def doubtful(**headers):
     """In words that nothing has taught."""
     chance = random.Random(next(_numbers))
     words = ["".join(chance.choices(string.ascii_lowercase, k=8)) for _ in range(12)]
-    return _message(words, f"{words[0]}.example", headers)
+    return message_of(words, f"{words[0]}.example", headers)
 
 
-def _message(words, domain, given):
+def message_of(words, domain, given):
     """In `given`, message_id stands for Message-ID, `sender` for From, and None leaves a header out."""
     number = next(_numbers)
     chance = random.Random(number)

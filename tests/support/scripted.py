@@ -3,9 +3,13 @@
 No lesson sways them, so a rescued message still scores as spam. Nor does a change to a classifier.
 """
 
+from functools import partial
+
 from hamkeep.api import Classifier
 from hamkeep.filter.decision import Opinion, Score
 from hamkeep.filter.filter import Filter
+from hamkeep.store.filings import FilingLog
+from hamkeep.training.filing_model import Suggestion
 
 #: The real model only has to exist, so the quickest classifier will do.
 SETTINGS = {"filter": {"classifiers": ["chain"]}}
@@ -16,8 +20,21 @@ def by_sender(document):
     return 10 * (("offers.example" in sender) - ("friends.example" in sender))
 
 
+def by_kind(folders, document, explain):
+    """A shop's mail belongs in Receipts, and a list's in Choir."""
+    leaf = (
+        "Receipts" if "@shop." in document.sender else "Choir" if "list-id" in dict(document.headers) else "?"
+    )
+    found = [name for name in folders if name.endswith(leaf)]
+    return Suggestion(found[0], ((found[0], 0.99),), ("it is scripted",)) if found else Suggestion(None)
+
+
 class ScriptedFilter(Filter):
     """The rules and the sender table are the real ones."""
+
+    def __init__(self, settings, own_address, database, *others, choose_folder=None, **options):
+        scripted = choose_folder and partial(by_kind, FilingLog(database).folders())
+        super().__init__(settings, own_address, database, *others, choose_folder=scripted, **options)
 
     def score_all(self, messages, *, explain):
         return [

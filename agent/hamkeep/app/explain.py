@@ -11,6 +11,7 @@ from hamkeep.app.sums import Sum, sum_from_explanation, sum_from_score
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
 from hamkeep.filter.arrival import receive_all
+from hamkeep.filter.filing import folder_chooser
 from hamkeep.filter.filter import Filter
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.extract import Extract
@@ -20,6 +21,8 @@ from hamkeep.store.records import Entry, Event
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Verdict, no_progress
 from hamkeep.training.building import account_build
+from hamkeep.training.filing_learner import exact_filing_model
+from hamkeep.training.filing_model import Suggestion
 from hamkeep.training.readiness import lacking
 from hamkeep.training.registry import check_classifiers
 
@@ -37,6 +40,7 @@ class Explained:
     sum: Sum
     judged_at: float | None = None  # None: just now, by today's model
     entries: tuple[Entry, ...] = ()  # all that happened to the message, oldest first
+    filing: Suggestion | None = None  # its `folder` is where it was filed, or would be
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class _Grounds(NamedTuple):
     verdict: Verdict
     rule: str | None
     sum: Sum
+    filing: Suggestion | None = None
 
 
 def find_entry(accounts: Sequence[Account], text: str) -> Match | None:
@@ -122,7 +127,7 @@ def summarise_entries(account: Account, entries: Iterable[Entry]) -> dict[int, S
     if not judged:
         return {}
     with reading(account) as state:
-        return {number: summarise(*_recall(state, entry), entry) for number, entry in judged.items()}
+        return {number: summarise(*_recall(state, entry)[:3], entry) for number, entry in judged.items()}
 
 
 def _explained(
@@ -131,9 +136,9 @@ def _explained(
     judged: Entry | None = None,
     entries: tuple[Entry, ...] = (),
 ) -> Explained:
-    verdict, rule, total = grounds
+    verdict, rule, total, filing = grounds
     summary, at = summarise(verdict, rule, total, judged), judged.at if judged else None
-    return Explained(message.sender, message.subject, verdict, rule, summary, total, at, entries)
+    return Explained(message.sender, message.subject, verdict, rule, summary, total, at, entries, filing)
 
 
 def _recall_message(state: AccountState, entry: Entry) -> Recalled:
@@ -154,7 +159,8 @@ def _recall(state: AccountState, entry: Entry) -> _Grounds:
         return _Grounds(entry.verdict or Verdict.UNSURE, entry.reason, sum_from_score(entry.score))
     total, judgement = sum_from_explanation(stored), stored["judgement"]
     if entry.verdict:
-        return _Grounds(entry.verdict, entry.reason, total)
+        filing = Suggestion(**stored["filing"] | {"folder": entry.filed_in}) if "filing" in stored else None
+        return _Grounds(entry.verdict, entry.reason, total, filing)
     return _Grounds(Verdict(judgement["verdict"]), entry.reason or judgement.get("rule"), total)
 
 
@@ -164,12 +170,14 @@ def _decide_now(
     check_classifiers(account)
     needs = lacking(state.lessons.counts(), account.filter)
     model = None if needs else account_build(account, state.lessons, progress).model
-    decision = Filter.for_account(account, state.database, model, learning=not model).decide(
-        message, explain=True
-    )
-    if needs and not decision.rule:
+    filing_model = exact_filing_model(account, state.filings, progress) if model else None
+    choose_folder = folder_chooser(account, state.filings, filing_model)
+    decision = Filter.for_account(
+        account, state.database, model, learning=not model, choose_folder=choose_folder
+    ).decide(message, explain=True)
+    if needs and not decision.reason:
         raise HamkeepError(f"{account.name} is still learning and judges nothing yet: it needs {needs}")
     explanation = decision.explanation()
-    return _Grounds(
-        decision.verdict, decision.reason, sum_from_explanation(explanation) if explanation else Sum()
-    )
+    total = sum_from_explanation(explanation) if explanation else Sum()
+    filing = decision.filing and decision.filing._replace(folder=decision.folder)
+    return _Grounds(decision.verdict, decision.reason, total, filing)

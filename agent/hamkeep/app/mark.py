@@ -10,6 +10,8 @@ from hamkeep.app.passes import attempt, own_passes
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
 from hamkeep.imap.errors import Refused
+from hamkeep.imap.listing import is_the_inbox
+from hamkeep.printable import printable
 from hamkeep.sorting.plan import resting_copy
 from hamkeep.store.records import Entry, Event, Message, NewLesson
 from hamkeep.store.state import AccountState
@@ -39,15 +41,29 @@ def mark(account: Account, entry_id: int, label: Label) -> Entry:
         return mark_message(state, entry.key, entry.sender, entry.subject, label)
 
 
-def mark_message(state: AccountState, key: bytes, sender: str, subject: str, label: Label) -> Entry:
+def file_in(account: Account, entry_id: int, folder: str) -> Entry:
+    """As dragging that entry's message to a folder that is filed into, or to the inbox."""
+    with writing(account) as state, state.database.transaction():
+        entry = _about_a_message(state, entry_id)
+        assert entry.key
+        allowed = (name for name, one in state.folders.all().items() if one.filed_into or is_the_inbox(name))
+        if not account.file_into or folder not in allowed:
+            raise HamkeepError(f"{printable(folder, 100)} is not among the folders that `file_into` names")
+        return mark_message(state, entry.key, entry.sender, entry.subject, Label.HAM, folder)
+
+
+def mark_message(
+    state: AccountState, key: bytes, sender: str, subject: str, label: Label, folder: str | None = None
+) -> Entry:
     """One that has left the server can still be relabelled, if it is a lesson."""
     message, now = state.messages.with_key(key), time.time()
     copy = resting_copy(message) if message else None
     entry = Entry(now, Event.MARKED, copy.folder if copy else "", key, sender, subject, Verdict(label))
+    entry = replace(entry, filed_in=folder)
     # One that is between two folders rests nowhere, but has not gone.
     present = message and (message.pending_move or any(not each.flags.deleted for each in message.copies))
     if not present:
-        if (extract := next(state.lessons.extracts([key]))) is None:
+        if folder or (extract := next(state.lessons.extracts([key]))) is None:
             raise HamkeepError(
                 "that message is no longer on the server, so there is nothing to move or learn"
             )

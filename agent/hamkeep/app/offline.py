@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hamkeep.config.settings import Account
 from hamkeep.filter.arrival import receive_all
+from hamkeep.filter.filing import ChooseFolder, folder_chooser
 from hamkeep.filter.filter import Filter
 from hamkeep.imap.providers import authserv_ids
 from hamkeep.log_odds import to_score
@@ -19,6 +20,7 @@ from hamkeep.mail.raw_message import RawMessage
 from hamkeep.mail.sources import Mail
 from hamkeep.parallel import map_batches, processors
 from hamkeep.store.contacts import Contacts
+from hamkeep.store.filings import FilingLog
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.opening import open_plainly
 from hamkeep.store.ownership import own_directory
@@ -27,6 +29,7 @@ from hamkeep.terms import Label, Progress, Source, Verdict
 from hamkeep.training import registry
 from hamkeep.training.building import CannotSave, account_build, save_build
 from hamkeep.training.features import new_lesson
+from hamkeep.training.filing_learner import exact_filing_model, filer_of
 from hamkeep.training.learner import Learner
 from hamkeep.training.model import Model
 from hamkeep.training.readiness import readiness
@@ -45,6 +48,7 @@ class Classified(NamedTuple):
     verdict: Verdict
     score: float
     log_odds: float
+    folder: str | None  # where it would be filed
 
 
 def train_on(account: Account, mail: Mapping[Label, Iterable[Mail]], progress: Progress) -> Training:
@@ -86,6 +90,7 @@ class FileClassifier:
     def __init__(self, account: Account, progress: Progress) -> None:
         self._account = account
         self._model: Model | None = None
+        self._choose_folder: ChooseFolder | None = None
         with open_plainly(own_directory(account)) as file:
             log = LessonLog(file)
             self.learned = log.counts()
@@ -96,6 +101,11 @@ class FileClassifier:
                 if not self._learning:
                     with suppress(CannotSave):  # saving only spares the next command the wait
                         save_build(account.models, build)
+            if account.file_into and not self._learning:
+                filings = FilingLog(file)
+                self._choose_folder = folder_chooser(
+                    account, filings, exact_filing_model(account, filings, progress)
+                )
 
     def classify(self, mail: Iterable[Mail]) -> Iterator[Classified]:
         """Yield a result for each message, in order."""
@@ -103,17 +113,22 @@ class FileClassifier:
         kinds = [
             kind for name, kind in registry.installed().items() if name in self._account.filter.classifiers
         ]
-        built_in = all(kind.__module__.startswith("hamkeep_plugins.") for kind in kinds)
+        filers = [filer.kind] if (filer := filer_of(self._account)) else []
+        built_in = all(kind.__module__.startswith("hamkeep_plugins.") for kind in (*kinds, *filers))
         return map_batches(self._classify_batch, mail, processors() if built_in else 1)
 
     def _classify_batch(self, batch: list[Mail]) -> list[Classified]:
         account = self._account
         with open_plainly(account.directory) as file:  # a connection must not be carried across a fork
             messages = receive_all(account, Contacts(file), [RawMessage(mail.raw) for mail in batch])
-            spam_filter = Filter.for_account(account, file, self._model, learning=self._learning)
+            spam_filter = Filter.for_account(
+                account, file, self._model, learning=self._learning, choose_folder=self._choose_folder
+            )
             decisions = spam_filter.decide_all(messages)
         results = []
         for mail, decision in zip(batch, decisions, strict=True):
             log_odds = decision.score.log_odds if decision.score else 0.0
-            results.append(Classified(mail.source, decision.verdict, to_score(log_odds), log_odds))
+            results.append(
+                Classified(mail.source, decision.verdict, to_score(log_odds), log_odds, decision.folder)
+            )
         return results

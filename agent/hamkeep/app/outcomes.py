@@ -10,7 +10,7 @@ from hamkeep.config import Account
 from hamkeep.service.presence import services
 from hamkeep.sorting.plan import LABEL_OF_ROLE, resting_copy
 from hamkeep.store.database import StoreFailed, has_database
-from hamkeep.store.records import Entry, Event, Message
+from hamkeep.store.records import Copy, Entry, Event, Message
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Verdict
 
@@ -90,15 +90,24 @@ def _outcome(account: Account, state: AccountState, entry_id: int) -> Outcome:
     copy, waiting = resting_copy(message), _is_waiting(message)
     missed, returned = entry.event == Event.MARKED and entry.undone, False
     if copy and not waiting:
-        missed |= entry.event == Event.MARKED and str(LABEL_OF_ROLE.get(copy.role)) != entry.verdict
+        missed |= entry.event == Event.MARKED and not _is_as_marked(copy, entry)
         # If the folder that it came from has gone, wherever it was put instead counts.
         returned = entry.undone and (copy.folder == entry.folder or entry.folder not in state.folders.all())
     return Outcome(account.name, entry, copy.folder if copy else None, waiting, missed, learned, returned)
 
 
+def _is_as_marked(copy: Copy, mark: Entry) -> bool:
+    return (
+        copy.folder == mark.filed_in if mark.filed_in else str(LABEL_OF_ROLE.get(copy.role)) == mark.verdict
+    )
+
+
 def _is_learned(state: AccountState, mark: Entry, message: Message | None) -> bool:
     if not mark.key or (message and message.request and message.request.id == mark.id):
         return False  # no pass has read the mark yet
+    if mark.filed_in:
+        filing = state.filings.active_for([mark.key]).get(mark.key)
+        return filing is not None and filing.folder.upper() == mark.filed_in.upper()
     lesson = state.lessons.active_for([mark.key]).get(mark.key)
     return lesson is not None and Verdict(lesson.label) == mark.verdict
 

@@ -100,7 +100,7 @@ def _undo(state: AccountState, proposal: Reversal) -> None:
         entry = state.activity.get(proposed.id) or proposed  # a mark may have been carried out since
         message = state.messages.with_key(entry.key) if entry.key else None
         state.activity.amend(proposed.id, undone=True)
-        state.lessons.undo([entry.lesson] if entry.lesson else [])
+        state.lessons.undo(entry.lessons)
         state.lists.undo(proposed.id)
         if message and (proposed in proposal.returning or (entry.target and not proposed.target)):
             send_back(state, message, entry, proposal.earlier.get(proposed, []))
@@ -119,13 +119,16 @@ def _propose_if_last(state: AccountState, entry_id: int) -> Reversal | None:
 
 
 def _propose_entry(state: AccountState, entry: Entry) -> Reversal:
-    entries = [entry]
+    entries, inferred = [entry], set()
     if entry.event == Event.SORTED and entry.key:  # a verdict takes its own inferred lesson with it
         entries += [other for other in state.activity.about(entry.key) if other.reason == Source.VERDICT]
+    if entry.event == Event.SORTED and entry.key and entry.filed_in:  # and so does a filing
+        own = state.filings.active_for([entry.key]).values()
+        inferred = {lesson.number for lesson in own if lesson.source.inferred}
     if entry.list_change and (listed := state.activity.get(entry.list_change)):
         entries.insert(0, listed)
-    lessons = {each.lesson for each in entries if each.lesson and not each.undone}
-    return _propose(state, entries, lessons)
+    lessons = {number for each in entries if not each.undone for number in each.lessons}
+    return _propose(state, entries, lessons if entry.undone else lessons | inferred)
 
 
 def _propose(state: AccountState, newest_first: list[Entry], lessons: set[int]) -> Reversal:
@@ -134,7 +137,7 @@ def _propose(state: AccountState, newest_first: list[Entry], lessons: set[int]) 
     for entry in (entry for entry in reversed(newest_first) if not entry.undone):
         if entry.event == Event.LISTED:
             reversal.unlisting.append(entry)
-        elif entry.lesson in lessons or entry.event == Event.MARKED:
+        elif entry.lessons & lessons or entry.event == Event.MARKED:
             reversal.unlearning.append(entry)
         if entry.key and (entry.target or entry.event == Event.MARKED):
             placings[entry.key].append(entry)

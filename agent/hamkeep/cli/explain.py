@@ -70,7 +70,7 @@ def _only_message(path: Path) -> bytes:
 
 
 def _as_json(name: str, explained: "Explained") -> dict[str, object]:
-    total = explained.sum
+    total, filing = explained.sum, explained.filing
     return {
         "account": name,
         "sender": explained.sender,
@@ -79,6 +79,12 @@ def _as_json(name: str, explained: "Explained") -> dict[str, object]:
         "reasons": [reason._asdict() for reason in explained.summary.reasons],
         "verdict": explained.verdict,
         "rule": explained.rule,
+        "folder": filing.folder if filing else None,
+        "likeliest_folders": [
+            {"folder": name, "probability": probability}
+            for name, probability in (filing.likeliest if filing else ())
+        ],
+        "folder_clues": list(filing.clues) if filing else [],
         "score": total.score,
         "log_odds": total.log_odds,
         "baseline": total.baseline,
@@ -134,6 +140,13 @@ def _facts(explained: "Explained") -> Iterator[tuple[str, str]]:
         yield "Score", f"{total.score:.4f}"
     if total.cutoffs:
         yield "Cutoffs", f"ham up to {total.cutoffs.ham:.4f}, spam from {total.cutoffs.spam:.4f}"
+    if (filing := explained.filing) and filing.likeliest and explained.verdict == "ham":
+        yield "Folder", printable(filing.folder or "none: no folder is likely enough", 100)
+        yield from (("  because", printable(clue, 160)) for clue in (filing.clues if filing.folder else ()))
+        shown = (
+            f"{printable(name, 60)} {min(probability, 0.99):.0%}" for name, probability in filing.likeliest
+        )
+        yield "Likeliest", ", ".join(shown)
     for entry in explained.entries:
         yield f"Entry {entry.id}", f"{local(entry.at)}  {describe(entry)}" + " (undone)" * entry.undone
 

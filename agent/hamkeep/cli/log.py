@@ -93,6 +93,8 @@ def entry_json(account_name: str, entry: "Entry") -> dict[str, object]:
         "reason": entry.reason,
         "folder": entry.folder,
         "moved_to": entry.target,
+        "filed_in": entry.filed_in,
+        "filing_reason": entry.filing_reason,
         "sender": entry.sender,
         "subject": entry.subject,
         "undone": entry.undone,

@@ -74,7 +74,8 @@ def classify(
         if as_json:
             print_json(found._asdict())
         else:
-            say(f"{found.verdict:<6}  {found.score:.4f}  {found.source}")
+            filed = f"  -> {found.folder}" if found.folder else ""
+            say(f"{found.verdict:<6}  {found.score:.4f}  {found.source}{filed}")
 
 
 def plugins(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:

@@ -128,8 +128,8 @@ def _preview(name: str, proposal: "Reversal") -> None:
         if entries:
             say(f"{name}: {heading}")
             print_entries([(name, entry) for entry in entries], indent="  ")
-    if bulk := len(proposal.lessons - {entry.lesson for entry in proposal.unlearning}):
-        say(f"{name}: to unlearn, {_some(bulk, 'lesson')} from `train` or `import`")
+    if bulk := len(proposal.lessons.difference(*(entry.lessons for entry in proposal.unlearning))):
+        say(f"{name}: to unlearn, {_some(bulk, 'lesson')} from `train`, `import` or filing")
     if not proposal:
         say(f"{name}: nothing to undo.")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hamkeep.api import Clue, Objection
-from hamkeep.filter.filing import Filing
 from hamkeep.log_odds import to_score
 from hamkeep.terms import Label, Verdict
 from hamkeep.training.ensemble import Scores
+from hamkeep.training.filing_model import Suggestion
 
 
 class Opinion(NamedTuple):
@@ -64,12 +64,14 @@ class Decision:
     sender_label: Label | None  # what the user has shown the sender's mail to be
     score: Score | None  # None if there is no model
     verdict_without_rule: Verdict | None  # None while the account is still learning
-    filing: Filing | None = None  # None if the account files nothing
+    filing: Suggestion | None = None  # None if the account files nothing
 
     @property
     def folder(self) -> str | None:
         """Where it is to be filed, if it is good mail and the filer is sure enough."""
-        return self.filing.folder if self.filing and self.verdict == Verdict.HAM else None
+        # A forgery that lay among the bank's real letters would look all the more like one.
+        good = self.verdict == Verdict.HAM and self.sorts and not (self.score and self.score.warnings)
+        return self.filing.folder if self.filing and good else None
 
     @property
     def learning(self) -> bool:
@@ -103,4 +105,5 @@ class Decision:
             "spam_cutoff": to_score(score.spam_cutoff),
             "warnings": list(score.warnings),
             "opinions": [opinion._asdict() for opinion in score.opinions],
+            **({"filing": self.filing._asdict()} if self.filing else {}),
         }

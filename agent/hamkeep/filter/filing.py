@@ -1,16 +1,25 @@
 """Where good mail belongs."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 from hamkeep.api import Document
-
-
-class Filing(NamedTuple):
-    folder: str | None  # None leaves it in the inbox
-    likeliest: Sequence[tuple[str, float]]  # up to three of the user's folders, each with its probability
-    clues: Sequence[str] = ()  # for the likeliest, and only where the decision is to be explained
-
+from hamkeep.config import Account
+from hamkeep.store.filings import FilingLog
+from hamkeep.training.filing_model import FilingModel, Suggestion
 
 #: From a message, and whether clues are wanted.
-ChooseFolder = Callable[[Document, bool], Filing]
+ChooseFolder = Callable[[Document, bool], Suggestion]
+
+
+def folder_chooser(account: Account, log: FilingLog, model: FilingModel | None) -> ChooseFolder | None:
+    """Return what `Filter` needs in order to file by this model, among the folders that exist."""
+    if model is None or not (folders := log.folders()):
+        return None
+    precision = account.filing_precision
+    return lambda message, explain: model.suggest(message, folders, precision, explain=explain)
+
+
+def reason_for(suggestion: Suggestion) -> str:
+    """Return how sure the filer is of its first choice, and why, in a few words."""
+    _, probability = suggestion.likeliest[0]
+    return ": ".join([f"{min(probability, 0.99):.0%} sure", *suggestion.clues[:1]])

@@ -51,6 +51,12 @@ _NAMES = {
 
 WELL_KNOWN = {role: [name.strip() for name in names.split(",")] for role, names in _NAMES.items()}
 ROLE_OF_NAME = {name: role for role, names in WELL_KNOWN.items() for name in names}
+# Mail is put there to be out of sight, whatever it is about.
+_ARCHIVES = """
+    archive, archives, archived, archiv, archivo, archivados, archivio, arquivo, arquivo morto, archief,
+    arkiv, arkisto, archiwum, archívum, arşiv, архив, архів, アーカイブ, 归档, 封存, 보관함
+"""
+ARCHIVES = frozenset(name.strip() for name in _ARCHIVES.split(","))
 
 # Exchange shows these over IMAP, though they hold no mail. Elsewhere they are someone's own folders.
 # A language to an entry, with its calendar and its contacts first: the two together give Exchange away.

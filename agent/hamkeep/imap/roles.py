@@ -1,7 +1,6 @@
 """Which folder has which role: the configuration first, then special-use attributes, then names."""
 
 import difflib
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,6 +8,15 @@ from functools import lru_cache
 from hamkeep.config import FolderSettings
 from hamkeep.errors import UsageError
 from hamkeep.imap.folder_names import ROLE_OF_NAME, WELL_KNOWN, WITHOUT_MAIL, exchange_folders
+from hamkeep.imap.folder_paths import (
+    PROTON_FOLDERS,
+    UNSELECTABLE,
+    folded,
+    full_name,
+    is_proton,
+    matching,
+    resolve,
+)
 from hamkeep.imap.listing import LISTINGS_CACHED, ListedFolder, Listing, is_the_inbox
 from hamkeep.imap.spam_names import Meaning, meaning_of
 from hamkeep.terms import Role
@@ -29,8 +37,6 @@ _ROLE_OF_ATTRIBUTE = {
     "\\memos": Role.IGNORED,
 }
 _ROLE_OF_MEANING = {Meaning.JUNK_FOLDER: Role.SPAM, Meaning.SPAM: Role.SPAM, Meaning.UNCLEAR: Role.UNCLEAR}
-_UNSELECTABLE = frozenset({"\\noselect", "\\nonexistent"})
-_PROTON_FOLDERS = "Folders"
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Layout:
     missing: Sequence[str]  # those of the two that are still to be created
     presumed: frozenset[str]  # kept folders that nothing but the lack of another role made so
     without_mail: frozenset[str]  # ignored folders that hold no received mail, such as a calendar
+    filed_into: frozenset[str] = frozenset()  # the kept folders that `file_into` names
+    not_filed_into: Sequence[str] = ()  # why an entry of `file_into` names none, in words
 
     @property
     def unclear(self) -> list[str]:
@@ -54,20 +62,25 @@ class Layout:
 
 @lru_cache(LISTINGS_CACHED)
 def find_roles(
-    listing: Listing, settings: FolderSettings, *, gmail: bool = False, doubted: frozenset[str] = frozenset()
+    listing: Listing,
+    settings: FolderSettings,
+    *,
+    gmail: bool = False,
+    doubted: frozenset[str] = frozenset(),
+    file_into: tuple[str, ...] = (),
 ) -> Layout:
     """Return each folder's role. The mail in `doubted` folders has scored as spam."""
     folders = {folder.name: folder for folder in listing.folders}
-    selectable = [folder for folder in listing.folders if not folder.attributes & _UNSELECTABLE]
+    selectable = [folder for folder in listing.folders if not folder.attributes & UNSELECTABLE]
     configured: dict[str, Role] = {}
     targets: dict[str, str] = {}
     for name, key in settings.named():
-        found = _resolve(name, listing)
+        found = resolve(name, listing)
         if found is None and key == "inbox":
             close = difflib.get_close_matches(name, folders, n=1)
             remedy = f"did you mean {close[0]}?" if close else "`hamkeep check` lists the folders"
             raise UsageError(f"folders.inbox: the server has no folder {name}; {remedy}")
-        targets[key] = found or _place(name, listing)
+        targets[key] = found or full_name(name, listing)
         configured[targets[key]] = Role.SPAM if key == "also_spam" else Role(key)
 
     role_of_name = _names_on(listing)
@@ -86,7 +99,7 @@ def find_roles(
             return marked[0]
         parent, leaf = _split(folder)
         inherited = role_of(parent, separator) if parent else Role.KEPT
-        named, meaning = role_of_name.get(_folded(leaf)), meaning_of(leaf)
+        named, meaning = role_of_name.get(folded(leaf)), meaning_of(leaf)
         if inherited in (Role.SPAM, Role.UNCLEAR) and meaning == Meaning.NOT_SPAM:
             return Role.KEPT
         if inherited not in (Role.INBOX, Role.KEPT, Role.ALL_MAIL):
@@ -108,7 +121,10 @@ def find_roles(
         and folder.name not in configured
         and not _is_marked(folder, Role.KEPT)
     )
-    roles |= dict.fromkeys(presumed.intersection(doubted), Role.UNCLEAR)
+    named = {pattern: [name for name in matching(pattern, listing) if name in roles] for pattern in file_into}
+    # To name a folder for filing is to say that it holds good mail.
+    vouched_for = {name for pattern, names in named.items() if not pattern.startswith("*") for name in names}
+    roles |= dict.fromkeys(presumed.intersection(doubted) - vouched_for, Role.UNCLEAR)
 
     def target(role: Role, default: str) -> str:
         if role in targets:
@@ -118,9 +134,9 @@ def find_roles(
             candidates = [folder for folder in candidates if _is_junk_folder(folder, folders)]
         if candidates:
             return min(candidates, key=lambda folder: _preference(folder, role)).name
-        if (taken := _resolve(default, listing)) in roles:
+        if (taken := resolve(default, listing)) in roles:
             raise UsageError(f"folders.{role}: {taken} has another role; name a folder for {role} mail")
-        return _place(default, listing)
+        return full_name(default, listing)
 
     spam, unsure = target(Role.SPAM, "Spam"), target(Role.UNSURE, "Unsure")
     missing = [name for name in (spam, unsure) if name not in roles]
@@ -128,31 +144,39 @@ def find_roles(
         folder.name
         for folder in selectable
         if roles[folder.name] == Role.IGNORED
-        and not WITHOUT_MAIL.isdisjoint(_folded(folder.name).split(folder.separator or "\0"))
+        and not WITHOUT_MAIL.isdisjoint(folded(folder.name).split(folder.separator or "\0"))
     )
-    return Layout(roles, spam, unsure, missing, presumed, without_mail)
+    filed_into = frozenset(name for names in named.values() for name in names if roles[name] == Role.KEPT)
+    faults = tuple(
+        _why_not_filed_into(pattern, names, roles)
+        for pattern, names in named.items()
+        if filed_into.isdisjoint(names)
+    )
+    return Layout(roles, spam, unsure, missing, presumed, without_mail, filed_into, faults)
+
+
+def _why_not_filed_into(pattern: str, names: Sequence[str], roles: Mapping[str, Role]) -> str:
+    if not names or "*" in pattern:
+        kept = [name for name, role in roles.items() if role == Role.KEPT]
+        close = difflib.get_close_matches(pattern, kept, n=1, cutoff=0.8)
+        remedy = f"did you mean {close[0]}?" if close else "create one in your mail program"
+        return f"file_into: no folder of your own matches {pattern}; {remedy}"
+    if roles[names[0]] == Role.UNCLEAR:
+        return f"file_into: {names[0]} may hold spam; if it does not, add it to folders.kept"
+    return f"file_into: nothing is filed into {names[0]}, since its role is {roles[names[0]]}"
 
 
 def _names_on(listing: Listing) -> dict[str, Role]:
     """The well-known names, with those whose meaning depends on the server."""
     names = dict(ROLE_OF_NAME)
-    present = {_folded(folder.name) for folder in listing.folders}
+    present = {folded(folder.name) for folder in listing.folders}
     names |= dict.fromkeys(exchange_folders(present), Role.IGNORED)
-    if _is_proton(listing):
+    if is_proton(listing):
         names |= {"labels": Role.VIEW, "starred": Role.VIEW}
     junk_named = (name for name in present - {"bulk"} if names.get(name) == Role.SPAM)
     if any(junk_named) or any("\\junk" in folder.attributes for folder in listing.folders):
         names["bulk"] = Role.IGNORED  # beside a real junk folder, it may well hold newsletters
     return names
-
-
-def _is_proton(listing: Listing) -> bool:
-    containers = {folder.name for folder in listing.folders if folder.attributes & _UNSELECTABLE}
-    return containers >= {_PROTON_FOLDERS, "Labels"}
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower()
 
 
 def _split(folder: ListedFolder) -> tuple[str, str]:
@@ -162,7 +186,7 @@ def _split(folder: ListedFolder) -> tuple[str, str]:
 
 def _is_top_level(parent: str, folders: dict[str, ListedFolder]) -> bool:
     """Whether this parent is just where the server keeps ordinary folders."""
-    if parent in (_PROTON_FOLDERS, "[Gmail]", "[Google Mail]"):
+    if parent in (PROTON_FOLDERS, "[Gmail]", "[Google Mail]"):
         return parent in folders
     return parent.upper() in ("", "INBOX")
 
@@ -170,7 +194,7 @@ def _is_top_level(parent: str, folders: dict[str, ListedFolder]) -> bool:
 def _is_junk_folder(folder: ListedFolder, folders: dict[str, ListedFolder]) -> bool:
     """Not just any folder of spam: another filter may learn from LearnSpam, and then empty it."""
     parent, leaf = _split(folder)
-    named = _folded(leaf) in WELL_KNOWN[Role.SPAM] or meaning_of(leaf) == Meaning.JUNK_FOLDER
+    named = folded(leaf) in WELL_KNOWN[Role.SPAM] or meaning_of(leaf) == Meaning.JUNK_FOLDER
     return _is_marked(folder, Role.SPAM) or (named and _is_top_level(parent, folders))
 
 
@@ -179,26 +203,7 @@ def _is_marked(folder: ListedFolder, role: Role) -> bool:
 
 
 def _preference(folder: ListedFolder, role: Role) -> tuple[bool, bool, int, int, str]:
-    names, leaf = WELL_KNOWN[role], _folded(_split(folder)[1])
+    names, leaf = WELL_KNOWN[role], folded(_split(folder)[1])
     depth = folder.name.count(folder.separator or "\0")
     rank = names.index(leaf) if leaf in names else len(names)
     return not _is_marked(folder, role), leaf not in names, depth, rank, folder.name
-
-
-def _place(name: str, listing: Listing) -> str:
-    """The full name that a new folder gets, from one written with slashes and no prefix."""
-    separator = next((folder.separator for folder in listing.folders if folder.separator), "/")
-    prefix = listing.personal_prefix
-    if _is_proton(listing):
-        prefix = _PROTON_FOLDERS + separator
-    name = name.replace("/", separator)
-    return name if _folded(name).startswith(_folded(prefix)) else prefix + name
-
-
-def _resolve(name: str, listing: Listing) -> str | None:
-    """The existing folder that someone means by this name."""
-    names = [folder.name for folder in listing.folders]
-    spellings = (name, _place(name, listing))
-    exact = (spelling for spelling in spellings if spelling in names)
-    loose = (other for spelling in spellings for other in names if _folded(other) == _folded(spelling))
-    return next(exact, None) or next(loose, None)

@@ -2,36 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from itertools import accumulate
 from statistics import fmean
 
 from hamkeep.api import Label
 from hamkeep.batching import batches
-from hamkeep.filter.arrival import receive_all
 from hamkeep.filter.inference import counts_against_its_folder
-from hamkeep.imap.errors import Refused
-from hamkeep.imap.fetching import batch_size
 from hamkeep.mail.document import ParsedMessage
-from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.mail.pdf import sharing_pdf_time
+from hamkeep.sorting.bulk_reading import BulkReader, Found, within_download_limit
 from hamkeep.sorting.plan import LABEL_OF_ROLE, accepts
-from hamkeep.sorting.reading import Failure, read
-from hamkeep.sorting.snapshot import Download, Snapshot
+from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.steps import Learn
-from hamkeep.sorting.tools import BULK, Effort, Tools
+from hamkeep.sorting.tools import Tools
 from hamkeep.store.records import Copy
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Source
 from hamkeep.training.features import new_lesson
 from hamkeep.training.readiness import MINIMUM_LESSONS
 
-# For each class. With the glances that identify them, this stays far inside Gmail's 2,500 MB a day.
-_MOST_LESSONS = 2000
-_MOST_BYTES = 250_000_000
+_MOST_LESSONS = 2000  # of each class
 _MOST_UNREAD = 500
 _FEWEST_TO_CHECK, _SAMPLE = 5, 21  # messages of one folder
-
-Found = list[tuple[bytes, Copy]]  # each message's key, and the copy to read
 
 
 class FirstRun:
@@ -40,12 +31,12 @@ class FirstRun:
     def __init__(
         self, tools: Tools, snapshot: Snapshot, progress: Progress, sparing: Collection[bytes] = ()
     ) -> None:
-        self.problems: list[Refused] = []
+        self._reader = BulkReader(tools, snapshot, progress)
+        self.problems = self._reader.problems
         self._tools = tools
         self._snapshot = snapshot
         self._progress = progress
         self._sparing = sparing
-        self._to_retry = False
 
     def learn(self, at: float) -> bool:
         """Returns whether it is complete."""
@@ -53,11 +44,11 @@ class FirstRun:
         self._learn(Learn(Label.SPAM, Source.FOUND), teachers(state, Label.SPAM), at)
         sure, unsure = _by_confidence(teachers(state, Label.HAM), self._snapshot.layout.presumed)
         self._learn(Learn(Label.HAM, Source.FOUND), sure, at)
-        if self._to_retry or self.problems:
+        if self._reader.to_retry or self.problems:
             return False
         spammy = self._folders_that_score_as_spam(unsure)
         self._learn(Learn(Label.HAM, Source.FOUND), _outside(unsure, spammy), at)
-        if self._to_retry or self.problems:
+        if self._reader.to_retry or self.problems:
             return False
         # Newsletters that are kept but never opened. All are judged by the model of the other lessons.
         settled = self._snapshot.facts.now - self._snapshot.facts.settling_period
@@ -112,16 +103,7 @@ class FirstRun:
             key for some in batches(found) for key in tools.state.lessons.active_for([key for key, _ in some])
         }
         wanted = [(key, copy) for key, copy in found if key not in learned and key not in self._sparing]
-        if len(wanted) > BULK:
-            tools.announce(Effort.BULK)
-        for batch in self._progress(list(batches(wanted, batch_size(READ_LIMIT))), doing):
-            contents = read(tools, self._snapshot, (copy for _, copy in batch))
-            self.problems += [one for one in contents.values() if isinstance(one, Refused)]
-            self._to_retry |= any(isinstance(one, Failure) and one.retry_at for one in contents.values())
-            fetched = {
-                pair: one.message for pair in batch if isinstance(one := contents.get(pair[1]), Download)
-            }
-            yield list(fetched), receive_all(tools.account, tools.state.contacts, list(fetched.values()))
+        return self._reader.read(wanted, doing)
 
 
 def teachers(state: AccountState, label: Label) -> Found:
@@ -163,5 +145,4 @@ def _newest(state: AccountState, label: Label, telling: Callable[[Copy], bool], 
         if copy.role in roles and not copy.flags.deleted and telling(copy)
     }
     newest = sorted(copies.items(), key=lambda pair: (-pair[1].received_at, -pair[1].uid))[:most]
-    totals = accumulate(min(copy.size, READ_LIMIT) for _, copy in newest)
-    return [pair for pair, total in zip(newest, totals, strict=True) if total <= _MOST_BYTES]
+    return within_download_limit(newest)

@@ -29,6 +29,11 @@ def describe(entry: Entry, *, dry_run: bool = False) -> str:
     """What happened, in a few words."""
     verb = "would move to" if dry_run else "moved to"
     match entry.event:
+        case Event.SORTED if entry.target and entry.filed_in:
+            filed = f"{'would file' if dry_run else 'filed'} in {entry.target}"
+            return f"{entry.verdict} ({_basis(entry)}), {filed} ({entry.filing_reason})"
+        case Event.SORTED if entry.held and entry.target:
+            return f"held (new sender), {verb} {entry.target}"
         case Event.SORTED:
             outcome = f"{verb} {entry.target}" if entry.target else f"left in {entry.folder}"
             return f"{entry.verdict} ({_basis(entry)}), {outcome}"
@@ -43,6 +48,10 @@ def describe(entry: Entry, *, dry_run: bool = False) -> str:
             return f"may be good ({_basis(entry)}), but the provider put it in {entry.folder}"
         case Event.LEFT:
             return f"not sorted: you may have moved it to {entry.folder} yourself"
+        case Event.FILED:
+            return f"{'would learn' if dry_run else 'learned'} its folder: you moved it to {entry.folder}"
+        case Event.MARKED if entry.filed_in:
+            return f"you filed it in {entry.filed_in}"
         case Event.MARKED:
             act = "you answered it, so it is ham" if entry.reason else f"you marked it as {entry.verdict}"
             return f"{act}, {verb} {entry.target}" if entry.target else act

@@ -41,7 +41,7 @@ def follow_up(message: Message, facts: Facts) -> Step | None:
         return _moved(message, pending) if went else abandoned
     if pending.by_copy and pending.stage in (MoveStatus.DONE, MoveStatus.UNCONFIRMED):  # never a second copy
         return _moved(message, pending) if went and user_is_moving_it else abandoned
-    if user_is_moving_it or message.request or not _may_move(pending, source):
+    if user_is_moving_it or message.request or not _may_move(pending, source) or _has_no_home(pending, facts):
         return abandoned
     return Step(message, was, Send(), source)
 
@@ -49,6 +49,12 @@ def follow_up(message: Message, facts: Facts) -> Step | None:
 def placement_after(pending: PendingMove) -> Placement:
     by = Placer.USER if pending.requested else Placer.HAMKEEP
     return Placement(pending.target_role, pending.at, by, settled=pending.requested, folder=pending.target)
+
+
+def has_reached(placement: Placement, pending: PendingMove) -> bool:
+    """A move between two kept folders leaves the role as it was."""
+    stayed = pending.target_role == Role.KEPT and placement.folder == pending.source
+    return placement.role == pending.target_role and not stayed
 
 
 def arrival(message: Message) -> Copy | None:
@@ -103,3 +109,11 @@ def _moved(message: Message, pending: PendingMove) -> Step:
 def _may_move(pending: PendingMove, copy: Copy) -> bool:
     # Allowed mail is returned from the spam folder even if it was read there.
     return pending.requested or pending.target_role == Role.INBOX or not copy.flags.touched
+
+
+def _has_no_home(pending: PendingMove, facts: Facts) -> bool:
+    """Whether it was to go to a kept folder that has gone, or that is no longer filed into."""
+    if pending.target_role != Role.KEPT:
+        return False
+    target = facts.folders.get(pending.target)
+    return not target or not (target.filed_into or pending.requested)

@@ -11,7 +11,7 @@ from hamkeep.config.settings import DAY
 from hamkeep.filter.decision import Decision
 from hamkeep.filter.inference import bears_out
 from hamkeep.sorting.false_moves import is_in_renamed_folder, is_listed_again, may_be_redelivered
-from hamkeep.sorting.pending_moves import follow_up
+from hamkeep.sorting.pending_moves import follow_up, has_reached
 from hamkeep.sorting.snapshot import Facts, Snapshot
 from hamkeep.sorting.steps import (
     ApplyVerdict,
@@ -54,7 +54,7 @@ def _steps(message: Message, facts: Facts) -> Iterator[Step]:
         if not step or not isinstance(step.action, Close):
             return
         pending, request = message.pending_move, message.request
-        if request and request.undone and step.placement and step.placement.role != pending.target_role:
+        if request and request.undone and step.placement and not has_reached(step.placement, pending):
             request = replace(request, target=pending.source)  # it never left, so the undo starts from there
         message = replace(message, pending_move=None, placement=step.placement, request=request)
     if message.request:
@@ -201,6 +201,13 @@ def _requested(message: Message, entry: Entry, facts: Facts) -> Step:
         return Step(message, was, TakeBack(), copy)
     if entry.undone:
         return Step(message, was, Dismiss(overtaken=True))
+    if entry.filed_in:
+        target = facts.folders.get(entry.filed_in)
+        if not target or copy.folder != (was.folder or copy.folder):
+            return Step(message, was, Dismiss(overtaken=True))
+        rescue = Label.HAM if copy.role in DOUBTED else None
+        move_to = None if copy.folder == target.name else target.role
+        return Step(message, here, Mark(rescue, move_to, target.name), copy)
     label = Label(str(entry.verdict))
     home = Role.SPAM if label == Label.SPAM else Role.INBOX
     return Step(message, here, Mark(label, None if LABEL_OF_ROLE.get(copy.role) == label else home), copy)
@@ -214,6 +221,9 @@ def conclude(step: Step, decision: Decision) -> Step:
     match action:
         case Sort() if copy.flags.touched:  # the user has got to it first
             return replace(step, action=None)
+        # If a rule of the user's has given it a copy or a label already, it is meant to be in both places.
+        case Sort() if decision.folder and all(each.role != Role.KEPT for each in step.message.copies):
+            return replace(step, action=ApplyVerdict(verdict, Role.KEPT, decision.folder))
         case Sort() if decision.sorts:
             return replace(
                 step, action=ApplyVerdict(verdict, None if verdict == Verdict.HAM else Role(verdict))
@@ -242,8 +252,10 @@ def accepts(inferred: Learn, copy: Copy, decision: Decision) -> bool:
 
 def resting_copy(message: Message) -> Copy | None:
     """The copy that is where the message was last agreed to be."""
-    role = message.placement and message.placement.role
-    return next((copy for copy in message.copies if copy.role == role and not copy.flags.deleted), None)
+    if not (placement := message.placement):
+        return None
+    live = (copy for copy in message.copies if copy.role == placement.role and not copy.flags.deleted)
+    return min(live, key=lambda copy: copy.folder != placement.folder, default=None)
 
 
 def is_where_left(message: Message, entry: Entry, folders: Collection[str]) -> bool:

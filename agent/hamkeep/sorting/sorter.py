@@ -34,6 +34,7 @@ from hamkeep.store.ownership import own_directory
 from hamkeep.store.records import Folder, Health
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress, Role, no_progress
+from hamkeep.training.filing_learner import FilingLearner, filer_of
 from hamkeep.training.learner import Learner
 from hamkeep.training.readiness import lacking
 
@@ -181,7 +182,12 @@ class Sorter:
 
     def _own_learner(self, account: Account, log: LessonLog, directory: Path) -> Learner:
         models = directory / account.models.name
-        return Learner(account.filter, account.classifiers, log, models, lambda: self._announce(Effort.BULK))
+        learner = Learner(
+            account.filter, account.classifiers, log, models, lambda: self._announce(Effort.BULK)
+        )
+        if filer := filer_of(account):
+            learner.filing = FilingLearner(filer, self.state.filings, models)
+        return learner
 
     def _rounds(
         self, health: Health, progress: Progress, *, judging: bool, backlog: bool

@@ -34,6 +34,7 @@ class Retract:
 class ApplyVerdict:
     verdict: Verdict
     move_to: Role | None
+    folder: str | None = None  # to file it in
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,11 @@ class Leave:
 
 @dataclass(frozen=True)
 class Mark:
-    """Learn the label that the user gave it by `mark`."""
+    """Learn the label that the user gave it by `mark`, or the folder, or both."""
 
-    label: Label
+    label: Label | None
     move_to: Role | None
+    folder: str | None = None
 
 
 @dataclass(frozen=True)

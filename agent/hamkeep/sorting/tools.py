@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from hamkeep.config import Account
+from hamkeep.filter.filing import folder_chooser
 from hamkeep.filter.filter import Filter
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.sorting.journal import Journal
@@ -35,7 +36,11 @@ class Tools:
     dry_run: bool
     filter_type: type[Filter]
 
-    def filter(self, *, scoring: bool = True) -> Filter:
+    def filter(self, *, scoring: bool = True, filing: bool = False) -> Filter:
         """Return the filter of the latest model and today's senders. Without `scoring`, only rules apply."""
         account, model = self.account, self.learner.model if scoring else None
-        return self.filter_type.for_account(account, self.state.database, model, learning=not model)
+        filer = self.learner.filing if filing and model else None
+        choose_folder = folder_chooser(account, self.state.filings, filer.model()) if filer else None
+        return self.filter_type.for_account(
+            account, self.state.database, model, learning=not model, choose_folder=choose_folder
+        )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from hamkeep.sorting.false_moves import is_in_renamed_folder, may_be_redelivered
 from hamkeep.sorting.snapshot import Facts
 from hamkeep.sorting.steps import Step
-from hamkeep.store.records import Copy, Discovery, Displacement, Message, Placement, UserMove
+from hamkeep.store.records import Copy, Discovery, Displacement, Message, Placement, Placer, UserMove
 from hamkeep.terms import Role
 
 # For each role of a destination, the roles of the folders from which a move to it is recorded.
@@ -29,8 +29,10 @@ def with_folder(step: Step, was: Placement | None, facts: Facts) -> Step:
         return replace(step, placement=replace(placement, folder=source))
     copy = max(candidates, key=lambda copy: (copy.found_at, copy.folder == source))
     moved = _is_users_move(message, was, copy, facts) if was else copy.brought and copy.role == Role.KEPT
-    move = UserMove(message.key, source, copy.folder, copy.found_at) if moved else None
-    return replace(step, placement=replace(placement, folder=copy.folder), user_move=move)
+    if not moved:
+        return replace(step, placement=replace(placement, folder=copy.folder))
+    move = UserMove(message.key, source, copy.folder, copy.found_at)
+    return replace(step, placement=replace(placement, folder=copy.folder, by=Placer.USER), user_move=move)
 
 
 def renamed_folders(messages: Sequence[Message], facts: Facts) -> dict[str, str]:

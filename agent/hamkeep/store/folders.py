@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import starmap
 from typing import NamedTuple
 
@@ -141,6 +141,10 @@ class Folders:
             self._change(_CHANGE_AND_ADD_MESSAGES, source, uids=pack(left), more=-len(uids))
             joined = union(self.uids(target), as_uids(uids.values()))
             self._change(_CHANGE_AND_ADD_MESSAGES, target, uids=pack(joined), more=len(uids))
+
+    def file_into(self, names: Collection[str]) -> None:
+        """Record that these are filed into, and no others."""
+        self._database.execute(update(folders).values(filed_into=folders.c.name.in_(names)))
 
     def doubted(self) -> frozenset[str]:
         return frozenset(name for (name,) in self._database.rows(_DOUBTED))

@@ -1,29 +1,32 @@
 """The lesson log: the truth from which every model is built. In plain SQL, as `readers` explains.
 
 Relabels and retractions are appended. A message's active lesson is its last entry that was not undone.
+The entries that have a folder are filing lessons, and `filings.py` deals with those.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Literal, TypeVar
 
 from hamkeep.batching import batches
-from hamkeep.store.records import Derived, Lesson, NewLesson, Sender
+from hamkeep.store.records import Derived, FilingLesson, Lesson, NewFilingLesson, NewLesson, Sender
 from hamkeep.store.sqlite_file import SqliteFile, placeholders
 from hamkeep.terms import Label, Source
 
+New = TypeVar("New", NewLesson, NewFilingLesson)
+
 IS_ACTIVE = """lessons.label IS NOT NULL AND NOT lessons.undone AND NOT EXISTS (
-    SELECT 1 FROM lessons AS later
-    WHERE later.key = lessons.key AND later.number > lessons.number AND NOT later.undone)"""
+    SELECT 1 FROM lessons AS later INDEXED BY ix_lessons_key WHERE later.key = lessons.key
+    AND later.number > lessons.number AND NOT later.undone AND later.folder IS NULL)"""
 _LESSON = "number, lessons.key, label, source, at"
 _SENDER = ", ".join(Sender._fields)
-_ADD = "INSERT INTO lessons (key, label, source, at, undone) VALUES (?, ?, ?, ?, 0)"
 _LABELS, _SOURCES = {str(label): label for label in Label}, {str(source): source for source in Source}
 _BLOBS_AT_ONCE = 200
 
 
 class LessonLog:
     def __init__(self, file: SqliteFile) -> None:
-        self._file = file
+        self.file = file
         self._query = file.query
 
     def active(self) -> list[Lesson]:
@@ -49,7 +52,8 @@ class LessonLog:
 
     def version(self) -> tuple[int, ...]:
         """Return a cheap value that differs whenever the active lessons might."""
-        return tuple(self._query("SELECT count(*), max(number) FROM lessons WHERE NOT undone")[0])
+        (row,) = self._query("SELECT count(*), max(number) FROM lessons WHERE folder IS NULL AND undone = 0")
+        return tuple(row)
 
     def given_since(self, at: float) -> list[int]:
         """Return the entries' numbers, less those of the first run, which only describe the mailbox."""
@@ -103,18 +107,18 @@ class LessonLog:
         """
         numbers: list[int] = []
         for batch in batches(offered):
-            with self._file.transaction():
+            with self.file.transaction():
                 numbers += self._append(batch, keep_newer)
         return numbers
 
     def save_derived(self, derived: Sequence[tuple[bytes, Derived]]) -> None:
         """Store what was worked out from these messages, unless they have been trimmed meanwhile."""
-        with self._file.transaction():
-            self._file.execute_many(
+        with self.file.transaction():
+            self.file.execute_many(
                 f"UPDATE senders SET ({_SENDER}) = (?, ?, ?, ?) WHERE key = ?",
                 [(*one.sender, key) for key, one in derived],
             )
-            self._file.execute_many(
+            self.file.execute_many(
                 """INSERT OR REPLACE INTO features (key, version, data)
                 SELECT key, ?, ? FROM senders WHERE key = ?""",
                 [(one.version, one.features, key) for key, one in derived],
@@ -122,29 +126,60 @@ class LessonLog:
 
     def retract(self, key: bytes, at: float) -> int | None:
         """Take a message's lesson back. Returns the number of that entry, or None if it had no lesson."""
-        with self._file.transaction():
-            return self._add([(key, None, Source.USER, at)])[0] if self.active_for([key]) else None
+        with self.file.transaction():
+            return (
+                self.add_entries("label", [(key, None, Source.USER, at)])[0]
+                if self.active_for([key])
+                else None
+            )
 
     def undo(self, numbers: Iterable[int]) -> None:
         """Act as if these entries had never been made: what each replaced is active again."""
-        with self._file.transaction():
-            self._file.execute_many("UPDATE lessons SET undone = 1 WHERE number = ?", zip(numbers))
+        with self.file.transaction():
+            self.file.execute_many("UPDATE lessons SET undone = 1 WHERE number = ?", zip(numbers))
 
     def trim(self, keys: Collection[bytes]) -> None:
-        """Forget these messages altogether."""
-        with self._file.transaction():
-            for table in ("lessons", "extracts"):
-                self._file.execute_many(f"DELETE FROM {table} WHERE key = ?", zip(keys))
+        """Forget these messages' labels altogether, and the messages too unless they have a folder."""
+        with self.file.transaction():
+            self.file.execute_many("DELETE FROM lessons WHERE key = ? AND +folder IS NULL", zip(keys))
+            self.drop_unused_extracts()
+
+    def drop_unused_extracts(self) -> None:
+        self._query("DELETE FROM extracts WHERE key NOT IN (SELECT key FROM lessons)")
 
     def compact(self, before: float) -> None:
         """Drop the entries that only an undo reaching back past `before` could make active again."""
-        with self._file.transaction():
+        with self.file.transaction():
             self._query(
-                """DELETE FROM lessons WHERE at < ? AND (label IS NULL OR number NOT IN (
-                SELECT max(number) FROM lessons WHERE at < ? AND NOT undone GROUP BY key))""",
+                """DELETE FROM lessons WHERE at < ? AND (coalesce(label, folder) IS NULL OR number NOT IN (
+                SELECT max(number) FROM lessons WHERE at < ? AND NOT undone GROUP BY key, folder IS NULL))""",
                 (before, before),
             )
-            self._query("DELETE FROM extracts WHERE key NOT IN (SELECT key FROM lessons)")
+            self.drop_unused_extracts()
+
+    def keys_kept(self, keys: Collection[bytes]) -> set[bytes]:
+        """Return those whose extracts are stored."""
+        rows = self._query(f"SELECT key FROM extracts WHERE key IN ({placeholders(keys)})", list(keys))
+        return {key for (key,) in rows}
+
+    def keep_messages(self, lessons: Sequence[NewLesson | NewFilingLesson]) -> None:
+        """Store their extracts. A message keeps its first, with the facts that held when it arrived."""
+        first = {lesson.key: lesson for lesson in reversed(lessons)}
+        for key in self.keys_kept(first):
+            del first[key]
+        self.file.execute_many(
+            "INSERT INTO extracts (key, data) VALUES (?, ?)",
+            [(key, one.extract) for key, one in first.items()],
+        )
+        self.file.execute_many("INSERT INTO senders (key) VALUES (?)", zip(first))
+        self.save_derived([(key, one.derived) for key, one in first.items() if one.derived])
+
+    def add_entries(self, column: Literal["label", "folder"], rows: Sequence[Sequence[object]]) -> list[int]:
+        """Each row is a key, a value for that column, a source and a time. Returns their numbers."""
+        insert = f"INSERT INTO lessons (key, {column}, source, at, undone) VALUES (?, ?, ?, ?, 0)"
+        self.file.execute_many(insert, rows)
+        ((last,),) = self._query("SELECT max(number) FROM lessons")
+        return list(range(last - len(rows) + 1, last + 1))
 
     def _active(self, clauses: str, parameters: Sequence[object] = ()) -> list[Lesson]:
         rows = self._query(f"SELECT {_LESSON} FROM lessons WHERE {IS_ACTIVE} {clauses}", parameters)
@@ -159,44 +194,29 @@ class LessonLog:
             yield from map(dict(rows).get, batch)
 
     def _append(self, batch: list[NewLesson], keep_newer: bool) -> list[int]:
-        active: dict[bytes, Lesson | NewLesson] = {**self.active_for([lesson.key for lesson in batch])}
-        fresh = []
-        for lesson in batch:
-            old = active.get(lesson.key)
-            outdated = keep_newer and old and not old.source.inferred and old.at > lesson.at
-            if _replaces(lesson, old) and not outdated:
-                active[lesson.key] = lesson
-                fresh.append(lesson)
+        fresh = changing(batch, self.active_for([lesson.key for lesson in batch]), keep_newer=keep_newer)
         if not fresh:
             return []
-        self._keep_messages(fresh)
-        return self._add([lesson[:4] for lesson in fresh])
-
-    def _keep_messages(self, lessons: list[NewLesson]) -> None:
-        """A message keeps its first extract, with the facts that held when it arrived."""
-        first = {lesson.key: lesson for lesson in reversed(lessons)}
-        for (key,) in self._query(
-            f"SELECT key FROM extracts WHERE key IN ({placeholders(first)})", list(first)
-        ):
-            del first[key]
-        self._file.execute_many(
-            "INSERT INTO extracts (key, data) VALUES (?, ?)",
-            [(key, one.extract) for key, one in first.items()],
-        )
-        self._file.execute_many("INSERT INTO senders (key) VALUES (?)", zip(first))
-        self.save_derived([(key, one.derived) for key, one in first.items() if one.derived])
-
-    def _add(self, rows: Sequence[Sequence[object]]) -> list[int]:
-        self._file.execute_many(_ADD, rows)
-        ((last,),) = self._query("SELECT max(number) FROM lessons")
-        return list(range(last - len(rows) + 1, last + 1))
+        self.keep_messages(fresh)
+        return self.add_entries("label", [lesson[:4] for lesson in fresh])
 
 
-def _replaces(lesson: NewLesson, active: Lesson | NewLesson | None) -> bool:
-    """Nothing is learned twice, and an inferred lesson never replaces an explicit one."""
-    if active is None or (active.source.inferred and not lesson.source.inferred):
-        return True
-    return active.label != lesson.label and active.source.inferred == lesson.source.inferred
+def changing(
+    offered: Iterable[New], active: Mapping[bytes, Lesson | FilingLesson], *, keep_newer: bool
+) -> list[New]:
+    """Return those that change something: an inferred lesson never replaces an explicit one."""
+    latest = {key: lesson[2:] for key, lesson in active.items()}  # the label or folder, source and time
+    fresh = []
+    for lesson in offered:
+        if old := latest.get(lesson.key):
+            taught, source, at = old
+            same_kind = source.inferred == lesson.source.inferred
+            replaces = taught != lesson[1] if same_kind else source.inferred
+            if not replaces or (keep_newer and not source.inferred and at > lesson.at):
+                continue
+        latest[lesson.key] = lesson[1:4]
+        fresh.append(lesson)
+    return fresh
 
 
 def _sender(address: str, failed_dmarc: int, vouched_for: int, on_behalf_of: str) -> Sender:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from hamkeep.config.settings import DAY
-from hamkeep.terms import Label, Role, Source, Verdict
+from hamkeep.terms import HELD, Label, Role, Source, Verdict
 
 RETENTION = 90 * DAY  # of the history, and of messages that have gone
 
@@ -16,6 +16,16 @@ class Lesson(NamedTuple):
     number: int
     key: bytes
     label: Label
+    source: Source
+    at: float
+
+
+class FilingLesson(NamedTuple):
+    """Where a message belongs, by its active filing lesson. The folder INBOX means that it stays."""
+
+    number: int
+    key: bytes
+    folder: str
     source: Source
     at: float
 
@@ -44,6 +54,15 @@ class NewLesson(NamedTuple):
     at: float
     extract: bytes
     derived: Derived | None = None  # if it is left out, the next build works it out
+
+
+class NewFilingLesson(NamedTuple):
+    key: bytes
+    folder: str
+    source: Source
+    at: float
+    extract: bytes = b""  # not needed if the log holds it already
+    derived: Derived | None = None
 
 
 class Discovery(StrEnum):
@@ -177,6 +196,7 @@ class Folder(NamedTuple):
     messages: int | None
     unseen_departures: int = 0  # messages that have left unidentified, and are not accounted for yet
     gappiness: int = 0  # rises with each gap in its UIDs, and falls with each arrival without one
+    filed_into: bool = False  # `file_into` names it
 
 
 @dataclass(frozen=True)
@@ -198,6 +218,9 @@ class Health:
     # By the server's clock: the newest mail as of `observed_at`, and as of the first run.
     newest_received: float | None = None
     first_received: float | None = None
+    # The last search for filing lessons, or None if the folders have changed since; and the last move in it.
+    filing_swept_at: float | None = None
+    filing_moves_seen: int | None = None
 
 
 @dataclass(frozen=True)
@@ -210,6 +233,7 @@ class DigestProgress:
     inbox_uidnext: int | None = None  # from just before its APPEND, until that is answered
     retry_at: float | None = None
     refusal: str | None = None
+    told_at: float | None = None  # when the last one arrived
 
 
 class Event(StrEnum):
@@ -220,6 +244,7 @@ class Event(StrEnum):
     UNREADABLE = "unreadable"
     LEFT = "left"  # new in an inbox, and not sorted, since the user may have moved it there
     MARKED = "marked"  # with a reason, by answering it
+    FILED = "filed"  # the user dragged it to a folder that is filed into, or back to the inbox
     LISTED = "listed"  # its sender was added to allow (ham) or block (spam), or with a reason taken off
 
 
@@ -244,3 +269,15 @@ class Entry:
     list_change: int | None = None  # for a mark, the entry that allowed or blocked its sender along with it
     replaces: int | None = None  # for an answer, the request that was still waiting when it was given
     warned: bool = False  # the message showed a sign of fraud
+    filed_in: str | None = None  # the folder that hamkeep chose, or that the user did by a drag or a mark
+    filing_reason: str | None = None  # why hamkeep chose it, in words
+    filing_lesson: int | None = None
+
+    @property
+    def lessons(self) -> set[int]:
+        return {number for number in (self.lesson, self.filing_lesson) if number}
+
+    @property
+    def held(self) -> bool:
+        """Whether it went to Unsure only because its sender is a stranger."""
+        return self.reason == HELD

@@ -45,6 +45,8 @@ health = Table(
     Column("blocks_to_apply", Text),
     Column("newest_received", Float),
     Column("first_received", Float),
+    Column("filing_swept_at", Float),
+    Column("filing_moves_seen", Integer),
 )
 
 # Numbers are never used twice, because checkpoints and the history name lessons by number.
@@ -53,10 +55,12 @@ lessons = Table(
     metadata,
     Column("number", Integer, primary_key=True),
     Column("key", LargeBinary, nullable=False, index=True),
-    Column("label", _word(Label)),  # NULL retracts
+    Column("label", _word(Label)),  # NULL retracts, unless there is a folder
     Column("source", _word(Source), nullable=False),
     Column("at", Float, nullable=False),
     Column("undone", Boolean, nullable=False),
+    Column("folder", Text),  # in place of a label, for a filing lesson
+    Index("ix_lessons_folder", "folder", "undone"),
     sqlite_autoincrement=True,
 )
 
@@ -102,6 +106,7 @@ folders = Table(
     Column("uids", LargeBinary, nullable=False),  # every UID dealt with, identified or not
     Column("unseen_departures", Integer, nullable=False, server_default="0"),
     Column("gappiness", Integer, nullable=False, server_default="0"),
+    Column("filed_into", Boolean, nullable=False, server_default="0"),
 )
 
 # Folders whose names promise good mail, but whose mail scored as spam.
@@ -129,13 +134,14 @@ messages = Table(
     Column("request", Integer, index=True),  # an entry in the history
     Column("is_digest", Boolean, nullable=False, server_default="0"),
     Column("folder", Text),
+    Column("taught_folder", Text),  # where it was when it last gave a filing lesson, or was passed over
 )
 
 user_moves = Table(
     "user_moves",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("key", LargeBinary, nullable=False),
+    Column("key", LargeBinary, nullable=False, index=True),
     Column("source", Text),
     Column("target", Text, nullable=False),
     Column("at", Float, nullable=False),
@@ -209,6 +215,9 @@ history = Table(
     Column("list_change", Integer),
     Column("replaces", Integer),
     Column("warned", Boolean, nullable=False, server_default="0"),
+    Column("filed_in", Text),
+    Column("filing_reason", Text),
+    Column("filing_lesson", Integer),
     Column("folded_sender", Text, nullable=False, server_default=""),  # see `search.fold`
     Column("folded_subject", Text, nullable=False, server_default=""),
     # Searching and counting read this alone, and not the rows with their explanations.
@@ -235,6 +244,26 @@ digest_progress = Table(
     Column("inbox_uidnext", Integer),
     Column("retry_at", Float),
     Column("refusal", Text),
+    Column("told_at", Float),
+)
+
+# The Message-IDs of other accounts' digests that are on their way to this inbox.
+awaited_digests = Table("awaited_digests", metadata, Column("message_id", Text, primary_key=True))
+
+# For `hold_strangers`: hashes of the senders and lists that good mail has come from. They outlast lessons.
+known_senders = Table(
+    "known_senders",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("key", LargeBinary, primary_key=True),  # of the message that showed it
+    Column("needs_lesson", Boolean, nullable=False),  # it counts only because it was learned as good
+)
+
+hold_progress = Table(
+    "hold_progress",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("progress", Text, nullable=False),  # `known_senders.HoldProgress`, as JSON
 )
 
 # For mail that was sorted into Unsure: the digests that a reply to it would add to the contacts.

@@ -1,5 +1,6 @@
 """All that is stored for one account."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -8,12 +9,14 @@ from hamkeep.store.awaited_replies import AwaitedReplies
 from hamkeep.store.contacts import Contacts
 from hamkeep.store.database import open_database, open_for_reading
 from hamkeep.store.digests import Digests
+from hamkeep.store.filings import FilingLog
 from hamkeep.store.folders import Folders
 from hamkeep.store.health import HealthRecord
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.lists import Lists
 from hamkeep.store.messages import Messages
 from hamkeep.store.records import RETENTION
+from hamkeep.store.untaught import UntaughtMessages
 from hamkeep.store.user_moves import UserMoves
 
 _MESSAGES_KEPT = 30_000
@@ -29,12 +32,14 @@ class AccountState:
         self.awaited_replies = AwaitedReplies(database)
         self.contacts = Contacts(database)
         self.digests = Digests(database)
+        self.filings = FilingLog(database)
         self.folders = Folders(database)
         self.health = HealthRecord(database)
         self.activity = ActivityLog(database)
         self.lessons = LessonLog(database)
         self.lists = Lists(database)
         self.messages = Messages(database)
+        self.untaught = UntaughtMessages(database)
         self.user_moves = UserMoves(database)
 
     def __enter__(self) -> Self:
@@ -42,6 +47,12 @@ class AccountState:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
+
+    def rename_folders(self, new_names: Mapping[str, str]) -> None:
+        """What was learned about these folders goes with them to their new names."""
+        with self.database.transaction():
+            self.user_moves.rename_folders(new_names)
+            self.filings.rename_folders(new_names)
 
     def prune(self, now: float) -> None:
         """Keep the file bounded over the years. The learner bounds the lessons, as that takes a rebuild."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import case, delete, insert, select, update
+from sqlalchemy import case, delete, func, insert, select, update
 
 from hamkeep.store.database import Database
 from hamkeep.store.records import UserMove
 from hamkeep.store.schema import user_moves
 
 _ADD = insert(user_moves)
+_LAST = select(func.max(user_moves.c.id))
 _ALL = select(*(user_moves.c[name] for name in UserMove._fields)).order_by(user_moves.c.id)
 
 
@@ -19,6 +20,10 @@ class UserMoves:
     def all(self) -> list[UserMove]:
         """Return them in the order in which they were recorded."""
         return [UserMove(*row) for row in self._database.rows(_ALL)]
+
+    def last_id(self) -> int | None:
+        last: int | None = self._database.scalar(_LAST)
+        return last
 
     def add(self, move: UserMove) -> None:
         self._database.execute(_ADD, move._asdict())

@@ -10,10 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hamkeep.api import State
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.store.lessons import LessonLog
-from hamkeep.store.records import Lesson
+from hamkeep.store.records import FilingLesson, Lesson
 from hamkeep.terms import Progress, no_progress
 from hamkeep.training import registry
 from hamkeep.training.calibration import Calibration
@@ -74,7 +75,7 @@ def current_build(
         options_of(recipes),
         model.ensemble.absent,
         len(active),
-        _digest(active),
+        digest_of(active),
     )
     return Build(model, Header(*made_of, model.suspects))
 
@@ -93,7 +94,7 @@ def lessons_to_append(header: Header, fingerprint: str, active: Sequence[Lesson]
     """Return the lessons that came after this model, or None if appending them would not be enough."""
     if header.fingerprint != fingerprint or header.absent or fitted_count(active) > header.lessons:
         return None
-    return list(active[header.lessons :]) if header.digest == _digest(active[: header.lessons]) else None
+    return list(active[header.lessons :]) if header.digest == digest_of(active[: header.lessons]) else None
 
 
 def load_build(directory: Path, recipes: Mapping[str, Recipe], *, verify: bool = True) -> Build | None:
@@ -121,18 +122,22 @@ def save_build(directory: Path, build: Build) -> Build:
     arrays, absent = build.model.ensemble.export_state()
     header = build.header._replace(absent=absent)
     arrays = {**arrays, **build.model.calibration.export_state(), **build.model.copies.export_state()}
+    publish(directory, header, arrays)
+    return build._replace(saved=True)
+
+
+def publish(directory: Path, header: Header, arrays: State) -> None:
     try:
         write_checkpoint(directory, header, arrays)
     except OSError as error:
         raise CannotSave(f"the model cannot be saved in {directory}: {error.strerror}") from None
-    return build._replace(saved=True)
 
 
 def _overruled_in(model: Model) -> set[int]:
     return {number for number, why in model.suspects.items() if why == Contradiction.CORRECTIONS}
 
 
-def _digest(lessons: Sequence[Lesson]) -> str:
+def digest_of(lessons: Sequence[Lesson | FilingLesson]) -> str:
     # Numbers alone would not tell this log from another one, restored or imported in its place.
     spelt = [f"{number} {key.hex()} {label} {source} {at}," for number, key, label, source, at in lessons]
     return hashlib.sha256("".join(spelt).encode()).hexdigest()

@@ -73,3 +73,12 @@ def read_header(file: BinaryIO) -> tuple[Header, list[Any]]:
     header = Header(*values)
     suspects = {int(number): Contradiction(why) for number, why in header.suspects.items()}
     return header._replace(suspects=suspects), layout
+
+
+def stamp(directory: Path) -> tuple[int, ...]:
+    """Return a value that changes whenever the checkpoint is replaced or written to."""
+    try:
+        found = (directory / FILE_NAME).stat()
+    except OSError:
+        return ()
+    return found.st_ino, found.st_size, found.st_mtime_ns

@@ -46,12 +46,17 @@ def sender_of(message: Document) -> Sender:
 
 def read_cases(log: LessonLog, lessons: Sequence[Lesson]) -> Iterator[Case]:
     """A `Read`. It streams, since a full log of documents would not fit in memory."""
-    cached = log.features((lesson.key for lesson in lessons), cache_version())
-    for lesson, packed in zip(lessons, cached, strict=True):
+    documents = read_documents(log, [lesson.key for lesson in lessons])
+    return (Case(lesson, document) for lesson, document in zip(lessons, documents, strict=True) if document)
+
+
+def read_documents(log: LessonLog, keys: Sequence[bytes]) -> Iterator[Document | None]:
+    """Yield each message's document, or None if it cannot be read."""
+    for key, packed in zip(keys, log.features(keys, cache_version()), strict=True):
         if packed and (document := unpack_features(packed)):
-            yield Case(lesson, document)
+            yield document
         else:
-            yield from (Case(lesson, ParsedMessage(found)) for _, found in read_extracts(log, [lesson.key]))
+            yield next((ParsedMessage(found) for _, found in read_extracts(log, [key])), None)
 
 
 def read_extracts(log: LessonLog, keys: Sequence[bytes]) -> Iterator[tuple[bytes, Extract]]:

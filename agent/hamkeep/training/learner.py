@@ -13,6 +13,7 @@ from hamkeep.terms import Label, Progress, no_progress
 from hamkeep.training import registry
 from hamkeep.training.building import Build, CannotSave, current_build, load_build, save_build
 from hamkeep.training.features import cache_missing_features
+from hamkeep.training.filing_learner import FilingLearner
 from hamkeep.training.model import Model
 from hamkeep.training.order import surplus
 from hamkeep.training.readiness import readiness
@@ -32,6 +33,7 @@ class Learner:
         before_fitting: Callable[[], None] = lambda: None,
     ) -> None:
         self.readiness = readiness(dict.fromkeys(Label, 0), settings)  # as of the last `catch_up`
+        self.filing: FilingLearner | None = None  # for an account that files mail
         self._settings = settings
         self._recipes = registry.recipes(settings.classifiers, options)
         self._log = log
@@ -55,10 +57,12 @@ class Learner:
     @property
     def failure(self) -> HamkeepError | None:
         """Why the last build failed, if that happened out of the caller's sight."""
-        return None
+        return self.filing.failure if self.filing else None
 
     def catch_up(self, progress: Progress = no_progress) -> None:
         """Trim a full log, and see to it that the model follows."""
+        if self.filing:
+            self.filing.catch_up(progress)
         if self._log.version() == self._log_version:
             return
         # In this order, a lesson that another process adds in between only causes a second look.
@@ -77,11 +81,15 @@ class Learner:
 
     def release(self) -> None:
         """Drop the tables, if they can come back from the checkpoint when they are next needed."""
+        if self.filing:
+            self.filing.release()
         if self._build and self._build.saved:
             self._build = None
 
     def close(self) -> None:
         """Let go of the account's files."""
+        if self.filing:
+            self.filing.close()
         self._build = None
 
     def _follow(self, active: Sequence[Lesson], progress: Progress) -> None:

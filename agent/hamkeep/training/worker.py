@@ -10,20 +10,24 @@ import queue
 import signal
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from hamkeep.errors import HamkeepError, describe_error
+from hamkeep.store.filings import FilingLog
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.sqlite_file import FILE_NAME, REVISION, SqliteFile
 from hamkeep.terms import no_progress
 from hamkeep.training import registry
 from hamkeep.training.building import current_build, load_build, save_build
 from hamkeep.training.features import cache_missing_features
-from hamkeep.training.fingerprint import model_fingerprint
+from hamkeep.training.filing_builds import current_filing, load_filing, save_filing
+from hamkeep.training.fingerprint import filer_fingerprint, model_fingerprint
 
 _NICENESS = 10  # sorting comes first
-_UPGRADED = "hamkeep or a classifier has changed since the service started; restart the service"
+_UPGRADED = "hamkeep or a plugin has changed since the service started; restart the service"
 
 
 class Job(NamedTuple):
@@ -32,17 +36,32 @@ class Job(NamedTuple):
     options: dict[str, Any]  # each enabled classifier's table, in their order
     fingerprint: str  # as the service works it out, which may run older code than is now installed
     revision: str = REVISION
+    filing: bool = False  # it is the filing model, and `options` holds the filer's table
 
 
 def build(job: Job) -> None:
-    recipes, models = registry.recipes(job.options, job.options), Path(job.models_folder)
-    if (job.fingerprint, job.revision) != (model_fingerprint(recipes), REVISION):
+    models = Path(job.models_folder)
+    if job.filing:
+        filer = registry.filer_recipe(next(iter(job.options)), job.options)
+        with _opened(job, filer and filer_fingerprint(filer)) as log:
+            assert filer
+            save_filing(models, current_filing(FilingLog(log.file), filer, load_filing(models, filer)))
+    else:
+        recipes = registry.recipes(job.options, job.options)
+        with _opened(job, model_fingerprint(recipes)) as log:
+            save_build(models, current_build(log, recipes, lambda: load_build(models, recipes)))
+
+
+@contextmanager
+def _opened(job: Job, fingerprint: str | None) -> Iterator[LessonLog]:
+    """Yield the account's log, with the features of every lesson cached."""
+    if (job.fingerprint, job.revision) != (fingerprint, REVISION):
         raise HamkeepError(_UPGRADED)
     with SqliteFile(Path(job.database_folder, FILE_NAME)) as file:
         file.prepare_for_writing()
         log = LessonLog(file)
         cache_missing_features(log, no_progress)
-        save_build(models, current_build(log, recipes, lambda: load_build(models, recipes)))
+        yield log
 
 
 class _Forwarder(logging.Handler):

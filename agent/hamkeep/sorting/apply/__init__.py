@@ -6,6 +6,8 @@ from hamkeep.batching import batches
 from hamkeep.mail.pdf import sharing_pdf_time
 from hamkeep.sorting.apply.moves import IN_FLIGHT, Mover
 from hamkeep.sorting.apply.verdicts_and_lessons import carry_out
+from hamkeep.sorting.filing_lessons import learn_folders
+from hamkeep.sorting.pending_moves import has_reached
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
 from hamkeep.sorting.steps import Close, Dismiss, Learn, Leave, Mark, Retract, ReviewJunked, Sort, Step
@@ -40,7 +42,7 @@ def apply(
 
     # Before the placements, which are all that remembers the old names.
     if new_names := renamed_folders(snapshot.messages, snapshot.facts):
-        tools.state.user_moves.rename_folders(new_names)
+        tools.state.rename_folders(new_names)
     for some in batches(step for step in steps if isinstance(step.action, Close | Dismiss | None)):
         with tools.state.database.transaction():
             for step in some:
@@ -51,6 +53,8 @@ def apply(
     # The user's own lessons come first, so that the verdicts of the same pass profit from them.
     in_batches([step for step in steps if _is_explicit(step)], "Learning")
     in_batches([step for step in steps if isinstance(step.action, Leave)], "Sorting")
+    if tools.account.file_into:
+        learn_folders(tools, snapshot, report, progress, only_drags=not judging)
     sortings = [step for step in steps if isinstance(step.action, Sort)]
     inferred = [
         step for step in steps if isinstance(step.action, ReviewJunked | Learn) and not _is_explicit(step)
@@ -75,7 +79,7 @@ def _note(state: AccountState, step: Step) -> None:
         case Close(moved):
             assert message.pending_move
             state.messages.close_pending_move(message.id, step.placement)
-            twin_went = step.placement and step.placement.role == message.pending_move.target_role
+            twin_went = step.placement and has_reached(step.placement, message.pending_move)
             still_undone = message.pending_move.undoing and message.request  # which takes the move over
             if not moved and not twin_went and not still_undone:
                 unmade = {"undone": False} if message.pending_move.undoing else {"target": None}

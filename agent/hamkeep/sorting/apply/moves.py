@@ -184,8 +184,10 @@ class Mover:
         state, earlier = self._tools.state, step.message.pending_move
         assert earlier
         assert step.copy
-        # The folder for this role may have been renamed or made anew since.
-        target = earlier.target if earlier.undoing else self._snapshot.layout.target(earlier.target_role)
+        target = earlier.target
+        if not earlier.undoing and earlier.target_role != Role.KEPT:
+            # The folder for this role may have been renamed or made anew since.
+            target = self._snapshot.layout.target(earlier.target_role)
         if not earlier.undoing:
             state.activity.amend(earlier.entry, target=target)
         state.messages.place(step.message, step.placement, 0)

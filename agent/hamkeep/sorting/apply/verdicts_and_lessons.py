@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hamkeep.filter.arrival import receive_all
 from hamkeep.filter.decision import Decision
+from hamkeep.filter.filing import reason_for
 from hamkeep.imap.errors import Refused
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.raw_message import RawMessage
@@ -27,9 +28,11 @@ from hamkeep.sorting.steps import (
     Step,
 )
 from hamkeep.sorting.tools import Tools
-from hamkeep.store.records import Entry, Event
+from hamkeep.store.records import Entry, Event, NewFilingLesson
+from hamkeep.store.state import AccountState
 from hamkeep.terms import Role, Source, Verdict
-from hamkeep.training.features import new_lesson
+from hamkeep.training.features import derive, new_lesson
+from hamkeep.training.filing_model import INBOX
 
 
 class _Concluded(NamedTuple):
@@ -49,8 +52,10 @@ def carry_out(tools: Tools, snapshot: Snapshot, steps: Sequence[Step], mover: Mo
             if isinstance(step.action, Mark) and not tools.state.messages.drop_request(step.message):
                 continue
             tools.state.messages.place(step.message, step.placement, step.review_at, step.user_move)
-            role = step.action.move_to if isinstance(step.action, ApplyVerdict | Mark) else None
-            entry = _record(tools, one, role and snapshot.layout.target(role), snapshot.facts.now)
+            role, target = None, None
+            if isinstance(step.action, ApplyVerdict | Mark) and (role := step.action.move_to):
+                target = step.action.folder or snapshot.layout.target(role)
+            entry = _record(tools, one, target, snapshot.facts.now)
             if role == Role.UNSURE:
                 await_answer(tools.state, step.message.id, raw)
             if entry and role and not tools.dry_run:
@@ -92,7 +97,8 @@ def _conclude(tools: Tools, readable: list[tuple[Step, RawMessage]]) -> list[_Co
     if not any(map(_needs_judging, steps)):
         return list(map(_Concluded, steps, messages))
     recorded = any(isinstance(step.action, Sort | ReviewJunked) for step in steps)
-    decisions = tools.filter().decide_all(messages, explain=recorded)
+    filing = any(isinstance(step.action, Sort) for step in steps)
+    decisions = tools.filter(filing=filing).decide_all(messages, explain=recorded)
     return list(map(_Concluded, map(conclude, steps, decisions), messages, decisions))
 
 
@@ -114,8 +120,10 @@ def _record(tools: Tools, concluded: _Concluded, target: str | None, at: float) 
     if decision and (score := decision.score):
         entry = replace(entry, score=score.probability, warned=bool(score.warnings))
     match step.action:
-        case ApplyVerdict(verdict) if decision:
-            entry = replace(entry, verdict=verdict, reason=decision.reason, target=target)
+        case ApplyVerdict(verdict, _, folder) if decision:
+            entry = replace(entry, verdict=verdict, reason=decision.reason, target=target, filed_in=folder)
+            if folder and decision.filing:
+                entry = replace(entry, filing_reason=reason_for(decision.filing))
             preview = None if verdict == Verdict.HAM else _preview(message)
             return journal.record(entry, decision.explanation(), preview)
         case ListAsMayBeGood() if decision:
@@ -132,12 +140,26 @@ def _record(tools: Tools, concluded: _Concluded, target: str | None, at: float) 
             for number in lessons.append([new_lesson(key, label, source, at, message)]):
                 entry = replace(entry, event=Event.LEARNED, verdict=Verdict(label), reason=source)
                 return journal.record(replace(entry, lesson=number))
-        case Mark(label):
-            request = step.message.request
-            assert request
-            assert request.id
-            numbers = lessons.append([new_lesson(key, label, Source.USER, at, message)])
-            number = numbers[0] if numbers else None
-            tools.state.activity.amend(request.id, folder=step.copy.folder, target=target, lesson=number)
-            return replace(request, folder=step.copy.folder, target=target, lesson=number)
+        case Mark() as mark:
+            return _record_mark(tools.state, step, mark, message, target, at)
     return None
+
+
+def _record_mark(
+    state: AccountState, step: Step, mark: Mark, message: ParsedMessage, target: str | None, at: float
+) -> Entry:
+    request, key = step.message.request, step.message.key
+    assert request
+    assert request.id
+    assert step.copy
+    outcome: dict[str, Any] = {"folder": step.copy.folder, "target": target}
+    if mark.label:
+        numbers = state.lessons.append([new_lesson(key, mark.label, Source.USER, at, message)])
+        outcome["lesson"] = numbers[0] if numbers else None
+    if mark.folder:
+        folder = INBOX if (mark.move_to or step.copy.role) == Role.INBOX else mark.folder
+        lesson = NewFilingLesson(key, folder, Source.USER, at, message.extract.pack(), derive(message))
+        outcome["filing_lesson"] = state.filings.append([lesson]).get(key)
+        state.untaught.note_taught([(step.message.id, mark.folder)])
+    state.activity.amend(request.id, **outcome)
+    return replace(request, **outcome)

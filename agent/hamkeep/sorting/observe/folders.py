@@ -18,7 +18,8 @@ def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
     watched = {name: folder.role for name, folder in known.items()}
     listing, told = tools.mailbox.survey(list(watched), _ignored(watched))
     gmail, doubted = tools.mailbox.connection.is_gmail, tools.state.folders.doubted()
-    layout = find_roles(listing, tools.account.folders, gmail=gmail, doubted=doubted)
+    account = tools.account
+    layout = find_roles(listing, account.folders, gmail=gmail, doubted=doubted, file_into=account.file_into)
     roles = {name: role for name, role in layout.roles.items() if _is_watched(name, role, listing)}
     if roles.items() - watched.items():
         _, told = tools.mailbox.survey(list(roles), _ignored(roles))
@@ -33,6 +34,9 @@ def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
             f"passing over the folder {name[:100]}, whose name is not valid in IMAP; rename it"
         )
 
+    for fault in layout.not_filed_into:
+        tools.journal.say_once(fault)
+
     statuses = {}
     for name in roles:
         if isinstance(status := told[name], Refused):
@@ -41,7 +45,8 @@ def survey(tools: Tools) -> tuple[Layout, dict[str, Folder], dict[str, Status]]:
             statuses[name] = status._replace(uidnext=max(status.uidnext, old.uidnext or 0))
         else:
             statuses[name] = status
-    return layout, _reconcile(tools.state, known, roles, statuses), statuses
+    folders = _reconcile(tools.state, known, roles, statuses)
+    return layout, _with_filing(tools.state, folders, layout), statuses
 
 
 def pass_over(tools: Tools, layout: Layout, name: str, refusal: Refused) -> None:
@@ -86,6 +91,8 @@ def _reconcile(
         miscast = {
             name for name, folder in vanished.items() if _unlearn_if_miscast(state, folder, roles.get(name))
         }
+        if new_names := _renamed_while_empty(vanished, unknown):
+            state.rename_folders(new_names)
         for folder in vanished.values():
             state.folders.drop(folder, Displacement.VANISHED)
         for name, status in unknown.items():
@@ -95,6 +102,29 @@ def _reconcile(
                 state.folders.drop(old, Displacement.RENUMBERED)
             state.folders.add(name, roles[name], status.uidvalidity, status.uidnext, origin)
     return state.folders.all()
+
+
+def _with_filing(state: AccountState, folders: dict[str, Folder], layout: Layout) -> dict[str, Folder]:
+    if all(folder.filed_into == (name in layout.filed_into) for name, folder in folders.items()):
+        return folders
+    with state.database.transaction():
+        state.folders.file_into(layout.filed_into)
+        state.health.update(filing_swept_at=None)
+    return state.folders.all()
+
+
+def _renamed_while_empty(vanished: dict[str, Folder], unknown: dict[str, Status]) -> dict[str, str]:
+    """Any other folder is known again by its mail. This one has only its numbers, if the server kept them."""
+    old_names = {
+        (old.uidvalidity, old.uidnext): name for name, old in vanished.items() if name not in unknown
+    }
+    return {
+        old_names[numbers]: name
+        for name, status in unknown.items()
+        if not status.messages
+        and status.uidnext > 1
+        and (numbers := (status.uidvalidity, status.uidnext)) in old_names
+    }
 
 
 def _renumbered(folder: Folder, status: Status) -> bool:

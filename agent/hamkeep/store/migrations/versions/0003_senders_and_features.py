@@ -1,4 +1,4 @@
-"""The sender table, the cache of features, the user's moves, and plainer names."""
+"""The sender table, the cache of features, the user's moves, filing, and plainer names."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,6 +7,22 @@ from hamkeep.store.search import fold
 
 revision = "0003"
 down_revision = "0002"
+
+
+def _add_looking_after() -> None:
+    op.add_column("digest_progress", sa.Column("told_at", sa.Float()))
+    op.create_table("awaited_digests", sa.Column("message_id", sa.Text(), primary_key=True))
+    op.create_table(
+        "known_senders",
+        sa.Column("digest", sa.LargeBinary(), primary_key=True),
+        sa.Column("key", sa.LargeBinary(), primary_key=True),
+        sa.Column("needs_lesson", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "hold_progress",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("progress", sa.Text(), nullable=False),
+    )
 
 
 def _extend_health() -> None:
@@ -26,6 +42,7 @@ def _add_awaited_replies() -> None:
 
 
 def upgrade() -> None:
+    _add_looking_after()
     _extend_health()
     _add_awaited_replies()
     _extend_history()
@@ -60,11 +77,24 @@ def upgrade() -> None:
     op.create_table(
         "user_moves",
         sa.Column("id", sa.Integer(), primary_key=True),
-        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False, index=True),
         sa.Column("source", sa.Text()),
         sa.Column("target", sa.Text(), nullable=False),
         sa.Column("at", sa.Float(), nullable=False),
     )
+    _add_filing()
+
+
+def _add_filing() -> None:
+    op.add_column("lessons", sa.Column("folder", sa.Text()))
+    op.create_index("ix_lessons_folder", "lessons", ["folder", "undone"])
+    op.add_column("folders", sa.Column("filed_into", sa.Boolean(), nullable=False, server_default="0"))
+    op.add_column("messages", sa.Column("taught_folder", sa.Text()))
+    op.add_column("health", sa.Column("filing_swept_at", sa.Float()))
+    op.add_column("health", sa.Column("filing_moves_seen", sa.Integer()))
+    op.add_column("history", sa.Column("filed_in", sa.Text()))
+    op.add_column("history", sa.Column("filing_reason", sa.Text()))
+    op.add_column("history", sa.Column("filing_lesson", sa.Integer()))
 
 
 def _extend_history() -> None:
