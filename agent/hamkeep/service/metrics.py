@@ -36,6 +36,7 @@ class Metrics:
         self._errors = counter("errors", "Passes that failed")
         verdicts = counter("verdicts", "Messages sorted", "verdict")
         self._verdicts = {verdict: verdicts.labels(verdict) for verdict in Verdict}
+        self._filed = counter("filed", "Good messages filed into a folder")
         corrections = counter("corrections", "Lessons that users gave by a drag or on the page", "label")
         self._corrections = {Verdict(label): corrections.labels(label) for label in Label}
         answers = counter("spamd_answers", "Messages that a mail server asked about", "verdict")
@@ -69,6 +70,9 @@ class Metrics:
         for entry in report.entries:
             if entry.verdict and entry.event == Event.SORTED:
                 self._verdicts[entry.verdict].inc()
+                self._filed.inc(bool(entry.filed_in))
+            elif entry.filed_in and not entry.lesson:
+                continue  # the user has chosen a folder, and corrected no verdict
             elif entry.verdict and (entry.event == Event.MARKED or entry.reason == Source.USER):
                 self._corrections[entry.verdict].inc()
 

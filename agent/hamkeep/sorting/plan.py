@@ -10,6 +10,7 @@ from hamkeep.api import Label
 from hamkeep.config.settings import DAY
 from hamkeep.filter.decision import Decision
 from hamkeep.filter.inference import bears_out
+from hamkeep.sorting.deliveries import acknowledgement
 from hamkeep.sorting.false_moves import is_in_renamed_folder, is_listed_again, may_be_redelivered
 from hamkeep.sorting.pending_moves import follow_up, has_reached
 from hamkeep.sorting.snapshot import Facts, Snapshot
@@ -48,6 +49,9 @@ def plan(snapshot: Snapshot) -> list[Step]:
 
 def _steps(message: Message, facts: Facts) -> Iterator[Step]:
     """What hamkeep has begun comes first, then what the user has asked for, then the table."""
+    if step := acknowledgement(message, facts):
+        yield step
+        return
     if message.pending_move:
         if step := follow_up(message, facts):
             yield step

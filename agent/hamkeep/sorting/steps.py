@@ -18,6 +18,14 @@ class ReviewJunked:
 
 
 @dataclass(frozen=True)
+class Acknowledge:
+    """The mail server has filed it by this verdict of hamkeep's. Read it, and log that as a move."""
+
+    verdict: Verdict
+    folder: str
+
+
+@dataclass(frozen=True)
 class Learn:
     """For an inferred lesson, ask `conclude` first."""
 
@@ -93,6 +101,7 @@ class Close:
 Action = (
     Sort
     | ReviewJunked
+    | Acknowledge
     | Learn
     | Retract
     | ApplyVerdict

@@ -75,7 +75,7 @@ class Clients:
             if request.command == Command.TELL:
                 raise Refusal(Code.UNAVAILABLE, "TELL is refused: hamkeep learns only from the mailbox")
             answer = await self._answer(request, message)
-            self._service.metrics.count_answer(answer.stamp.verdict if answer else None)
+            self._service.metrics.count_answer(answer.verdict if answer else None)
             for piece in response(request, answer, message):
                 writer.write(piece)
                 await writer.drain()
@@ -102,7 +102,7 @@ class Clients:
             cause = "the verdict took too long" if isinstance(error, TimeoutError) else describe_error(error)
             self.warn(f"{account.name}: mail is let through: {cause}")
             return None
-        if answer and (answer.stamp.verdict != Verdict.HAM or answer.stamp.folder):
+        if answer and (answer.verdict != Verdict.HAM or answer.folder):
             self._service.expect_mail(account.name)
         return answer
 

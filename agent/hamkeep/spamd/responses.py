@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hamkeep.app.delivery.verdicts import SPAM_POINTS, Answer
-from hamkeep.mail.stamp import FLAG_FIELD, OWN_FIELD, STATUS_FIELD, own_value
+from hamkeep.mail.verdict_fields import FLAG_FIELD, OWN_FIELD, STATUS_FIELD, own_value
 from hamkeep.spamd.requests import Code, Command, Refusal, Request
 from hamkeep.spamd.rewriting import header_length, with_fields
 from hamkeep.spamd.spool import Spool
@@ -32,7 +32,7 @@ def response(request: Request, answer: Answer | None, message: Spool) -> Iterato
         text = _symbol(answer) + ("\r\n" if request.version < (1, 3) else "")
     elif request.command == Command.REPORT or (request.command == Command.REPORT_IFSPAM and _is_spam(answer)):
         # Exim can make a field of the report.
-        text = f"{own_value(answer.stamp, answer.signature) if answer else 'verdict=none'}\n"
+        text = f"{own_value(answer.verdict, answer.folder, answer.signature) if answer else 'verdict=none'}\n"
     # Exim asks in 1.2, and takes nothing between the first line and the score.
     if request.command != Command.CHECK and request.version >= (1, 3):
         headers.insert(0, f"Content-length: {len(text)}")
@@ -62,7 +62,7 @@ def _head(headers: list[str]) -> bytes:
 
 
 def _is_spam(answer: Answer | None) -> bool:
-    return answer is not None and answer.stamp.verdict == Verdict.SPAM
+    return answer is not None and answer.verdict == Verdict.SPAM
 
 
 def _spam_header(answer: Answer | None) -> str:
@@ -70,14 +70,14 @@ def _spam_header(answer: Answer | None) -> str:
 
 
 def _symbol(answer: Answer | None) -> str:
-    return f"HAMKEEP_{answer.stamp.verdict.upper() if answer else 'NONE'}"
+    return f"HAMKEEP_{answer.verdict.upper() if answer else 'NONE'}"
 
 
 def _fields(answer: Answer) -> dict[str, str]:
     is_spam = "Yes" if _is_spam(answer) else "No"
     scale = f"score={answer.points:.1f} required={SPAM_POINTS:.1f}"
     return {
-        OWN_FIELD: own_value(answer.stamp, answer.signature),
+        OWN_FIELD: own_value(answer.verdict, answer.folder, answer.signature),
         FLAG_FIELD: is_spam.upper(),
         STATUS_FIELD: f"{is_spam}, {scale} tests={_symbol(answer)}\n\tsignature={answer.signature}",
     }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from hamkeep.mail.stamp import FLAG_FIELD, OWN_FIELD, STATUS_FIELD
+from hamkeep.mail.verdict_fields import FLAG_FIELD, OWN_FIELD, STATUS_FIELD
 
 _BLANK_LINE = re.compile(rb"(?:\A|\n)(?=\r?\n)")
 _OURS = re.compile(

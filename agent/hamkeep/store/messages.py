@@ -22,6 +22,7 @@ from hamkeep.store.lessons import LessonLog
 from hamkeep.store.readers import MAY_BE_GOOD, MessageReader
 from hamkeep.store.records import (
     Copy,
+    Delivery,
     Entry,
     Flags,
     Folder,
@@ -56,7 +57,8 @@ UNANSWERED = ((messages.c.role == Role.UNSURE) | text(MAY_BE_GOOD)) & _HAS_COPY 
 
 # Built once, because these run for every message or on every poll.
 _LOAD = (
-    select(*messages.c["id", "key", "displaced", "received_at", "request", "is_digest"], *_PLACEMENT)
+    select(*messages.c["id", "key", "displaced", "received_at", "request", "is_digest"])
+    .add_columns(*messages.c["delivery_verdict", "delivery_folder"], *_PLACEMENT)
     .where(is_among(messages.c.id, "ids"))
     .order_by(messages.c.id)
 )
@@ -126,6 +128,14 @@ class Messages(MessageReader):
     def note_digest(self, message_id: int) -> None:
         self._database.execute(_CHANGE, {"which": message_id, "is_digest": True})
 
+    def note_delivery(self, message_id: int, delivery: Delivery) -> None:
+        changes = {"delivery_verdict": delivery.verdict, "delivery_folder": delivery.folder}
+        self._database.execute(_CHANGE, {"which": message_id} | changes)
+
+    def note_departure(self, message_id: int, placement: Placement) -> None:
+        """Store where it was before it was first seen. It stays due."""
+        self._database.execute(_CHANGE, {"which": message_id} | vars(placement))
+
     def seen_again(self, message_id: int, body_hash: bytes, now: float) -> None:
         changes = {"body_hash": body_hash, "changed_at": now, "review_at": 0}
         self._database.execute(_CHANGE, {"which": message_id} | changes)
@@ -169,8 +179,20 @@ class Messages(MessageReader):
                 lessons.get(key),
                 self._request(request) if request else None,
                 is_digest,
+                Delivery(verdict, folder) if verdict else None,
             )
-            for message_id, key, displaced, received_at, request, is_digest, role, *placement in rows
+            for (
+                message_id,
+                key,
+                displaced,
+                received_at,
+                request,
+                is_digest,
+                verdict,
+                folder,
+                role,
+                *placement,
+            ) in rows
         ]
 
     def due(self, now: float) -> list[int]:
@@ -223,6 +245,8 @@ class Messages(MessageReader):
         changes: dict[str, Any] = {"review_at": review_at, **(vars(placement) if placement else {})}
         if message.copies:
             changes["displaced"] = None
+        if message.delivery and placement:
+            changes |= {"delivery_verdict": None, "delivery_folder": None}
         with self._database.transaction():
             self._database.execute(_CHANGE, {"which": message.id} | changes)
             if move:

@@ -169,6 +169,13 @@ class PendingMove:
     seen: bool | None = None  # whether to mark it read or unread on arrival
 
 
+class Delivery(NamedTuple):
+    """A verdict that hamkeep gave at delivery, and that would have a mail server file the message."""
+
+    verdict: Verdict
+    folder: str | None  # for good mail
+
+
 @dataclass(frozen=True)
 class Message:
     id: int
@@ -181,6 +188,7 @@ class Message:
     lesson: Lesson | None = None
     request: "Entry | None" = None  # a mark to carry out, or if it is undone a move to take back
     is_digest: bool = False
+    delivery: Delivery | None = None  # until its first step is taken
 
 
 class Folder(NamedTuple):
@@ -221,6 +229,9 @@ class Health:
     # The last search for filing lessons, or None if the folders have changed since; and the last move in it.
     filing_swept_at: float | None = None
     filing_moves_seen: int | None = None
+    # Where the last pass would have put spam and unsure mail, for verdicts given at delivery.
+    spam_folder: str | None = None
+    unsure_folder: str | None = None
 
 
 @dataclass(frozen=True)

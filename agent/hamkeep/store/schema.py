@@ -47,6 +47,8 @@ health = Table(
     Column("first_received", Float),
     Column("filing_swept_at", Float),
     Column("filing_moves_seen", Integer),
+    Column("spam_folder", Text),
+    Column("unsure_folder", Text),
 )
 
 # Numbers are never used twice, because checkpoints and the history name lessons by number.
@@ -135,6 +137,8 @@ messages = Table(
     Column("is_digest", Boolean, nullable=False, server_default="0"),
     Column("folder", Text),
     Column("taught_folder", Text),  # where it was when it last gave a filing lesson, or was passed over
+    Column("delivery_verdict", _word(Verdict)),
+    Column("delivery_folder", Text),
 )
 
 user_moves = Table(

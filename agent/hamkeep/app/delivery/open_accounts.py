@@ -10,21 +10,27 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hamkeep.config import Account
+from hamkeep.filter.filing import folder_chooser
 from hamkeep.filter.filter import Filter
+from hamkeep.store.filings import FilingLog
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.ownership import own_directory
 from hamkeep.store.signing_key import signing_key
 from hamkeep.store.sqlite_file import REVISION, SqliteFile, StoreFailed
 from hamkeep.training import registry
 from hamkeep.training.building import load_build
-from hamkeep.training.checkpoint_header import FILE_NAME
+from hamkeep.training.checkpoint_header import stamp
+from hamkeep.training.filing_builds import filing_folder
+from hamkeep.training.filing_learner import published_filing_model
+from hamkeep.training.filing_model import FilingModel
 from hamkeep.training.model import Model
 from hamkeep.training.readiness import readiness
 
 _MOST_OPEN = 8
 _OPEN_SECONDS = 60  # after which its memory is given back, and a state that was replaced is noticed
 
-_Version = tuple[int, ...]
+_Version = tuple[object, ...]
+_UNKNOWN: _Version = (None,)
 
 
 class OpenAccount:
@@ -42,33 +48,42 @@ class OpenAccount:
                 raise StoreFailed(f"{database.path} is of another version of hamkeep")
             self.key = signing_key(account.directory)
         self._verified = verified
-        self._checkpoint = account.models / FILE_NAME
-        self._loaded: _Version | None = None
+        self._can_sort, self._counted = False, _UNKNOWN
         self._model: Model | None = None
-        self._counted: _Version | None = None
-        self._can_sort = False
+        self._filing_model: FilingModel | None = None
+        self._loaded = self._filing_loaded = _UNKNOWN
 
     def filter(self) -> Filter:
-        """Return the filter of the last published model and today's senders, as a pass has it."""
-        log = LessonLog(self.database)
+        """Return the filter of the last published models and today's senders, as a pass has it."""
+        account, log, filings = self.account, LessonLog(self.database), FilingLog(self.database)
         if (version := log.version()) != self._counted:
-            self._can_sort, self._counted = readiness(log.counts(), self.account.filter).can_sort, version
+            self._can_sort, self._counted = readiness(log.counts(), account.filter).can_sort, version
         model = self._published_model() if self._can_sort else None
-        return Filter.for_account(self.account, self.database, model, learning=not model)
+        filer = self._published_filing_model(filings) if model and account.file_into else None
+        choose_folder = folder_chooser(account, filings, filer)
+        return Filter.for_account(
+            account, self.database, model, learning=not model, choose_folder=choose_folder
+        )
 
     def _published_model(self) -> Model | None:
-        try:
-            found = self._checkpoint.stat()
-        except FileNotFoundError:
-            return None
-        if (version := (found.st_ino, found.st_size, found.st_mtime_ns)) != self._loaded:
+        models = self.account.models
+        if (published := stamp(models)) != self._loaded:
             recipes = registry.recipes(self.account.filter.classifiers, self.account.classifiers)
-            is_new = version != self._verified.get(self._checkpoint)
-            build = load_build(self.account.models, recipes, verify=is_new)
-            self._model, self._loaded = build.model if build else None, version
-            if build:
-                self._verified[self._checkpoint] = version
+            build = load_build(models, recipes, verify=published != self._verified.get(models))
+            self._model, self._loaded = build.model if build else None, published
+            self._verified[models] = published if build else _UNKNOWN
         return self._model
+
+    def _published_filing_model(self, filings: FilingLog) -> FilingModel | None:
+        """It holds the user's latest drags, so it changes with the lessons too."""
+        folder = filing_folder(self.account.models)
+        published = stamp(folder)
+        if (version := (published, filings.version(), self._counted)) != self._filing_loaded:
+            verify = published != self._verified.get(folder)
+            self._filing_model = published_filing_model(self.account, filings, verify=verify)
+            self._filing_loaded = version
+            self._verified[folder] = published if self._filing_model else _UNKNOWN
+        return self._filing_model
 
 
 class OpenAccounts:

@@ -12,8 +12,9 @@ from hamkeep.mail.document import parse_all
 from hamkeep.mail.envelope import as_delivered
 from hamkeep.mail.extract import read_message
 from hamkeep.mail.raw_message import RawMessage
-from hamkeep.mail.stamp import Stamp, sign
+from hamkeep.mail.verdict_fields import sign
 from hamkeep.store.contacts import Contacts
+from hamkeep.store.readers import HealthReader
 from hamkeep.store.sqlite_file import has_database
 from hamkeep.terms import Verdict
 
@@ -26,7 +27,8 @@ _SAMPLE = b"From: a@example.org\nContent-Type: text/html\n\n<a style='color:red'
 class Answer(NamedTuple):
     """It holds no reason and no clue: those tell whom the user knows, and what they have been sent."""
 
-    stamp: Stamp
+    verdict: Verdict
+    folder: str | None  # where it belongs, if that is known and is not the inbox
     points: int
     signature: str
 
@@ -47,8 +49,11 @@ def answer_for(account: Account, accounts: OpenAccounts, raw: bytes) -> Answer |
         decision = opened.filter().decide(parsed)
         if not decision.sorts:
             return None
-        stamp = Stamp(decision.verdict, decision.folder)
-        return Answer(stamp, points(decision), sign(stamp, message, opened.key))
+        verdict, folder = decision.verdict, decision.folder
+        if verdict != Verdict.HAM:
+            health = HealthReader(opened.database).read()
+            folder = health.spam_folder if verdict == Verdict.SPAM else health.unsure_folder
+        return Answer(verdict, folder, points(decision), sign(verdict, folder, message, opened.key))
 
 
 def points(decision: Decision) -> int:

@@ -10,7 +10,18 @@ from hamkeep.sorting.filing_lessons import learn_folders
 from hamkeep.sorting.pending_moves import has_reached
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Snapshot
-from hamkeep.sorting.steps import Close, Dismiss, Learn, Leave, Mark, Retract, ReviewJunked, Sort, Step
+from hamkeep.sorting.steps import (
+    Acknowledge,
+    Close,
+    Dismiss,
+    Learn,
+    Leave,
+    Mark,
+    Retract,
+    ReviewJunked,
+    Sort,
+    Step,
+)
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.sorting.user_moves import renamed_folders
 from hamkeep.store.records import Event
@@ -55,7 +66,7 @@ def apply(
     in_batches([step for step in steps if isinstance(step.action, Leave)], "Sorting")
     if tools.account.file_into:
         learn_folders(tools, snapshot, report, progress, only_drags=not judging)
-    sortings = [step for step in steps if isinstance(step.action, Sort)]
+    sortings = [step for step in steps if isinstance(step.action, Sort | Acknowledge)]
     inferred = [
         step for step in steps if isinstance(step.action, ReviewJunked | Learn) and not _is_explicit(step)
     ]

@@ -61,6 +61,25 @@ class Mover:
             step, replace(pending, requested=entry.event == Event.MARKED, seen=to_be_read or None), entry
         )
 
+    def adopt(self, step: Step, entry: Entry) -> None:
+        """Do what is left of a move that the mail server has made at delivery. In its transaction too."""
+        assert entry.target
+        assert entry.id
+        assert step.copy
+        copy = step.copy
+        self._report.unfinished |= not step.review_at  # the user may have moved it on
+        if (
+            copy.role == Role.SPAM
+            and step.review_at
+            and self._tools.account.mark_spam_read
+            and not copy.flags.seen
+        ):
+            self._tools.state.activity.amend(entry.id, made_read=True)
+            pending = self._pending_move(step, entry, entry.target, copy.role)
+            made = replace(pending, source=entry.folder, uid=None, target_uidnext=copy.uid, by_copy=False)
+            self._save(step, replace(made, stage=MoveStatus.DONE, seen=True), None)
+            self._report.unfinished = True
+
     def carry_on(self, steps: Sequence[Step]) -> None:
         """Take earlier moves further. Removals first, while the sight of the other copy is fresh."""
         changes: dict[tuple[str, Remove | SetSeen], list[Step]] = defaultdict(list)

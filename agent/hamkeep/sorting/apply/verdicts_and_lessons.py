@@ -17,6 +17,7 @@ from hamkeep.sorting.reading import Failure, flags_of, read
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Download, Snapshot
 from hamkeep.sorting.steps import (
+    Acknowledge,
     ApplyVerdict,
     Learn,
     Leave,
@@ -33,6 +34,8 @@ from hamkeep.store.state import AccountState
 from hamkeep.terms import Role, Source, Verdict
 from hamkeep.training.features import derive, new_lesson
 from hamkeep.training.filing_model import INBOX
+
+_AT_DELIVERY = "judged so at delivery"  # the reason for a verdict that hamkeep would no longer give
 
 
 class _Concluded(NamedTuple):
@@ -52,6 +55,10 @@ def carry_out(tools: Tools, snapshot: Snapshot, steps: Sequence[Step], mover: Mo
             if isinstance(step.action, Mark) and not tools.state.messages.drop_request(step.message):
                 continue
             tools.state.messages.place(step.message, step.placement, step.review_at, step.user_move)
+            if isinstance(step.action, Acknowledge):
+                if not tools.dry_run:  # it tells only what would change
+                    staying.append(_acknowledge(tools, one, raw, snapshot.layout.target(Role.INBOX), mover))
+                continue
             role, target = None, None
             if isinstance(step.action, ApplyVerdict | Mark) and (role := step.action.move_to):
                 target = step.action.folder or snapshot.layout.target(role)
@@ -68,6 +75,27 @@ def carry_out(tools: Tools, snapshot: Snapshot, steps: Sequence[Step], mover: Mo
     report.entries += staying
     judged = (one.step.copy for one in concluded if isinstance(one.step.action, ApplyVerdict))
     report.delays += [tools.clock() - copy.received_at for copy in judged if copy and not copy.origin]
+
+
+def _acknowledge(tools: Tools, concluded: _Concluded, raw: RawMessage, inbox: str, mover: Mover) -> Entry:
+    """Log it as a move from the inbox. The reasons are worked out anew, since none are kept at delivery."""
+    step, message, decision = concluded
+    assert isinstance(step.action, Acknowledge)
+    assert step.copy
+    assert decision
+    verdict, folder = step.action.verdict, step.action.folder
+    filed_in = folder if verdict == Verdict.HAM else None
+    if not decision.sorts or (decision.verdict, decision.folder) != (verdict, filed_in):
+        decision = Decision(verdict, _AT_DELIVERY, None, None, None, verdict)
+    sorting = replace(
+        step, action=ApplyVerdict(verdict, None, filed_in), copy=replace(step.copy, folder=inbox)
+    )
+    entry = _record(tools, _Concluded(sorting, message, decision), folder, tools.clock())
+    assert entry
+    if verdict == Verdict.UNSURE:
+        await_answer(tools.state, step.message.id, raw)
+    mover.adopt(step, entry)
+    return entry
 
 
 def _read(
@@ -96,8 +124,8 @@ def _conclude(tools: Tools, readable: list[tuple[Step, RawMessage]]) -> list[_Co
     messages = receive_all(tools.account, tools.state.contacts, [raw for _, raw in readable])
     if not any(map(_needs_judging, steps)):
         return list(map(_Concluded, steps, messages))
-    recorded = any(isinstance(step.action, Sort | ReviewJunked) for step in steps)
-    filing = any(isinstance(step.action, Sort) for step in steps)
+    recorded = any(isinstance(step.action, Sort | Acknowledge | ReviewJunked) for step in steps)
+    filing = any(isinstance(step.action, Sort | Acknowledge) for step in steps)
     decisions = tools.filter(filing=filing).decide_all(messages, explain=recorded)
     return list(map(_Concluded, map(conclude, steps, decisions), messages, decisions))
 
@@ -107,7 +135,7 @@ def _preview(message: ParsedMessage) -> str:
 
 
 def _needs_judging(step: Step) -> bool:
-    return isinstance(step.action, Sort | ReviewJunked) or (
+    return isinstance(step.action, Sort | Acknowledge | ReviewJunked) or (
         isinstance(step.action, Learn) and step.action.source.inferred
     )
 
@@ -122,8 +150,9 @@ def _record(tools: Tools, concluded: _Concluded, target: str | None, at: float) 
     match step.action:
         case ApplyVerdict(verdict, _, folder) if decision:
             entry = replace(entry, verdict=verdict, reason=decision.reason, target=target, filed_in=folder)
-            if folder and decision.filing:
-                entry = replace(entry, filing_reason=reason_for(decision.filing))
+            if folder:
+                why = reason_for(decision.filing) if decision.filing else _AT_DELIVERY
+                entry = replace(entry, filing_reason=why)
             preview = None if verdict == Verdict.HAM else _preview(message)
             return journal.record(entry, decision.explanation(), preview)
         case ListAsMayBeGood() if decision:

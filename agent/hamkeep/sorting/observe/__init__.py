@@ -21,6 +21,8 @@ def observe(tools: Tools, health: Health, progress: Progress, *, backlog: bool =
     """Raises if an inbox or a target of verdicts cannot be seen. Any other folder keeps its last picture."""
     state, now = tools.state, tools.clock()
     layout, folders, statuses = survey(tools)
+    if (layout.spam, layout.unsure) != (health.spam_folder, health.unsure_folder):
+        state.health.update(spam_folder=layout.spam, unsure_folder=layout.unsure)
     identifier = Identifier(tools, layout, now, progress)
     before = folders
     if note_changes(tools, layout, identifier, folders, statuses):

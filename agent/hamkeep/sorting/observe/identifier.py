@@ -14,6 +14,7 @@ from hamkeep.mail.extract import READ_LIMIT
 from hamkeep.mail.fingerprint import Fingerprint, identifiable, identify
 from hamkeep.mail.raw_message import RawMessage
 from hamkeep.mail.received import first_received
+from hamkeep.mail.verdict_fields import has_signature, signed_verdict
 from hamkeep.sorting.digests import recognise_digest
 from hamkeep.sorting.observe.dates import header_confirms
 from hamkeep.sorting.observe.folders import pass_over
@@ -22,9 +23,10 @@ from hamkeep.sorting.sent_mail import remember_sent
 from hamkeep.sorting.snapshot import Download, numbering, place_in
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.store.messages import Namesake
-from hamkeep.store.records import Copy, Discovery, Folder
+from hamkeep.store.records import Copy, Delivery, Discovery, Folder
+from hamkeep.store.signing_key import read_signing_key
 from hamkeep.store.uid_sets import without
-from hamkeep.terms import Progress, Role
+from hamkeep.terms import Progress, Role, Verdict
 
 _GLANCE = 16_384  # enough to identify nearly every message; the rest are read again at full length
 _MOST_HELD_BYTES = 2**24
@@ -174,6 +176,8 @@ class Identifier:
             )
             if recognise_digest(self._tools.state.digests, message):
                 messages.note_digest(message_id)
+            elif delivery := self._delivery(message):
+                messages.note_delivery(message_id, delivery)
         # After its last placing even if the clock has been set back, or a drag would teach nothing.
         found_at = max(now, known.since) if known and known.since else now
         flags = flags_of(content.flags)
@@ -189,6 +193,12 @@ class Identifier:
             content.saved_at,
         )
         messages.add_copy(message_id, folder, copy)
+
+    def _delivery(self, message: RawMessage) -> Delivery | None:
+        if not has_signature(message) or not (key := read_signing_key(self._tools.account.directory)):
+            return None
+        signed = signed_verdict(message, key)
+        return Delivery(*signed) if signed and signed != (Verdict.HAM, None) else None
 
 
 def _too_short(content: object, limit: int) -> bool:

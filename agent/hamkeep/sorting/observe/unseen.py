@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from hamkeep.sorting.deliveries import is_destination, is_recent
 from hamkeep.sorting.pending_moves import arrival, original
 from hamkeep.sorting.plan import WANTED
 from hamkeep.sorting.snapshot import Facts
-from hamkeep.store.records import Copy, Folder, Message, MoveStatus
+from hamkeep.store.records import Copy, Folder, Message, MoveStatus, Placement, Placer
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Role
 
@@ -25,6 +26,8 @@ def account_for_departures(
     left = [folder for folder in facts.folders.values() if folder.unseen_departures]
     if not left:
         return messages, False
+    passed_through, left = _delivered_through(left, messages, facts)
+    messages = [replace(one, placement=passed_through.get(one.id, one.placement)) for one in messages]
     newcomers = [
         copy for message in messages if not message.placement for copy in message.copies if not copy.origin
     ]
@@ -47,6 +50,8 @@ def account_for_departures(
     unsettled = strays > 0 and not returned and just_now
     with state.database.transaction():
         state.messages.update_copies(facts.folders, brought.values())
+        for message_id, placement in passed_through.items():
+            state.messages.note_departure(message_id, placement)
         for message_id, pending in done.items():
             state.messages.save_pending_move(message_id, pending)
         state.folders.clear_unseen_departures(one for one in left if not (unsettled and one.role in _HIDING))
@@ -76,6 +81,38 @@ def _moved_through(folder: Folder, messages: Sequence[Message], binned: int) -> 
         and not ((source := original(message)) and not source.flags.deleted)
     ]
     return vanished if len(vanished) <= folder.unseen_departures - binned else []
+
+
+def _delivered_through(
+    left: list[Folder], messages: Sequence[Message], facts: Facts
+) -> tuple[dict[int, Placement], list[Folder]]:
+    """Return where mail was filed at delivery that has left since, and the folders less those departures.
+
+    No script may have filed it at all, so the folder's UIDs must have a gap for every one.
+    """
+    newcomers = [
+        one for one in messages if not one.placement and any(is_recent(c, facts) for c in one.copies)
+    ]
+    placements: dict[int, Placement] = {}
+    remaining = []
+    for folder in left:
+        gone = {one.id for one in newcomers if _has_missed(one, folder) and one.id not in placements}
+        others = (one for one in messages if not one.placement and not one.delivery)
+        binned = sum(copy.role == Role.TRASH for one in others for copy in one.copies)
+        if len(gone) <= folder.unseen_departures - binned:
+            placements |= dict.fromkeys(
+                gone, Placement(folder.role, 0.0, Placer.PROVIDER, folder=folder.name)
+            )
+            folder = folder._replace(unseen_departures=folder.unseen_departures - len(gone))
+        remaining.append(folder)
+    return placements, remaining
+
+
+def _has_missed(message: Message, folder: Folder) -> bool:
+    """Whether its verdict at delivery was for this folder, and it is in none such."""
+    if not (delivery := message.delivery) or not is_destination(delivery, folder.name, folder.role):
+        return False
+    return not any(is_destination(delivery, copy.folder, copy.role) for copy in message.copies)
 
 
 def _is_back_in_the_inbox(message: Message) -> bool:

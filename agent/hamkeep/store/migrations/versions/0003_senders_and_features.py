@@ -83,6 +83,14 @@ def upgrade() -> None:
         sa.Column("at", sa.Float(), nullable=False),
     )
     _add_filing()
+    _add_deliveries()
+
+
+def _add_deliveries() -> None:
+    op.add_column("health", sa.Column("spam_folder", sa.Text()))
+    op.add_column("health", sa.Column("unsure_folder", sa.Text()))
+    op.add_column("messages", sa.Column("delivery_verdict", sa.String(16)))
+    op.add_column("messages", sa.Column("delivery_folder", sa.Text()))
 
 
 def _add_filing() -> None:
