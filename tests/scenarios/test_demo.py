@@ -22,13 +22,14 @@ def test_the_demo_sorts_learns_and_leaves_nothing(home, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert "generated" in done.stdout
     assert "and moved nothing" in done.stdout
-    *sorted_, missed, similar = re.findall(r"(?m)^ +(\w+) +[\d.]+ +(ham|spam) ", done.stdout)
+    *sorted_, missed, similar, filed, left = re.findall(r"(?m)^ +(\w+) +[\d.]+ +(ham|spam) ", done.stdout)
     assert "and 0 spam" in done.stdout
     assert sorted_[::2] == [("INBOX", "ham")] * 3
     assert sorted_[1::2] == [("Junk", "spam")] * 3
     assert "made up" in done.stdout
     assert (missed, similar) == (("Unsure", "spam"), ("Junk", "spam"))
     assert "learns it as spam" in done.stdout
+    assert (filed, left) == (("Receipts", "ham"), ("INBOX", "ham"))
     assert max(map(len, done.stdout.splitlines())) <= 80
     assert [*home.iterdir(), *tmp_path.iterdir()] == []
 

@@ -14,7 +14,8 @@ from hamkeep.errors import UsageError
 from hamkeep.printable import printable
 
 if TYPE_CHECKING:
-    from hamkeep.demo.playback import Arrival
+    from hamkeep.demo.playback import Arrival, Playback
+    from hamkeep.demo.scripts import Script
     from hamkeep.service.service import Service
 
 _MOST_LISTED = 8
@@ -61,7 +62,7 @@ def demo(
         if caught := next(
             (each for each in arrivals if each.letter.label == Label.SPAM and each.is_home), None
         ):
-            _print_reasons(caught.subject, playback.reasons(caught))
+            _print_reasons(f'Against "{printable(caught.subject, 60)}":', playback.reasons(caught))
 
         if correction := choose_correction(arrivals, script.later):
             misplaced, similar = correction
@@ -80,7 +81,23 @@ def demo(
             say(_INDENT + ("This one went the right way by itself." if arrival.is_home else outcome))
         else:
             _heading("No message needs correcting.")
+        if script.to_file:
+            _play_filing(playback, script)
     _heading("The server and its mail are gone. For your own mailbox: hamkeep init")
+
+
+def _play_filing(playback: "Playback", script: "Script") -> None:
+    from hamkeep.demo.mail_client import RECEIPTS
+
+    _heading(f"5. You drag {len(script.to_file)} messages from a shop to a new folder, {RECEIPTS}.")
+    lessons = playback.start_folder(script.to_file)
+    say(f"{_INDENT}`file_into` names that folder, so hamkeep learns from {lessons} drags.")
+    _heading(f"6. {len(script.after_filing)} more good messages arrive.")
+    arrivals = playback.deliver(script.after_filing)
+    _print_arrivals(arrivals)
+    for arrival in arrivals:
+        if reason := playback.filing_reason(arrival):
+            _print_reasons(f"Filed in {arrival.folder}, and still unread:", [reason])
 
 
 def _serve_page() -> int:
@@ -124,10 +141,10 @@ def _print_arrivals(arrivals: Sequence["Arrival"]) -> None:
     print_table(("Now in", "Score", "Really", "Subject"), rows, _INDENT)
 
 
-def _print_reasons(subject: str, reasons: Sequence[str]) -> None:
+def _print_reasons(heading: str, reasons: Sequence[str]) -> None:
     if reasons:
         say()
-        say(f'{_INDENT}Against "{printable(subject, 60)}":')
+        say(_INDENT + heading)
     for reason in reasons:
         for number, line in enumerate(textwrap.wrap(printable(reason), 74)):
             say(f"{_INDENT}{' ' if number else '-'} {line}")

@@ -71,6 +71,9 @@ def init(
             "NAME", "The server's name in Authentication-Results, or '' for none. Default: by your mail."
         ),
     ] = None,
+    file_into: Annotated[
+        list[str] | None, _option("FOLDER", "File good mail into this folder too, or into none with ''.")
+    ] = None,
     digest: Annotated[
         bool | None, typer.Option("--digest/--no-digest", help="Put a daily digest in the inbox.")
     ] = None,
@@ -101,6 +104,7 @@ def init(
     folders = {"spam": spam_folder, "unsure": unsure_folder}
     names = list(filter(None, authserv_id)) if authserv_id else None
     settings = {"ca_file": absolute(ca_file), **sources, "folders": folders, "authserv_id": names}
+    settings["file_into"] = list(filter(None, file_into)) if file_into else None
     request = Request(
         provider, host, port, security, settings, digest, web, keyring, has_terminal() and not yes
     )

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from hamkeep.cli.init_filing import offer_filing
 from hamkeep.cli.init_questions import (
     ask_oauth_client,
     ask_server,
@@ -41,6 +42,9 @@ def add_one(config: Config, request: Request, person: Person) -> None:
         settings["folders"] = folders
     if finding_names:
         settings["authserv_id"] = offer_authserv_ids(found.authserv_ids, may_ask=request.may_ask)
+    if settings["file_into"] != []:
+        offered = offer_filing(draft().account, credential_of(secret), found, may_ask=request.may_ask)
+        settings["file_into"] = settings["file_into"] or offered
     settings["digest"] = offer_digest(config, request.digest, may_ask=request.may_ask)
     web = offer_page(config, request.web, may_ask=request.may_ask)
 

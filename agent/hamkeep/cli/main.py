@@ -41,7 +41,7 @@ _COMMANDS = {
     "classify": "offline.classify",
     "evaluate": "evaluate.evaluate",
     "tune": "tune.tune",
-    "plugins": "offline.plugins",
+    "plugins": "plugins.plugins",
     "service": "service.app",
 }
 # Importing and reading mail make many objects and few cycles. Looking for those took a tenth of the time.

@@ -1,4 +1,4 @@
-"""`train`, `classify` and `plugins`: the commands that need no server."""
+"""`train` and `classify`, which work on mail in files."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
-from hamkeep.cli.output import note, print_json, print_table, progress, say
+from hamkeep.cli.output import note, print_json, progress, say
 from hamkeep.errors import UsageError
 
 if TYPE_CHECKING:
-    from hamkeep.api import Classifier, Label
+    from hamkeep.api import Label
     from hamkeep.config.settings import Account
     from hamkeep.mail.sources import Mail
 
@@ -76,49 +76,6 @@ def classify(
         else:
             filed = f"  -> {found.folder}" if found.folder else ""
             say(f"{found.verdict:<6}  {found.score:.4f}  {found.source}{filed}")
-
-
-def plugins(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:
-    """List the classifiers that are installed."""
-    from pydantic_core import to_jsonable_python
-
-    from hamkeep.training import registry
-
-    enabled = _enabled_classifiers(config, account)
-    installed = registry.installed().items()
-    if as_json:
-        listing = [
-            {
-                "name": name,
-                "enabled": name in enabled,
-                "summary": _summary(kind),
-                "module": kind.__module__,
-                "options": dict(kind.options_type.model_construct()),
-            }
-            for name, kind in installed
-        ]
-        print_json(to_jsonable_python({"plugins": listing, "broken": registry.broken()}, fallback=str))
-        return
-    rows = [(name, "yes" if name in enabled else "no", _summary(kind)) for name, kind in installed]
-    rows += [(name, "broken", cause) for name, cause in registry.broken().items()]
-    print_table(("Classifier", "Enabled", "What it is"), rows)
-
-
-def _summary(kind: type["Classifier"]) -> str:
-    docstring = kind.__doc__ or getattr(sys.modules.get(kind.__module__), "__doc__", None) or ""
-    return docstring.strip().partition("\n")[0]
-
-
-def _enabled_classifiers(config: Path | None, account: str | None) -> set[str]:
-    """By any account. Before there is a configuration, the default set."""
-    from hamkeep.config.loading import config_path, load_config
-    from hamkeep.config.settings import FilterSettings
-
-    if not (config or account or config_path().exists()):
-        return set(FilterSettings().classifiers)
-    loaded = load_config(config)
-    filters = [one.filter for one in loaded.select(account)] if loaded.accounts else [loaded.filter]
-    return {name for settings in filters for name in settings.classifiers}
 
 
 def _choose(config: Path | None, account: str | None, paths: Sequence[str]) -> "Account":

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from hamkeep.demo.server import HOST, USERNAME, Server
 from hamkeep.errors import HamkeepError
 
-INBOX, JUNK, UNSURE = "INBOX", "Junk", "Unsure"
+INBOX, JUNK, UNSURE, RECEIPTS = "INBOX", "Junk", "Unsure", "Receipts"
 
 
 class Place(NamedTuple):
@@ -32,6 +32,9 @@ class MailClient:
         with suppress(OSError):
             self._imap.shutdown()
 
+    def create(self, folder: str) -> None:
+        self._imap.create(folder)
+
     def deliver(self, raw: bytes, at: datetime, folder: str = INBOX, *, read: bool = False) -> Place:
         flags = "(\\Seen)" if read else ""
         _, answer = self._imap.append(folder, flags, imaplib.Time2Internaldate(at), raw)
@@ -42,7 +45,7 @@ class MailClient:
     def places(self) -> dict[str, Place]:
         """Each message under the server's own name for it (RFC 8474), which a move does not change."""
         places = {}
-        for folder in (INBOX, JUNK, UNSURE):
+        for folder in (INBOX, JUNK, UNSURE, RECEIPTS):
             if self._imap.select(folder, readonly=True)[0] == "OK":
                 _, replies = self._imap.uid("FETCH", "1:*", "(UID EMAILID)")
                 for uid, name in re.findall(r"UID (\d+) EMAILID \(([\w-]+)\)", str(replies)):

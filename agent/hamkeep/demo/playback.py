@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.config import parse_config
-from hamkeep.demo.mail_client import INBOX, JUNK, MailClient
+from hamkeep.demo.mail_client import INBOX, JUNK, RECEIPTS, MailClient
 from hamkeep.demo.server import HOST, USERNAME, throwaway_server
 from hamkeep.errors import HamkeepError
 from hamkeep.imap.credentials import Credential
@@ -18,6 +18,7 @@ from hamkeep.mail.extract import read_message
 from hamkeep.mail.fingerprint import identify
 from hamkeep.mail.raw_message import RawMessage
 from hamkeep.sorting.sorter import Sorter
+from hamkeep.store.records import Event
 from hamkeep.terms import Progress, Source
 
 HOME_OF = {Label.HAM: INBOX, Label.SPAM: JUNK}
@@ -77,6 +78,18 @@ class Playback:
         lesson = self._sorter.state.lessons.active_for([key]).get(key)
         return lesson.label if lesson and lesson.source == Source.USER else None
 
+    def start_folder(self, letters: Sequence[Letter]) -> int:
+        """These arrive, and the user drags them to a new folder. Returns how many lessons that gave."""
+        arrivals = self.deliver(letters)
+        self._client.create(RECEIPTS)
+        for arrival in arrivals:
+            self._client.drag(self._client.places()[arrival.name], RECEIPTS)
+        return sum(entry.event == Event.FILED for entry in self._sorter.run_pass().entries)
+
+    def filing_reason(self, arrival: Arrival) -> str | None:
+        entries = self._sorter.state.activity.about(identify(RawMessage(arrival.letter.raw)).key)
+        return entries[0].filing_reason if entries else None
+
     def reasons(self, arrival: Arrival) -> list[str]:
         """The strongest of what speaks against its sender."""
         message = ParsedMessage(read_message(arrival.letter.raw))
@@ -95,7 +108,7 @@ def start_playback(progress: Progress) -> Iterator[Playback]:
     with tempfile.TemporaryDirectory(prefix="hamkeep-demo-") as folder, throwaway_server() as server:
         settings = (
             f'state_dir = "state"\n[accounts.demo]\nhost = "{HOST}"\nport = {server.port}\n'
-            f'security = "none"\nusername = "{USERNAME}"\n'
+            f'security = "none"\nusername = "{USERNAME}"\nfile_into = ["{RECEIPTS}"]\n'
         )
         account = parse_config(settings, Path(folder) / "config.toml").accounts["demo"]
         with MailClient(server) as client, Sorter(account, Credential(server.password)) as sorter:

@@ -19,6 +19,7 @@ from hamkeep.training.readiness import MINIMUM_LESSONS
 
 _OLD = 150
 _NEW_TOPICS = ("work", "pharmacy", "family", "phishing", "receipts", "lottery", "outreach")
+_BOOKSHOP = {"From": "Corner Books <orders@books.example.com>"}
 _MOST_FROM_CORPUS = 1500
 _MOST_NEW = 200
 
@@ -27,6 +28,8 @@ class Script(NamedTuple):
     old: list[Letter]  # in the mailbox before the first run
     new: list[Letter]
     later: list[Letter]  # from which one like the corrected message is taken
+    to_file: Sequence[Letter] = ()  # dragged to a new folder
+    after_filing: Sequence[Letter] = ()  # one like those, and one that is not
 
 
 def generated_script(seed: int = 0) -> Script:
@@ -37,7 +40,8 @@ def generated_script(seed: int = 0) -> Script:
     new, later = (
         [Letter(Label(TOPICS[name].label), mail.message(name)) for name in _NEW_TOPICS] for _ in "12"
     )
-    return Script(old, new, later)
+    *to_file, another = (Letter(Label.HAM, mail.message("receipts", headers=_BOOKSHOP)) for _ in range(4))
+    return Script(old, new, later, to_file, [another, Letter(Label.HAM, mail.message("family"))])
 
 
 def corpus_script(path: Path) -> Script:

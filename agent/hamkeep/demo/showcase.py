@@ -15,7 +15,7 @@ from hamkeep.app.lists import add_sender
 from hamkeep.config import Account, Config, load_config
 from hamkeep.config.settings import DAY
 from hamkeep.demo.generated_mail import TOPICS, MailGenerator
-from hamkeep.demo.mail_client import INBOX, JUNK, MailClient
+from hamkeep.demo.mail_client import INBOX, JUNK, RECEIPTS, MailClient
 from hamkeep.demo.server import HOST, USERNAME, Server, throwaway_server
 from hamkeep.private_file import write_private_file
 from hamkeep.sorting.sorter import Sorter
@@ -43,7 +43,7 @@ def _configure(file: Path, server: Server) -> Config:
     settings = (
         f'state_dir = "state"\n[web]\nlisten = "{HOST}:{free_port}"\n'
         f'[accounts.demo]\nhost = "{HOST}"\nport = {server.port}\nsecurity = "none"\n'
-        f'username = "{USERNAME}"\npassword = "{server.password}"\n'
+        f'username = "{USERNAME}"\npassword = "{server.password}"\nfile_into = ["{RECEIPTS}"]\n'
         # Generated mail is so easy that cutoffs of its own would leave nothing in doubt.
         "[filter]\nham_cutoff = 0.1\nspam_cutoff = 0.97\n"
     )
@@ -88,9 +88,12 @@ class _Past:
         old = [(self._mail.ham, INBOX)] * _OLD_HAM + [(self._mail.spam, JUNK)] * _OLD_SPAM
         old += [(partial(self._mail.message, "outreach"), INBOX)] * 2
         self._chance.shuffle(old)
+        self._client.create(RECEIPTS)
         for position, (write, folder) in enumerate(old):
             date = datetime.fromtimestamp(self._now - 10 * DAY - 3600 * position, UTC)
-            self._client.deliver(write(date), date, folder, read=folder == INBOX)
+            raw = write(date)
+            filed = folder == INBOX and any(sender.encode() in raw for sender in TOPICS["receipts"].senders)
+            self._client.deliver(raw, date, RECEIPTS if filed else folder, read=folder == INBOX)
 
     def _ordinary_day(self) -> None:
         for write, most in ((self._mail.ham, 6), (self._mail.spam, 3)):

@@ -2,7 +2,6 @@
 
 import imaplib
 import logging
-import re
 import ssl
 import time
 from collections.abc import Iterator, Sequence
@@ -12,7 +11,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import NamedTuple, Self
 
-from imapclient.exceptions import LoginError, ProtocolError
+from imapclient.exceptions import ProtocolError
 
 from hamkeep.batching import batches
 from hamkeep.config import Account
@@ -29,11 +28,12 @@ from hamkeep.imap.errors import (
     Refused,
     Throttled,
 )
+from hamkeep.imap.failures import asks_for_a_pause, refusal_of, said, turned_away, why_lost
 from hamkeep.imap.listing import Listing
+from hamkeep.imap.login import log_in
 from hamkeep.imap.master_login import verified_inbox
 from hamkeep.imap.replies import Piece, folder_statuses
 from hamkeep.imap.tls import tls_context
-from hamkeep.printable import printable
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +44,6 @@ _DEADLINE_IN_TIMEOUTS = 5
 _PROBE_SECONDS = 10.0
 
 _NONSENSE = (ProtocolError, ValueError, LookupError, TypeError, AttributeError)  # from parsing a reply
-_THROTTLING = re.compile(
-    r"throttl|Backoff Time|\[LIMIT\]|bandwidth|rate limit|too many (\w+ )?(connection|request|command|login)",
-    re.IGNORECASE,
-)
-_SUGGESTED_WAIT = re.compile(r"Backoff Time: (\d{1,9}) milliseconds", re.IGNORECASE)  # Exchange
-_NOT_CONNECTED = re.compile(r"authenticated but not connected", re.IGNORECASE)  # Exchange
-_PASSING_TROUBLE = re.compile(r"\[(UNAVAILABLE|SERVERBUG|INUSE)\]", re.IGNORECASE)  # RFC 5530
 
 
 @dataclass
@@ -228,8 +221,10 @@ class Connection:
             raise self._lost(doing, error) from None
         except imaplib.IMAP4.error as error:
             if type(error) is imaplib.IMAP4.error:
-                reason = _said(error)
-                raise self._turned_away(reason) or Refused(f"{host} refused {doing}: {reason}") from None
+                reason = said(error)
+                raise turned_away(self._account, reason) or Refused(
+                    f"{host} refused {doing}: {reason}"
+                ) from None
             raise self._garbled(doing) from None
         except _NONSENSE:
             raise self._garbled(doing) from None
@@ -244,15 +239,10 @@ class Connection:
 
     def _refusal(self, request: Request, answer: Answer) -> Refused | None:
         """Raises what concerns the whole account."""
-        if answer.ok:  # where Gmail says `Success [THROTTLED]`
-            if "[THROTTLED]" in answer.words:
-                self._slowed_down |= "[THROTTLED]" in _without_name(answer.words, request.folder)
-            return None
-        reason = printable(answer.words, 300)
-        if failure := self._turned_away(reason, _without_name(reason, request.folder)):
-            raise failure
-        unsure = bool(_PASSING_TROUBLE.search(reason))
-        return Refused(f"{self._account.host} refused {request.doing}: {reason}", may_have_acted=unsure)
+        if not answer.ok:
+            return refusal_of(self._account, request, answer)
+        self._slowed_down |= asks_for_a_pause(request, answer)
+        return None
 
     def _open(self, credential: Credential, username: str | None = None) -> None:
         account = self._account
@@ -305,24 +295,12 @@ class Connection:
             client.starttls(context)
 
     def _log_in(self, credential: Credential, username: str) -> None:
-        host, secret = self._account.host, credential.secret
         with self.command("logging in") as client:
             try:
-                _authenticate(client, username, credential, self._account.master_user)
-            except LoginError as error:
-                # imapclient reports a dropped connection as a refusal too.
-                if isinstance(error.__context__, imaplib.IMAP4.abort):
-                    raise error.__context__ from None
-                reason = _said(error, secret)
-                if _PASSING_TROUBLE.search(reason):
-                    raise ConnectionLost(f"{host} cannot take logins just now: {reason}") from None
+                log_in(client, self._account, credential, username)
+            except (LoginRefused, MailboxUnavailable, Throttled):
                 self.refused_credential = credential
-                remedy = "run `hamkeep login`" if credential.is_token else "check the username and password"
-                if master := self._account.master_user:
-                    remedy = f"check that this user exists, and the password of the master user {master}"
-                raise self._turned_away(reason) or LoginRefused(
-                    f"{host} refused the login of {username} ({reason}); {remedy}"
-                ) from None
+                raise
 
     def _read_capabilities(self) -> None:
         # Only now, since iCloud tells a stranger very little.
@@ -339,39 +317,10 @@ class Connection:
             self.exchange([Request(f'ID ("name" "hamkeep" "version" "{_version()}")', "naming the client")])
 
     def _lost(self, doing: str, error: Exception) -> HamkeepError:
-        where = f"{self._account.host}:{self._account.port}"
-        if isinstance(error, ssl.SSLCertVerificationError):
-            return CertificateRejected(
-                f"the certificate of {where} is not trusted ({error.verify_message}); check the host name, "
-                "or set ca_file if the server has a certificate of its own"
-            )
-        if isinstance(error, ssl.SSLError) and error.reason == "WRONG_VERSION_NUMBER":
-            return CertificateRejected(f'{where} does not start with TLS; try security = "starttls"')
-        remedy = "; check host, port and security, and your network" * (doing == "connecting")
-        if isinstance(error, TimeoutError):
-            return ConnectionLost(f"{where} went silent while {doing}{remedy}")
-        if "unexpected" in str(error):  # imaplib quotes what it could not read, which may be mail
+        # imaplib quotes what it could not read, which may be mail.
+        if "unexpected" in str(error) and not isinstance(error, ssl.SSLCertVerificationError):
             return self._garbled(doing)
-        if doing == "logging in" and self._account.master_user:
-            remedy = f"; check that {self._account.username} exists, since Dovecot hangs up if not"
-        reason = _said(error)
-        failure = ConnectionLost(f"the connection to {where} failed while {doing}: {reason}{remedy}")
-        return self._turned_away(reason) or failure
-
-    def _turned_away(self, reason: str, own_words: str | None = None) -> HamkeepError | None:
-        """Refusals that concern the whole account, whichever command they answer."""
-        host, username = self._account.host, self._account.username
-        own_words = reason if own_words is None else own_words
-        if _THROTTLING.search(own_words):
-            suggested = _SUGGESTED_WAIT.search(reason)
-            seconds = int(suggested[1]) / 1000 if suggested else None
-            return Throttled(f"{host} asks for a pause: {reason}", seconds)
-        if _NOT_CONNECTED.search(own_words):
-            return MailboxUnavailable(
-                f"{host} took the login but will not open the mailbox ({reason}); turn on IMAP for "
-                f"{username}, and sign in as that very account with `hamkeep login`"
-            )
-        return None
+        return why_lost(self._account, doing, error)
 
     def _garbled(self, doing: str) -> ConnectionLost:
         self.discard()
@@ -381,38 +330,3 @@ class Connection:
 @cache
 def _version() -> str:
     return version("hamkeep")
-
-
-def _without_name(words: str, folder: str) -> str:
-    """Servers repeat the name in their answers, and a folder may well be called Bandwidth."""
-    return re.sub(rf"(?<![\w\[]){re.escape(folder)}(?![\w\]])", "", words, count=1) if folder else words
-
-
-def _authenticate(client: Client, username: str, credential: Credential, master_user: str | None) -> None:
-    secret = credential.secret
-    if master_user:
-        client.plain_login(master_user, secret, authorization_identity=username)  # RFC 4616 §2
-    elif credential.is_token:
-        if client.has_capability("AUTH=OAUTHBEARER") and not client.has_capability("AUTH=XOAUTH2"):
-            client.oauthbearer_login(username, secret)
-        else:
-            client.oauth2_login(username, secret)
-    elif (
-        re.fullmatch(r"[\w.@+'=-]+", username, re.ASCII)
-        and re.fullmatch(r"[ -~]*", secret)
-        and not client.has_capability("LOGINDISABLED")
-    ):
-        client.login(username, secret)
-    else:
-        client.plain_login(username, secret)  # LOGIN, as imaplib sends it, carries only plain ASCII
-
-
-def _said(error: Exception, secret: str = "") -> str:
-    """The server's or the system's own words, without the libraries' wrapping."""
-    text = getattr(error, "strerror", None) or str(error)
-    if secret:
-        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
-    text = re.sub(r"^(command: \w+ => |\w+ failed: |\w+ command error: BAD )", "", text)
-    if quoted := re.fullmatch(r"""\[?b['"](.*)['"]\]?""", text):
-        text = quoted[1]
-    return printable(text, 300)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hamkeep.batching import equal_share
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.roles import Layout
 from hamkeep.imap.statuses import Status
@@ -153,11 +154,5 @@ def _allowance(folder: Folder, folders: Mapping[str, Folder], statuses: Mapping[
         return _MOST_ARRIVALS  # enough to find again what was tracked under the old name or numbers
     if folder.role != Role.KEPT:
         return NEWEST[folder.role]
-    # Equal shares, where what a small folder leaves over goes to the larger ones.
     kept = [status.messages for name, status in statuses.items() if folders[name].role == Role.KEPT]
-    left = _NEWEST_KEPT
-    for done, size in enumerate(sorted(kept)):
-        if size > (share := left // (len(kept) - done)):
-            return max(share, 1)
-        left -= size
-    return _NEWEST_KEPT
+    return equal_share(kept, _NEWEST_KEPT)

@@ -1,0 +1,38 @@
+"""What `init` says and asks about filing."""
+
+from hamkeep.app.filing_outlook import filing_outlook
+from hamkeep.cli.output import progress
+from hamkeep.cli.questions import confirm, paragraph
+from hamkeep.config import Account
+from hamkeep.errors import HamkeepError
+from hamkeep.imap.connection import Connection
+from hamkeep.imap.credentials import Credential
+from hamkeep.imap.mailbox import Mailbox
+from hamkeep.imap.roles import find_roles
+from hamkeep.printable import printable
+from hamkeep.setup.logins import Survey
+
+
+def offer_filing(
+    account: Account, credential: Credential, found: Survey, *, may_ask: bool
+) -> list[str] | None:
+    """Say how well the user's folders would be filed. Returns the value for `file_into`, if they want one."""
+    patterns = account.file_into or ("*",)
+    layout = find_roles(found.listing, account.folders, gmail=found.is_gmail, file_into=patterns)
+    for fault in layout.not_filed_into if account.file_into else ():
+        paragraph(f"{fault}.")
+    if not layout.filed_into:
+        return None
+    try:
+        with Connection(account, credential) as connection:
+            outlook = filing_outlook(account, Mailbox(connection), progress)
+    except HamkeepError as error:
+        paragraph(f"Your folders could not be tried for filing: {error}")
+        return None
+    paragraph(printable(f"hamkeep can also file good mail into your own folders: {outlook.in_words()}."))
+    if account.file_into or not (good := outlook.filed_well):
+        return None
+    if may_ask:
+        return good if confirm("File new mail into those folders?") else None
+    paragraph("That is off until you name the folders in `file_into`.")
+    return None
