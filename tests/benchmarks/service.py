@@ -13,6 +13,7 @@ from pathlib import Path
 from tests.benchmarks import (
     service_delivery,
     service_endurance,
+    service_filing,
     service_network,
     service_real_mail,
     service_rebuild,
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "thousand-accounts": service_scale.thousand_accounts,
     "many-polls": service_endurance.many_polls,
     "full-log": service_rebuild.full_log,
+    "filing": service_filing.filing,
 }
 
 

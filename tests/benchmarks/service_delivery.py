@@ -27,8 +27,8 @@ def delivery(rig):
     warm_up, measured = arrivals[:_WARM_UP], arrivals[_WARM_UP:]
     with ExitStack() as stack:
         pids = [stack.enter_context(agent.service()).process.pid for agent in agents]
-        before = _cpu_after(warm_up, agents, pids)
-        after = _cpu_after(measured, agents, pids)
+        before = cpu_after(warm_up, agents, pids)
+        after = cpu_after(measured, agents, pids)
     each = [1000 * (end - start) / len(measured) for start, end in zip(before, after, strict=True)]
     what = f"One delivery with its pass: CPU, mean of {len(measured)}"
     yield against_older(what, "ms", each[0], rig.older and each[1], most=TARGET)
@@ -42,7 +42,7 @@ def _distinct_mail(rig):
     return mail[:lessons], [raw for _, raw in mail[lessons : lessons + _WARM_UP + DELIVERIES]]
 
 
-def _cpu_after(arrivals, agents, pids):
+def cpu_after(arrivals, agents, pids):
     """Deliver these, and return the CPU seconds that each service has used by the time it is quiet."""
     for raw in arrivals:
         _deliver_and_wait(raw, agents)
