@@ -56,7 +56,9 @@ def learn_folders(
     report.problems += reader.problems
     if sweep and first and due and (filer := tools.learner.filing):
         tools.journal.say(f"filing: learned from {len(due)} messages where your mail belongs")
-        filer.wait_for_model(progress)
+        filer.catch_up(progress)
+        if filer.model() is None:  # only the very first is worth keeping mail waiting
+            filer.wait_for_model(progress)
     if not reader.problems:
         with state.database.transaction():
             state.untaught.note_taught((one.id, one.folder) for one in untaught if _stayed_unread(one))
