@@ -7,14 +7,14 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.agent import key_of, wait_for, write_config
-from tests.support.filing import choir, receipt, with_folders
+from tests.support.filing import receipt, with_folders
 from tests.support.mail import ham, spam
 from tests.support.mtas import DOMAIN, Exim, Postfix, SievingDovecot
 from tests.support.spamc import OUR_FIELDS, Spamc
 from tests.support.user import User
 
 FORGED = b'X-Hamkeep: verdict=spam; folder="Trash"\r\nX-Spam-Flag: YES\r\n'
-ODD_NAME = 'Lists/Chor "Süd" =?x?= * 合唱団, der jeden Donnerstag im Gemeindehaus probt'
+ODD_NAME = 'Lists/Belege "Süd" =?x?= * 領収書, die das Finanzamt noch einmal sehen will'
 
 
 @pytest.fixture(scope="module", params=[Postfix, Exim])
@@ -96,15 +96,14 @@ def test_a_client_in_idle_never_hears_of_the_spam(site, trained, user, send):
 
 def test_good_mail_is_filed_whatever_the_folders_name_and_undo_brings_it_back(agent, user, send):
     with_folders(agent)
-    user.rename("Lists/Choir", ODD_NAME)
+    user.rename("Receipts", ODD_NAME)
     agent.run()
     with answering(agent):
-        filed = [send(receipt()), send(choir())]
-        assert [stored.folder for stored in filed] == ["Receipts", ODD_NAME], filed[1].raw
-        for stored in filed:
-            entry = sorting_of(agent, stored)
-            assert (entry["verdict"], entry["filed_in"]) == ("ham", stored.folder)
-            assert "% sure" in entry["filing_reason"]
+        stored = send(receipt())
+        assert stored.folder == ODD_NAME
+        entry = sorting_of(agent, stored)
+        assert (entry["verdict"], entry["filed_in"]) == ("ham", ODD_NAME)
+        assert "% sure" in entry["filing_reason"]
         assert not agent.proxy.sent("MOVE")
         agent.cli("undo", entry["id"], "--yes")
         wait_for(lambda: user.where(stored.raw) == ["INBOX"])

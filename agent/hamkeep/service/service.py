@@ -119,7 +119,7 @@ class Service:
         except Exception as error:
             if self.config is not before:
                 self.config = before
-                with suppress(HamkeepError):
+                with suppress(Exception):
                     self._follow(self)  # the page may have followed before spamd could not
             logger.error(
                 "the configuration was not reloaded, and the old one goes on: %s", describe_error(error)
