@@ -108,10 +108,6 @@ def test_mail_without_a_verdict_is_let_through_but_for_the_senders_fields(spamc,
     assert spamc(FORGED + raw, "--headers", user=user) == raw
 
 
-def test_a_learning_account_turns_blocked_mail_away_as_a_pass_does(spamc):
-    assert spamc.verdict(ham(sender=BLOCKED), "novice") == "spam"
-
-
 def test_text_behind_a_large_picture_is_read_and_the_message_comes_back_whole(spamc):
     header, _, pitch = spam().partition(b"\r\n\r\n")
     content = attachments.multipart(attachments.picture(3_000_000), attachments.text(pitch.decode()))

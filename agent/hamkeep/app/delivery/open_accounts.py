@@ -53,17 +53,16 @@ class OpenAccount:
         self._filing_model: FilingModel | None = None
         self._loaded = self._filing_loaded = _UNKNOWN
 
-    def filter(self) -> Filter:
-        """Return the filter of the last published models and today's senders, as a pass has it."""
+    def filter(self) -> Filter | None:
+        """Return the filter as a pass has it, or None while there is no model to sort by."""
         account, log, filings = self.account, LessonLog(self.database), FilingLog(self.database)
         if (version := log.version()) != self._counted:
             self._can_sort, self._counted = readiness(log.counts(), account.filter).can_sort, version
-        model = self._published_model() if self._can_sort else None
-        filer = self._published_filing_model(filings) if model and account.file_into else None
+        if not self._can_sort or not (model := self._published_model()):
+            return None
+        filer = self._published_filing_model(filings) if account.file_into else None
         choose_folder = folder_chooser(account, filings, filer)
-        return Filter.for_account(
-            account, self.database, model, learning=not model, choose_folder=choose_folder
-        )
+        return Filter.for_account(account, self.database, model, learning=False, choose_folder=choose_folder)
 
     def _published_model(self) -> Model | None:
         models = self.account.models

@@ -40,15 +40,15 @@ def recipient(config: Config, user: str) -> Account | None:
 
 
 def answer_for(account: Account, accounts: OpenAccounts, raw: bytes) -> Answer | None:
-    """Return None for a message that a pass would not sort either."""
+    """Return None while the account is still learning."""
     if not has_database(account.directory):
         return None
-    message = RawMessage(as_delivered(raw))
     with accounts.using(account) as opened:
-        (parsed,) = receive_all(account, Contacts(opened.database), [message])
-        decision = opened.filter().decide(parsed)
-        if not decision.sorts:
+        if not (spam_filter := opened.filter()):
             return None
+        message = RawMessage(as_delivered(raw))
+        (parsed,) = receive_all(account, Contacts(opened.database), [message])
+        decision = spam_filter.decide(parsed)
         verdict, folder = decision.verdict, decision.folder
         if verdict != Verdict.HAM:
             health = HealthReader(opened.database).read()
