@@ -19,6 +19,9 @@ class Verdict(StrEnum):
 
 
 LIST_NAMES = {Verdict.HAM: "allow", Verdict.SPAM: "block"}
+# The reasons with which `hold_strangers` moves mail to Unsure, and back. The history stores them.
+HELD = "held: new sender"
+RELEASED = "you have let this sender in"
 
 
 class Source(StrEnum):

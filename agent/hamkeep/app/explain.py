@@ -167,7 +167,7 @@ def _decide_now(
     decision = Filter.for_account(account, state.database, model, learning=not model).decide(
         message, explain=True
     )
-    if needs and not decision.rule:
+    if needs and not decision.reason:
         raise HamkeepError(f"{account.name} is still learning and judges nothing yet: it needs {needs}")
     explanation = decision.explanation()
     return _Grounds(

@@ -212,6 +212,7 @@ class Account(AccountTable):
     port: int
     config_file: Path
     directory: Path  # holds all that hamkeep stores for this account
+    digest_receiver: "Account | None" = None  # the one that `digest_to` names
 
     @property
     def models(self) -> Path:

@@ -29,6 +29,8 @@ def describe(entry: Entry, *, dry_run: bool = False) -> str:
     """What happened, in a few words."""
     verb = "would move to" if dry_run else "moved to"
     match entry.event:
+        case Event.SORTED if entry.held and entry.target:
+            return f"held (new sender), {verb} {entry.target}"
         case Event.SORTED:
             outcome = f"{verb} {entry.target}" if entry.target else f"left in {entry.folder}"
             return f"{entry.verdict} ({_basis(entry)}), {outcome}"

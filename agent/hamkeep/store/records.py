@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from hamkeep.config.settings import DAY
-from hamkeep.terms import Label, Role, Source, Verdict
+from hamkeep.terms import HELD, Label, Role, Source, Verdict
 
 RETENTION = 90 * DAY  # of the history, and of messages that have gone
 
@@ -210,6 +210,7 @@ class DigestProgress:
     inbox_uidnext: int | None = None  # from just before its APPEND, until that is answered
     retry_at: float | None = None
     refusal: str | None = None
+    told_at: float | None = None  # when the last one arrived
 
 
 class Event(StrEnum):
@@ -244,3 +245,8 @@ class Entry:
     list_change: int | None = None  # for a mark, the entry that allowed or blocked its sender along with it
     replaces: int | None = None  # for an answer, the request that was still waiting when it was given
     warned: bool = False  # the message showed a sign of fraud
+
+    @property
+    def held(self) -> bool:
+        """Whether it went to Unsure only because its sender is a stranger."""
+        return self.reason == HELD

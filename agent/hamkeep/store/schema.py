@@ -235,6 +235,26 @@ digest_progress = Table(
     Column("inbox_uidnext", Integer),
     Column("retry_at", Float),
     Column("refusal", Text),
+    Column("told_at", Float),
+)
+
+# The Message-IDs of other accounts' digests that are on their way to this inbox.
+awaited_digests = Table("awaited_digests", metadata, Column("message_id", Text, primary_key=True))
+
+# For `hold_strangers`: hashes of the senders and lists that good mail has come from. They outlast lessons.
+known_senders = Table(
+    "known_senders",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("key", LargeBinary, primary_key=True),  # of the message that showed it
+    Column("needs_lesson", Boolean, nullable=False),  # it counts only because it was learned as good
+)
+
+hold_progress = Table(
+    "hold_progress",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("progress", Text, nullable=False),  # `known_senders.HoldProgress`, as JSON
 )
 
 # For mail that was sorted into Unsure: the digests that a reply to it would add to the contacts.

@@ -9,6 +9,22 @@ revision = "0003"
 down_revision = "0002"
 
 
+def _add_looking_after() -> None:
+    op.add_column("digest_progress", sa.Column("told_at", sa.Float()))
+    op.create_table("awaited_digests", sa.Column("message_id", sa.Text(), primary_key=True))
+    op.create_table(
+        "known_senders",
+        sa.Column("digest", sa.LargeBinary(), primary_key=True),
+        sa.Column("key", sa.LargeBinary(), primary_key=True),
+        sa.Column("needs_lesson", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "hold_progress",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("progress", sa.Text(), nullable=False),
+    )
+
+
 def _extend_health() -> None:
     op.add_column("health", sa.Column("verified_inbox", sa.Integer()))
     op.add_column("health", sa.Column("blocks_to_apply", sa.Text()))
@@ -26,6 +42,7 @@ def _add_awaited_replies() -> None:
 
 
 def upgrade() -> None:
+    _add_looking_after()
     _extend_health()
     _add_awaited_replies()
     _extend_history()
