@@ -24,6 +24,11 @@ HELD = "held: new sender"
 RELEASED = "you have let this sender in"
 
 
+def is_hold(reason: str | None) -> bool:
+    """After `HELD` comes the writer's address, if they wrote through another."""
+    return reason is not None and reason.startswith(HELD)
+
+
 class Source(StrEnum):
     """Where a lesson's label came from."""
 

@@ -1,11 +1,13 @@
 """The mail that waits for its owner's word: in Unsure, or junked by the provider though it may be good."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from hamkeep.app.access import reading
 from hamkeep.app.explain import summarise_entries
+from hamkeep.app.held import HeldSender, by_sender
 from hamkeep.app.summary import Summary
 from hamkeep.config import Account
 from hamkeep.store.database import has_database
@@ -20,6 +22,18 @@ class Question(NamedTuple):
     entry: Entry
     summary: Summary
     preview: str | None  # the start of its text, if that is still kept
+
+
+class Stranger(NamedTuple):
+    question: Question  # about their latest message
+    held: HeldSender
+
+
+@dataclass(frozen=True)
+class Strangers:
+    shown: list[Stranger]  # whoever wrote last comes first
+    senders: int  # with those on other pages
+    messages: int
 
 
 @dataclass(frozen=True)
@@ -38,7 +52,8 @@ def review(accounts: Sequence[Account], most: int, skip: int = 0) -> Review:
             with reading(account) as state:
                 entries, count = state.activity.awaiting_answer(skip + most)
                 found += [(account, entry) for entry in entries]
-                total, unanswered = total + count, unanswered + state.messages.count_unanswered()
+                total += count
+                unanswered += state.messages.count_unanswered() - state.held_mail.count_waiting()
     shown = sorted(found, key=lambda pair: _place(pair[1]))[skip : skip + most]
     questions = [
         question
@@ -46,6 +61,24 @@ def review(accounts: Sequence[Account], most: int, skip: int = 0) -> Review:
         for question in _questions(account, [entry for owner, entry in shown if owner is account])
     ]
     return Review(sorted(questions, key=lambda each: _place(each.entry)), total, max(0, unanswered - total))
+
+
+def strangers(accounts: Sequence[Account], most: int, page: int) -> tuple[Strangers, int]:
+    """Return a page of the senders whose mail is held, and its number: the last one, if `page` is past it."""
+    found: list[tuple[Account, HeldSender]] = []
+    for account in accounts:
+        if has_database(account.directory):
+            with reading(account) as state:
+                found += [(account, held) for held in by_sender(state.held_mail.waiting())]
+    page = max(1, min(page, math.ceil(len(found) / most)))
+    on_page = sorted(found, key=lambda pair: -pair[1].latest.at)[(page - 1) * most : page * most]
+    questions = {
+        (account.name, question.entry.id): question
+        for account in accounts
+        for question in _questions(account, [held.latest for owner, held in on_page if owner is account])
+    }
+    shown = [Stranger(questions[account.name, held.latest.id], held) for account, held in on_page]
+    return Strangers(shown, len(found), sum(len(held.entries) for _, held in found)), page
 
 
 def _place(entry: Entry) -> tuple[bool, float, int]:

@@ -137,6 +137,9 @@ def _check(config: Config, token: str, purpose: _Purpose) -> tuple[SignIn, bytes
 def _signer(key: bytes, account: Account | None, purpose: _Purpose) -> URLSafeSerializer:
     # With the mailbox, so that a name which is given to somebody else does not bring its links along.
     salt = f"{purpose} {account.address} {account.host}" if account else purpose
+    # Whoever stops getting its digests loses the links in them.
+    if account and (receiver := account.digest_receiver):
+        salt += f" {receiver.address} {receiver.host}"
     return URLSafeSerializer(
         key, salt, signer_kwargs={"key_derivation": "hmac", "digest_method": hashlib.sha256}
     )

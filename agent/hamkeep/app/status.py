@@ -63,6 +63,8 @@ class Status:
     month: Counter[Verdict] = field(default_factory=Counter)
     mistakes: Mistakes = field(default_factory=Mistakes)
     unsure_waiting: int = 0
+    held_waiting: int = 0  # in Unsure too, and not counted there
+    holds: bool = False
     may_be_good: list[Entry] = field(default_factory=list)  # the likeliest first
 
     @property
@@ -133,13 +135,17 @@ def _essentials(file: SqliteFile, stale_after: float, now: float) -> Status:
 def _with_details(status: Status, account: Account, file: SqliteFile, now: float) -> Status:
     history = ActivityReader(file)
     midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
+    messages = MessageReader(file)
+    held = messages.count_held()
     return replace(
         status,
         suspect=LessonLog(file).counts_among(saved_suspects(account.models)),
         today=history.verdicts_between(midnight.timestamp()),
         month=history.verdicts_between(midnight.replace(day=1).timestamp()),
         mistakes=_mistakes(history, now - RETENTION),
-        unsure_waiting=MessageReader(file).count_in(Role.UNSURE),
+        unsure_waiting=messages.count_in(Role.UNSURE) - held,
+        held_waiting=held,
+        holds=account.hold_strangers,
         may_be_good=history.may_be_good(),
     )
 

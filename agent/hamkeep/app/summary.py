@@ -8,7 +8,7 @@ from hamkeep.app.clue_words import as_sentence, gives_tokens, likeness
 from hamkeep.app.sums import Sum
 from hamkeep.printable import printable
 from hamkeep.store.records import Entry, Event
-from hamkeep.terms import Verdict
+from hamkeep.terms import Verdict, is_hold
 
 _MOST_REASONS, _MOST_EACH_WAY = 3, 2
 _WEAKEST = 0.5  # log-odds. A weaker reason decided nothing, and no reason is better than an empty one
@@ -53,6 +53,9 @@ def summarise(verdict: Verdict, rule: str | None, total: Sum, entry: Entry | Non
         reasons = _reasons(Verdict.HAM if verdict == Verdict.HAM else Verdict.UNSURE, total)
         doubt = f"Your provider put it in {entry.folder}, but it may be good."
         return Summary(printable(doubt), warnings + reasons)
+    if is_hold(rule):
+        outcome = f"Held in {entry.target or 'Unsure'}" if entry else "Today it would be held in Unsure"
+        return Summary(printable(f"{outcome} only because its sender is new."), warnings)
     reasons = () if rule else _reasons(verdict, total)
     because = _in_words(rule) if rule else _by_score(verdict, total, reasons)
     return Summary(printable(f"{_outcome(verdict, entry)} because {because}."), warnings + reasons)

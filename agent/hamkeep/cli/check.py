@@ -19,7 +19,7 @@ def check(config: ConfigOption = None, account: AccountOption = None, as_json: J
     from hamkeep.setup.logins import describe_roles
 
     settings = load_config(config)
-    diagnoses = {each.name: Diagnosis(each) for each in settings.select(account)}
+    diagnoses = {each.name: Diagnosis(each, settings) for each in settings.select(account)}
     if as_json:
         reports = {}
         for name, diagnosis in diagnoses.items():

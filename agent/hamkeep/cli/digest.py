@@ -21,7 +21,8 @@ def digest(config: ConfigOption = None, account: AccountOption = None) -> None:
         except HamkeepError as error:
             failures.append(f"{each.name}: {error}")
         else:
-            result = f"put a digest in the inbox: {news.headline}" if news else "nothing new, so no digest"
+            inbox = f"the inbox of {each.digest_to}" if each.digest_to else "the inbox"
+            result = f"put a digest in {inbox}: {news.headline}" if news else "nothing new, so no digest"
             say(f"{each.name}: {result}.")
     if failures:
         raise HamkeepError(*failures)

@@ -7,7 +7,7 @@ from hamkeep.cli.output import insist, say
 def remove(yes: YesOption = False, config: ConfigOption = None, account: AccountOption = None) -> None:
     """Take an account out of the configuration, and erase all that is stored for it. Its mail stays."""
     from hamkeep.config import load_config
-    from hamkeep.setup.removal import find_leftover, remove_account, remove_leftover
+    from hamkeep.setup.removal import check_removable, find_leftover, remove_account, remove_leftover
 
     loaded = load_config(config)
     if leftover := find_leftover(loaded, account):
@@ -19,6 +19,7 @@ def remove(yes: YesOption = False, config: ConfigOption = None, account: Account
     else:
         chosen = loaded.select_one(account)
         name = chosen.name
+        check_removable(loaded, chosen)
         if not yes:
             say(f"This takes {chosen.username} on {chosen.host} out of {chosen.config_file}.")
             say(f"It erases the lessons and history in {chosen.directory}, and any stored password.")

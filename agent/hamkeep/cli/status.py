@@ -127,6 +127,7 @@ def _as_json(name: str, found: "Status") -> dict[str, object]:
             "spam_missed_rate": mistakes.spam_missed_rate,
         },
         "unsure_waiting": found.unsure_waiting,
+        "held_waiting": found.held_waiting,
         "may_be_good": [entry_json(name, entry) for entry in found.may_be_good],
     }
 
@@ -153,7 +154,10 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if found.in_first_run:
         return  # what it needs is not known until it has read them
     if found.state == "learning":
-        yield "Needs", f"{found.needs}; until then nothing is moved"
+        yield (
+            "Needs",
+            f"{found.needs}; until then {'it only holds new senders' if found.holds else 'nothing is moved'}",
+        )
     elif found.needs is None and found.outlook:
         yield "Stage", found.outlook
     if (mistakes := found.mistakes).total:
@@ -163,6 +167,8 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
         yield "Spam missed", _corrected(mistakes.spam_missed, mistakes.spam)
     if found.unsure_waiting:
         yield "In Unsure", f"{found.unsure_waiting:,} waiting for you to drag to the inbox or to spam"
+    if found.held_waiting:
+        yield "Held", f"{found.held_waiting:,} from new senders; drag one to the inbox to let its sender in"
     if found.may_be_good:
         yield (
             "May be good",

@@ -62,6 +62,7 @@ def parse_config(text: str, path: Path) -> Config:
     defaults = _inherit(top, table.defaults, "defaults", path)
     accounts = {name: _account(name, own, defaults, path, state_dir) for name, own in table.accounts.items()}
     _check_mailboxes(accounts.values(), path)
+    accounts = {name: _with_receiver(each, table.accounts[name], accounts) for name, each in accounts.items()}
     return Config(
         path=path,
         digest=hashlib.sha256(text.encode(errors="replace")).hexdigest(),
@@ -134,6 +135,28 @@ def _check_mailboxes(accounts: Iterable[Account], path: Path) -> None:
                 f"{path}: accounts.{account.name}: this is the same mailbox as accounts.{other}, and each "
                 "would take the other's moves for yours; delete one of the two tables"
             )
+
+
+def _with_receiver(account: Account, own: AccountTable, accounts: Mapping[str, Account]) -> Account:
+    """Return the account together with the one that its `digest_to` names."""
+    if not (wanted := account.digest_to):
+        return account
+    inherited, table = "digest_to" not in own.model_fields_set, f"[accounts.{account.name}]"
+    if wanted not in accounts:
+        names = {key.lower(): name for name, each in accounts.items() for key in (each.address, name)}
+        close = difflib.get_close_matches(wanted.lower(), names, n=1)
+        hint = f"did you mean {names[close[0]]}?" if close else "give the NAME of an [accounts.NAME] table"
+        place = "defaults" if inherited else f"accounts.{account.name}"
+        raise UsageError(f"{account.config_file}: {place}.digest_to: no account is named {wanted}; {hint}")
+    if wanted == account.name and inherited:
+        fault = f"it takes this from [defaults], and so names itself; write digest_to = false under {table}"
+    elif wanted == account.name:
+        fault = "it names this account itself; name another, or remove it to get the digest here"
+    elif not account.digest:
+        fault = f'there is no digest to send; under {table}, write digest = "1d" or digest_to = false'
+    else:
+        return account.model_copy(update={"digest_receiver": accounts[wanted]})
+    raise UsageError(f"{account.config_file}: accounts.{account.name}.digest_to: {fault}")
 
 
 def _inherit(above: AccountTable, own: AccountTable, place: str, path: Path) -> AccountTable:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hamkeep.api import Clue, Objection
 from hamkeep.filter.filing import Filing
 from hamkeep.log_odds import to_score
-from hamkeep.terms import Label, Verdict
+from hamkeep.terms import Label, Verdict, is_hold
 from hamkeep.training.ensemble import Scores
 
 
@@ -65,6 +65,12 @@ class Decision:
     score: Score | None  # None if there is no model
     verdict_without_rule: Verdict | None  # None while the account is still learning
     filing: Filing | None = None  # None if the account files nothing
+    stopped_by_hold: bool = False  # without `hold_strangers` it would stay in the inbox
+
+    @property
+    def held(self) -> bool:
+        """Whether it goes to Unsure only because its sender is a stranger."""
+        return is_hold(self.reason)
 
     @property
     def folder(self) -> str | None:
@@ -77,8 +83,8 @@ class Decision:
 
     @property
     def sorts(self) -> bool:
-        """Whether new mail is sorted by it. While the account is learning, only blocked mail is."""
-        return not self.learning or self.verdict == Verdict.SPAM
+        """Whether new mail is sorted by it. While the account is learning, only blocked and held mail is."""
+        return not self.learning or self.verdict == Verdict.SPAM or self.stopped_by_hold
 
     @property
     def allowed(self) -> bool:
@@ -97,7 +103,7 @@ class Decision:
                 "verdict": self.verdict_without_rule,
                 "log_odds": score.log_odds,
                 "score": score.probability,
-                "rule": None if self.rule else self.reason,
+                "rule": None if self.rule or self.stopped_by_hold else self.reason,
             },
             "ham_cutoff": to_score(score.ham_cutoff),
             "spam_cutoff": to_score(score.spam_cutoff),

@@ -9,15 +9,16 @@ from hamkeep.config.settings import Account, FilterSettings
 from hamkeep.filter.decision import Decision, Score
 from hamkeep.filter.filing import ChooseFolder
 from hamkeep.filter.readings import most_spam_like
-from hamkeep.filter.rules import UserRules
+from hamkeep.filter.rules import CORRESPONDENT, UserRules
 from hamkeep.filter.scoring import score_all
 from hamkeep.filter.sender_label import sender_label
+from hamkeep.filter.strangers import Strangers
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.sqlite_file import SqliteFile
 from hamkeep.terms import Label, Verdict
 from hamkeep.training.model import Model
-from hamkeep.training.senders import SenderTable
+from hamkeep.training.senders import Reputation, SenderTable
 
 # What a classifier's objection to a label makes of a verdict.
 _AFTER_OBJECTION = {
@@ -44,7 +45,9 @@ class Filter:
         *,
         learning: bool,  # too little has been taught to sort by the score
         choose_folder: ChooseFolder | None = None,
+        hold_strangers: bool = False,
     ) -> None:
+        self._hold_strangers = hold_strangers
         self._choose_folder = choose_folder
         self._settings = settings
         self._model = model
@@ -52,6 +55,7 @@ class Filter:
         self._lessons = LessonLog(database)
         self._senders = SenderTable(self._lessons, set_aside=model.suspects if model else ())
         self._rules = UserRules(settings, own_address, database, model.suspects if model else ())
+        self.strangers = Strangers(database, self._rules, model.suspects if model else ())
 
     @classmethod
     def for_account(
@@ -64,7 +68,13 @@ class Filter:
         choose_folder: ChooseFolder | None = None,
     ) -> Self:
         return cls(
-            account.filter, account.address, database, model, learning=learning, choose_folder=choose_folder
+            account.filter,
+            account.address,
+            database,
+            model,
+            learning=learning,
+            choose_folder=choose_folder,
+            hold_strangers=account.hold_strangers,
         )
 
     def decide(self, message: ParsedMessage, *, explain: bool = False) -> Decision:
@@ -104,5 +114,19 @@ class Filter:
                 verdict, reason = Verdict.UNSURE, conflict
 
         if rule := self._rules.applying_to(message.extract.provenance, reputation, label):
-            return Decision(rule.verdict, rule.name, rule, label, score, verdict)
-        return Decision(verdict or Verdict.UNSURE, reason, None, label, score, verdict)
+            decision = Decision(rule.verdict, rule.name, rule, label, score, verdict)
+        else:
+            decision = Decision(verdict or Verdict.UNSURE, reason, None, label, score, verdict)
+        return self._hold(message, reputation, decision) if self._hold_strangers else decision
+
+    def _hold(self, message: ParsedMessage, reputation: Reputation, decision: Decision) -> Decision:
+        """Stop a stranger's mail that would stay in the inbox. That needs no model."""
+        if decision.rule:
+            # The user may have written to an address that many people write through.
+            in_question = decision.rule.name == CORRESPONDENT and bool(message.origin.on_behalf_of)
+        else:
+            in_question = decision.verdict == Verdict.HAM or decision.learning
+        warned = bool(decision.score and decision.score.warnings)
+        if in_question and (reason := self.strangers.reason_to_hold(message, reputation, warned=warned)):
+            return replace(decision, verdict=Verdict.UNSURE, reason=reason, stopped_by_hold=True)
+        return decision

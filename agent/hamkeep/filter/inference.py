@@ -35,7 +35,8 @@ def counts_against_its_folder(decision: Decision) -> bool:
     """
     if decision.rule or (score := decision.score) is None:
         return decision.blocked
-    spam_like = decision.verdict != Verdict.HAM and score.log_odds > _DEEP_IN_UNSURE
+    doubted = decision.verdict != Verdict.HAM and not decision.stopped_by_hold
+    spam_like = doubted and score.log_odds > _DEEP_IN_UNSURE
     return spam_like and (score.general_score is None or score.general_score > 0)
 
 

@@ -18,6 +18,7 @@ from hamkeep.training.senders import Reputation
 
 # Servers give up within days, while a Message-ID stays in a list's archive for anyone to quote.
 _LATEST_BOUNCE = 35 * DAY
+CORRESPONDENT = "correspondent: you have written to this sender"
 
 
 class UserRules:
@@ -35,7 +36,7 @@ class UserRules:
     ) -> Rule | None:
         """Return the first rule that fits. Only `block` applies to mail that may be forged."""
         allowed, blocked = self._most_specific_entries(provenance.authors.addresses)
-        if len(allowed) > len(blocked) and not self._may_be_forged(provenance):
+        if len(allowed) > len(blocked) and not self.may_be_forged(provenance):
             return Rule(Verdict.HAM, f"allow list: {allowed}", listed=True)
         if blocked:
             return Rule(Verdict.SPAM, f"block list: {blocked}", listed=True)
@@ -46,7 +47,7 @@ class UserRules:
             favour = None
         else:
             favour = self._correspondence(provenance)
-        return Rule(Verdict.HAM, favour) if favour and not self._may_be_forged(provenance) else None
+        return Rule(Verdict.HAM, favour) if favour and not self.may_be_forged(provenance) else None
 
     def _most_specific_entries(self, addresses: tuple[str, ...]) -> tuple[str, str]:
         """The longest entry of the allow list that covers one of these, and the longest of the block list."""
@@ -56,7 +57,7 @@ class UserRules:
         longest = {listed[entry]: entry for entry in sorted(listed, key=lambda entry: (len(entry), entry))}
         return longest.get(Verdict.HAM, ""), longest.get(Verdict.SPAM, "")
 
-    def _may_be_forged(self, provenance: Provenance) -> bool:
+    def may_be_forged(self, provenance: Provenance) -> bool:
         authors, authentication, *_ = provenance
         # A second address in From would let a stranger borrow a friend's.
         if len(authors.addresses) > 1:
@@ -67,10 +68,14 @@ class UserRules:
         checked = authentication != Authentication()
         if authors.address and not authors.well_formed and checked and not authentication.vouches:
             return True
-        # Spam often claims the user's own address.
-        return self._own_address in authors.addresses or self._contacts.knows(
-            Contact.OWN_ADDRESS, authors.addresses
-        )
+        return self.is_own(authors.addresses)  # which spam often claims
+
+    def is_own(self, addresses: tuple[str, ...]) -> bool:
+        return self._own_address in addresses or self._contacts.knows(Contact.OWN_ADDRESS, addresses)
+
+    def is_proven(self, authentication: Authentication) -> bool:
+        """Whether the provider, or a relay that the user's good mail comes through, found From genuine."""
+        return authentication.vouches or self._sealers.vouch(authentication)
 
     def _returns_sent_mail(self, bounce: Bounce) -> bool:
         for message_id, subject in bounce.returned:
@@ -85,7 +90,7 @@ class UserRules:
     def _correspondence(self, provenance: Provenance) -> str | None:
         authors, authentication, cited, _ = provenance
         if authentication.vouches and self._contacts.knows(Contact.RECIPIENT, [authors.address]):
-            return "correspondent: you have written to this sender"
+            return CORRESPONDENT
         if authentication.spf == "fail" and not authentication.vouches:
             return None
         if self._contacts.knows(Contact.PARTICIPANT, (of_message(each, authors.address) for each in cited)):

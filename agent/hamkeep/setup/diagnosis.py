@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from hamkeep.api import Label
 from hamkeep.app.list_entries import likely_slip
-from hamkeep.config import Account
+from hamkeep.config import Account, Config
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import obtain_credential, password_source
@@ -53,8 +53,9 @@ class Finding(NamedTuple):
 
 
 class Diagnosis:
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Account, config: Config | None = None) -> None:
         self._account = account
+        self._config = config
         self.layout: Layout | None = None  # once the folders have been listed
         self.exit_code = 0
         self._doubted: frozenset[str] = frozenset()
@@ -63,6 +64,7 @@ class Diagnosis:
         """As they are made, since the server can be slow."""
         steps = {
             "configuration": self._configuration,
+            "digest": self._who_sees_what,
             "permissions": self._permissions,
             "state": self._state,
             "server": self._server,
@@ -90,6 +92,18 @@ class Diagnosis:
             for sender, verdict in account.filter.listed_senders().items():
                 if slip := likely_slip(account, sender):
                     yield Finding("configuration", Result.WARNING, f"in {LIST_NAMES[verdict]}, {slip}")
+
+    def _who_sees_what(self) -> Iterator[Finding]:
+        account, config = self._account, self._config
+        if not config:
+            return
+        for each in config.accounts.values():
+            if (receiver := each.digest_receiver) and account.name in (each.name, receiver.name):
+                yield Finding("digest", Result.OK, _who_sees(each, receiver, page=bool(config.web)))
+        if account.digest_to and not (config.web and config.web.public_url):
+            lack = "its links open only on this machine; set public_url under [web]"
+            lack = lack if config.web else "it has no links, so its reader cannot act on it; add [web]"
+            yield Finding("digest", Result.WARNING, f"the digest goes to {account.digest_to}, but {lack}")
 
     def _permissions(self) -> Iterator[Finding]:
         account = self._account
@@ -203,6 +217,18 @@ class Diagnosis:
                 remedy = "; get the right to write to it, or name another under [accounts.NAME.folders]"
                 faults.append(self._failure("folders", error, remedy))
         yield from faults or [Finding("folders", Result.OK, f"can write to {', '.join(needed)}")]
+
+
+def _who_sees(owner: Account, receiver: Account, *, page: bool) -> str:
+    text = (
+        f"whoever reads {receiver.name} ({receiver.address}) will see the senders and subjects of the held, "
+        f"unsure and spam mail of {owner.name} ({owner.address}), who gets no digest"
+    )
+    links = (
+        f". Its links open the page for {owner.name} alone. That shows the sender and subject of all mail "
+        "that was sorted or learned, good mail too, and the start of its text, and can move that mail"
+    )
+    return text + links * page
 
 
 def _question_about(folder: str, account: Account) -> Finding:

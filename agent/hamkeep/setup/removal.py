@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from hamkeep.app.forget import drop_folder, erase_files, sole_use
 from hamkeep.config import Account, Config, load_config
+from hamkeep.errors import UsageError
 from hamkeep.imap.credentials import forget_credentials, stored_secret
 from hamkeep.imap.vault import Vault
 from hamkeep.private_file import write_private_file
@@ -39,13 +40,23 @@ class _Note(NamedTuple):
         return Account.model_construct(**login, name=directory.name, directory=directory)
 
 
+def check_removable(config: Config, account: Account) -> None:
+    """A digest must not fall back to the person who was to be spared it."""
+    if senders := [each.name for each in config.accounts.values() if each.digest_to == account.name]:
+        raise UsageError(
+            f"{account.name} gets the digest of {', '.join(senders)}; first change or remove "
+            f'digest_to = "{account.name}" in {config.path}. Nothing was removed'
+        )
+
+
 def remove_account(account: Account) -> None:
     """The file changes first, since only that can be taken back. It never is once the lessons start to go."""
     directory, path = account.directory, account.config_file
     with sole_editor(path), ExitStack() as locks:
-        if account.name not in load_config(path).accounts:
+        if account.name not in (config := load_config(path)).accounts:
             _finish(directory)  # another `remove` was quicker
             return
+        check_removable(config, account)
         text = without_account(path, account.name)
         _write_note(account)
         try:

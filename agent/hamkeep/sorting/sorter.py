@@ -20,6 +20,7 @@ from hamkeep.sorting.answers import Answers
 from hamkeep.sorting.apply import apply
 from hamkeep.sorting.dry_run import copy_of_state
 from hamkeep.sorting.first_run import FirstRun
+from hamkeep.sorting.hold import Hold
 from hamkeep.sorting.journal import Journal
 from hamkeep.sorting.observe import observe
 from hamkeep.sorting.plan import plan
@@ -98,6 +99,7 @@ class Sorter:
                 filter_type,
             )
             self._answers = Answers(self.tools, sleep)
+            self._hold = Hold(self.tools)
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -137,7 +139,8 @@ class Sorter:
     ) -> Snapshot:
         """Observe, plan and apply. Another round follows if the effect of a change has to be seen."""
         snapshot = observe(self.tools, health, progress, backlog=backlog)
-        apply(self.tools, snapshot, plan(snapshot), self.report, progress, judging=judging)
+        steps = self._hold.prepare(snapshot, plan(snapshot), progress, judging=judging)
+        apply(self.tools, snapshot, steps, self.report, progress, judging=judging)
         return snapshot
 
     @contextmanager
@@ -205,7 +208,9 @@ class Sorter:
                 )
                 health = self.state.health.read()
             elif not (
-                self.report.unfinished or (judging and self._answers.follow(snapshot, changed=changed))
+                self.report.unfinished
+                or (judging and self._answers.follow(snapshot, changed=changed))
+                or (sorting and self._hold.release(snapshot, self.report))
             ):
                 return
 

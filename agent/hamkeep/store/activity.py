@@ -6,21 +6,22 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, delete, func, insert, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, or_, select, text, tuple_, update
 
 from hamkeep.store.database import Database
 from hamkeep.store.messages import UNANSWERED
-from hamkeep.store.readers import ActivityReader
+from hamkeep.store.readers import WAS_HELD, ActivityReader
 from hamkeep.store.records import Entry, Event
 from hamkeep.store.schema import history, messages
 from hamkeep.store.search import fold, search_terms
-from hamkeep.terms import Verdict
+from hamkeep.terms import Role, Verdict
 
 _ENTRIES = select(*(history.c[field.name] for field in fields(Entry))).order_by(history.c.id.desc())
 _ADD = insert(history)
 _GET = _ENTRIES.where(history.c.id == bindparam("id"))
 _ABOUT = _ENTRIES.where(history.c.key == bindparam("key"))
 _AMEND = update(history).where(history.c.id == bindparam("which"))
+_NOT_HELD = text(f"NOT (messages.role = '{Role.UNSURE}' AND {WAS_HELD})")
 _PAGE = 1000
 _PLACE = tuple_(history.c.at, history.c.id)
 
@@ -71,15 +72,15 @@ class ActivityLog(ActivityReader):
         query = _ENTRIES.order_by(None).order_by(history.c.at, history.c.id).where(start <= _PLACE)
         return [Entry(*row) for row in self._database.rows(query.where(*_conditions(search)).limit(most))]
 
-    def awaiting_answer(self, most: int) -> tuple[list[Entry], int]:
-        """An entry for each message that waits for the user, and how many there are.
+    def awaiting_answer(self, most: int | None) -> tuple[list[Entry], int]:
+        """An entry for each message that waits for the user and is not held, and how many there are.
 
         It is the one that judged the message, if there is one. The likeliest to be good come first.
         """
         judging = history.c.event.in_([Event.SORTED, Event.MAY_BE_GOOD])
         chosen = (
             select(func.coalesce(func.max(history.c.id).filter(judging), func.max(history.c.id)))
-            .where(history.c.key.in_(select(messages.c.key).where(UNANSWERED)))
+            .where(history.c.key.in_(select(messages.c.key).where(UNANSWERED, _NOT_HELD)))
             .group_by(history.c.key)
         )
         query = _ENTRIES.add_columns(func.count().over()).where(history.c.id.in_(chosen)).order_by(None)

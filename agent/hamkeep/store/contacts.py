@@ -17,6 +17,7 @@ class Contact(StrEnum):
     # Of a received message: any sent one follows it up; a person has answered it, to this address.
     FOLLOWED_UP = "followed up"
     ANSWERED_TO = "answered to"
+    KNOWN_SENDER = "known sender"  # these have a table of their own
 
 
 def of_message(message_id: str, value: str) -> str:

@@ -3,15 +3,19 @@
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import bindparam, delete, func, insert, literal_column, select
 
 from hamkeep.store.database import Database
 from hamkeep.store.records import DigestProgress, Entry, Event, MoveStatus, Placer
-from hamkeep.store.schema import copies, digest_progress, history, messages, pending_moves
+from hamkeep.store.schema import awaited_digests, copies, digest_progress, history, messages, pending_moves
 from hamkeep.terms import Role
 
 _READ = select(*(digest_progress.c[field.name] for field in fields(DigestProgress)))
 _WRITE = insert(digest_progress).prefix_with("OR REPLACE")
+_AWAIT = insert(awaited_digests)
+_ARRIVED = delete(awaited_digests).where(awaited_digests.c.message_id == bindparam("which"))
+_FORGET_OLD = delete(awaited_digests).where(literal_column("rowid") < bindparam("before"))
+_MOST_AWAITED = 1000
 
 
 class Digests:
@@ -26,15 +30,22 @@ class Digests:
         with self._database.transaction():
             self._database.execute(_WRITE, asdict(replace(self.read(), **changes)) | {"id": 1})
 
+    def await_from_other(self, message_id: str) -> None:
+        """Another account is about to put its digest in this one's inbox."""
+        with self._database.transaction():
+            number = self._database.insert(_AWAIT, {"message_id": message_id})
+            self._database.execute(_FORGET_OLD, {"before": number - _MOST_AWAITED})
+
     def note_arrival(self, message_id: str) -> bool:
-        """Returns whether that was the digest awaited. If so, its news has been told."""
+        """Returns whether that digest was awaited, as each is only once. If it is ours, its news is told."""
         with self._database.transaction():
             progress = self.read()
-            if awaited := progress.awaited_id == message_id:
-                self.update(
-                    told=progress.telling, awaited_id=None, inbox_uidnext=None, retry_at=None, refusal=None
-                )
-            return awaited
+            if progress.awaited_id != message_id:
+                return bool(self._database.execute(_ARRIVED, {"which": message_id}))
+            settled = dict.fromkeys(("awaited_id", "inbox_uidnext", "retry_at", "refusal"))
+            told_at = max(progress.told_at or 0.0, progress.period_began or 0.0)
+            self.update(**settled, told=progress.telling, told_at=told_at)
+            return True
 
     def last_entry(self, until: float | None = None) -> int:
         query = select(func.max(history.c.id))

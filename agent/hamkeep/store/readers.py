@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from hamkeep.store.lessons import IS_ACTIVE
 from hamkeep.store.records import Entry, Event, Health, Placer
 from hamkeep.store.sqlite_file import SqliteFile
-from hamkeep.terms import Label, Role, Source, Verdict
+from hamkeep.terms import HELD, Label, Role, Source, Verdict
 
 _HAS_COPY = "EXISTS (SELECT 1 FROM copies WHERE copies.message_id = messages.id AND NOT copies.deleted)"
 # A mark clears the flag, so after an undo it is the history that tells.
@@ -21,6 +21,9 @@ MAY_BE_GOOD = f"""(messages.role = '{Role.SPAM}' AND (
     messages.may_be_good OR messages."by" = '{Placer.USER}' AND (
     SELECT event FROM history AS past WHERE past.key = messages.key AND NOT past.undone
     ORDER BY past.id DESC LIMIT 1) = '{Event.MAY_BE_GOOD}'))"""
+IS_HOLD = f"(instr(history.reason, '{HELD}') IS 1)"
+WAS_HELD = f"""EXISTS (SELECT 1 FROM history
+    WHERE history.key = messages.key AND {IS_HOLD} AND history.target NOT NULL AND NOT history.undone)"""
 _HEALTH = f"SELECT {', '.join(field.name for field in fields(Health))} FROM health"
 _HEALTH_TYPES = [field.type for field in fields(Health)]
 _ENTRY = ", ".join(f"history.{field.name}" for field in fields(Entry))
@@ -51,19 +54,30 @@ class HealthReader(_Reader):
 
 class ActivityReader(_Reader):
     def verdicts_between(self, since: float, before: float = math.inf) -> Counter[Verdict]:
+        """Held mail is left out, since nothing was unsure about it."""
         counts = ", ".join("count(*) FILTER (WHERE verdict = ?)" for _ in Verdict)
         (row,) = self._query(
             f"SELECT {counts} FROM history WHERE event = ? AND at >= ? AND at < ?",
             (*Verdict, Event.SORTED, since, before),
         )
-        return Counter(dict(zip(Verdict, row, strict=True)))
+        verdicts = Counter(dict(zip(Verdict, row, strict=True)))
+        verdicts[Verdict.UNSURE] -= self._held_between(since, before)
+        return verdicts
+
+    def _held_between(self, since: float, before: float = math.inf) -> int:
+        ((count,),) = self._query(
+            f"""SELECT count(*) FROM history
+            WHERE event = ? AND verdict = ? AND at >= ? AND at < ? AND {IS_HOLD}""",
+            (Event.SORTED, Verdict.UNSURE, since, before),
+        )
+        return int(count)
 
     def corrections(self) -> list[Correction]:
         rows = self._query(
             f"""SELECT history.verdict, lessons.label, history.at, lessons.at
             FROM lessons CROSS JOIN history ON history.key = lessons.key
             WHERE lessons.source = ? AND {IS_ACTIVE}
-                AND history.event = ? AND history.verdict != lessons.label""",
+                AND history.event = ? AND history.verdict != lessons.label AND NOT {IS_HOLD}""",
             (Source.USER, Event.SORTED),
         )
         return [Correction(Verdict(verdict), Label(label), *times) for verdict, label, *times in rows]
@@ -92,4 +106,13 @@ class ActivityReader(_Reader):
 class MessageReader(_Reader):
     def count_in(self, role: Role) -> int:
         rows = self._query(f"SELECT count(*) FROM messages WHERE role = ? AND {_HAS_COPY}", (role,))
+        return int(rows[0][0])
+
+    def count_held(self) -> int:
+        """Return how many of those in Unsure were held."""
+        rows = self._query(
+            f"""SELECT count(*) FROM messages WHERE role = ? AND {_HAS_COPY}
+            AND {WAS_HELD}""",
+            (Role.UNSURE,),
+        )
         return int(rows[0][0])

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from hamkeep.config.settings import DAY
-from hamkeep.terms import HELD, Label, Role, Source, Verdict
+from hamkeep.terms import Label, Role, Source, Verdict, is_hold
 
 RETENTION = 90 * DAY  # of the history, and of messages that have gone
 
@@ -249,4 +249,4 @@ class Entry:
     @property
     def held(self) -> bool:
         """Whether it went to Unsure only because its sender is a stranger."""
-        return self.reason == HELD
+        return is_hold(self.reason)

@@ -10,6 +10,8 @@ from hamkeep.store.database import open_database, open_for_reading
 from hamkeep.store.digests import Digests
 from hamkeep.store.folders import Folders
 from hamkeep.store.health import HealthRecord
+from hamkeep.store.held_mail import HeldMail
+from hamkeep.store.known_senders import KnownSenders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.lists import Lists
 from hamkeep.store.messages import Messages
@@ -31,6 +33,8 @@ class AccountState:
         self.digests = Digests(database)
         self.folders = Folders(database)
         self.health = HealthRecord(database)
+        self.held_mail = HeldMail(database)
+        self.known_senders = KnownSenders(database)
         self.activity = ActivityLog(database)
         self.lessons = LessonLog(database)
         self.lists = Lists(database)

@@ -1,18 +1,20 @@
 """What a form asks for.
 
 A button's `do` is VERB:ACCOUNT:WHAT. A verb alone applies to each `item` of the form, which is ACCOUNT:WHAT.
+In a mark, a + after an entry's number adds all other mail that is held from its sender.
 """
 
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from flask import abort, g, request
 
 from hamkeep.api import Label
 from hamkeep.app.blocked_mail import request_blocked_mail_move
+from hamkeep.app.held import held_together
 from hamkeep.app.lessons import drop_lesson, relabel_lesson
 from hamkeep.app.list_entries import TooWide
 from hamkeep.app.lists import add_sender, remove_sender
@@ -54,7 +56,7 @@ def perform() -> Done:
         abort(400, "That form makes no sense, so nothing was changed.")
     read, act = _VERBS[verb]
     # All are read first, so that one which is malformed or out of reach stops the whole form.
-    named = (item.partition(":") for item in items)
+    named = (item.partition(":") for item in (_with_held_mail(items) if verb.startswith("mark-") else items))
     targets = [(current().account(name), read(what)) for name, _, what in named]
     done = Done(failures=[] if items else ["Tick at least one message first."])
     changed: dict[str, Account] = {}
@@ -76,6 +78,15 @@ def perform() -> Done:
     done.unchanged = verb != "retry" and not (done.did or done.undid or done.moving or done.failures)
     _wake(changed.values())
     return done
+
+
+def _with_held_mail(items: list[str]) -> list[str]:
+    """As far as one Undo can reach. Once a sender is let in, a pass brings the rest of their mail."""
+    together = cache(lambda name: held_together(current().account(name)))
+    others = []
+    for name, _, what in (item.removesuffix("+").partition(":") for item in items if item.endswith("+")):
+        others += [f"{name}:{other}" for other in together(name).get(number(what), ())]
+    return list(dict.fromkeys([*(item.removesuffix("+") for item in items), *others]))[:MOST_ITEMS]
 
 
 def _wake(accounts: Iterable[Account]) -> None:

@@ -13,6 +13,7 @@ from flask.typing import ResponseReturnValue
 from hamkeep.app import review as reviewing
 from hamkeep.app.explain import recall_entry
 from hamkeep.app.finding import find_accounts, find_senders
+from hamkeep.app.held import held_together
 from hamkeep.app.lessons import last_entry_about, saved_lesson, saved_lessons
 from hamkeep.app.log import Bookmark, Search, count_days, newer_page, read_log
 from hamkeep.app.outcomes import holdup, outcomes
@@ -30,6 +31,7 @@ from hamkeep.web.visit import MOST_TOGETHER, current, number
 blueprint = Blueprint("screens", __name__)
 
 _QUESTIONS, _ENTRIES, _SUSPECTS, _LESSONS, _SENDERS, _DAYS = 30, 50, 30, 10, 10, 30
+_STRANGERS = 20
 _FILTERS = {
     "": ("Everything", Search()),
     "good": ("Sorted as good", Search(verdict=Verdict.HAM)),
@@ -77,7 +79,15 @@ def review() -> _Shown:
     last = max(1, math.ceil(found.total / _QUESTIONS))
     if page > last:  # its last message has just been answered
         page, found = last, reviewing.review(accounts, _QUESTIONS, (last - 1) * _QUESTIONS)
-    return "review.html", {"review": found, "page": page, "last": last}
+    held, held_page = reviewing.strangers(accounts, _STRANGERS, number(request.args.get("held", "1")))
+    return "review.html", {
+        "review": found,
+        "page": page,
+        "last": last,
+        "strangers": held,
+        "held_page": held_page,
+        "held_last": math.ceil(held.senders / _STRANGERS),
+    }
 
 
 @_screen("/activity")
@@ -118,6 +128,7 @@ def message(name: str, entry_id: str) -> _Shown:
         "recalled": recalled,
         "preview": learned.preview if learned else recalled.preview,
         "outcome": outcome,
+        "held": held_together(account).get(recalled.entry.id or 0, []) if recalled.entry.held else [],
         "picture": picture,
         "list_changes": list_changes,
         "undoable": undoable(account, [each.id for each in entries if each.id]),

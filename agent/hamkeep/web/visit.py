@@ -9,7 +9,7 @@ from flask import abort, g, request, url_for
 from hamkeep.config import Account
 
 MOST_TOGETHER = 12  # accounts on one screen of mail: each is a database to open
-_SCREEN_ARGUMENTS = ("account", "page", "search", "show", "before", "find", "all", "back")
+_SCREEN_ARGUMENTS = ("account", "page", "held", "search", "show", "before", "find", "all", "back")
 
 
 @dataclass(frozen=True)

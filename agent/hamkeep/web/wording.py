@@ -41,6 +41,8 @@ def classifier(name: str) -> str:
 def badge(entry: Entry) -> tuple[str, str]:
     """Its text, and the verdict whose colour it has."""
     match entry.event:
+        case Event.SORTED if entry.held:
+            return "Held", "plain"
         case Event.SORTED | Event.MARKED:
             return verdict(entry.verdict), str(entry.verdict)
         case Event.MAY_BE_GOOD:
@@ -58,6 +60,8 @@ def badge(entry: Entry) -> tuple[str, str]:
 def happened(entry: Entry) -> str:
     label = verdict(entry.verdict).lower()
     match entry.event:
+        case Event.SORTED if entry.held and entry.target:
+            return f"New sender, held in {entry.target}"
         case Event.SORTED:
             return f"Moved to {entry.target}" if entry.target else f"Left in {entry.folder}"
         case Event.MAY_BE_GOOD:
@@ -116,6 +120,11 @@ def ago(at: float) -> str:
     """Not a time of day, since the server may be in another time zone than its reader."""
     span = _span(time.time() - at, shortest=60)
     return f"{span} ago" if span else "just now"
+
+
+def waited(since: float) -> str:
+    span = _span(time.time() - since, shortest=3600)
+    return f", waiting for {span}" if span else ""
 
 
 def from_now(at: float) -> str:
