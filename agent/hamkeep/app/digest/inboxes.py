@@ -9,6 +9,7 @@ from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import obtain_credential
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched
+from hamkeep.imap.folder_paths import UNSELECTABLE
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.imap.statuses import Status
 from hamkeep.imap.visits import Numbering, Place
@@ -77,7 +78,7 @@ class OthersInbox(Inbox):
         if super().has_arrived(message_id, uidnext) is False:
             return False
         mailbox = self._mailbox
-        names = [folder.name for folder in mailbox.survey()[0].folders]
+        names = [folder.name for folder in mailbox.survey()[0].folders if UNSELECTABLE.isdisjoint(folder.attributes)]
         sizes = {
             Numbering(name, status.uidvalidity): status.messages
             for name, status in mailbox.survey(names)[1].items()

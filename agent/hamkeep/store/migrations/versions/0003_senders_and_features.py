@@ -1,4 +1,4 @@
-"""The sender table, the cache of features, the user's moves, and plainer names."""
+"""The sender table, the cache of features, the user's moves, filing, and plainer names."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -77,11 +77,24 @@ def upgrade() -> None:
     op.create_table(
         "user_moves",
         sa.Column("id", sa.Integer(), primary_key=True),
-        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False, index=True),
         sa.Column("source", sa.Text()),
         sa.Column("target", sa.Text(), nullable=False),
         sa.Column("at", sa.Float(), nullable=False),
     )
+    _add_filing()
+
+
+def _add_filing() -> None:
+    op.add_column("lessons", sa.Column("folder", sa.Text()))
+    op.create_index("ix_lessons_folder", "lessons", ["folder", "undone"])
+    op.add_column("folders", sa.Column("filed_into", sa.Boolean(), nullable=False, server_default="0"))
+    op.add_column("messages", sa.Column("taught_folder", sa.Text()))
+    op.add_column("health", sa.Column("filing_swept_at", sa.Float()))
+    op.add_column("health", sa.Column("filing_moves_seen", sa.Integer()))
+    op.add_column("history", sa.Column("filed_in", sa.Text()))
+    op.add_column("history", sa.Column("filing_reason", sa.Text()))
+    op.add_column("history", sa.Column("filing_lesson", sa.Integer()))
 
 
 def _extend_history() -> None:
