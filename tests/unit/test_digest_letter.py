@@ -60,7 +60,7 @@ def test_ordinary_text_stays_as_it_is():
 
 def test_its_only_links_lead_to_the_page():
     text, page = parts(letter(HOSTILE[0], lambda entry: f"https://mail.example.org/?a&entry={entry}"))
-    expected = [f"https://mail.example.org/?a&entry={entry}" for entry in [None] + [7] * 8]
+    expected = [f"https://mail.example.org/?a&entry={entry}" for entry in [None] + [7] * 2 * len(Kind)]
     assert (
         [node.attributes["href"] for node in page.css("[href]")] == re.findall(r"https:\S+", text) == expected
     )

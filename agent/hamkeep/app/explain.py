@@ -137,7 +137,8 @@ def _explained(
     entries: tuple[Entry, ...] = (),
 ) -> Explained:
     verdict, rule, total, filing = grounds
-    summary, at = summarise(verdict, rule, total, judged), judged.at if judged else None
+    summary = summarise(verdict, rule, total, judged, filing and filing.folder)
+    at = judged.at if judged else None
     return Explained(message.sender, message.subject, verdict, rule, summary, total, at, entries, filing)
 
 

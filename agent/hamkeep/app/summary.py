@@ -46,8 +46,10 @@ class Summary:
     reasons: tuple[Reason, ...] = ()  # warnings, and then the strongest first; only warnings under a rule
 
 
-def summarise(verdict: Verdict, rule: str | None, total: Sum, entry: Entry | None = None) -> Summary:
-    """Of the decision in `entry`, or without one, of what would happen today."""
+def summarise(
+    verdict: Verdict, rule: str | None, total: Sum, entry: Entry | None = None, folder: str | None = None
+) -> Summary:
+    """Of the decision in `entry`, or without one, of today's, which may file it in `folder`."""
     warnings = tuple(Reason(Label.SPAM, printable(text, _LONGEST), True) for text in total.warnings)
     if entry and entry.event == Event.MAY_BE_GOOD:
         reasons = _reasons(Verdict.HAM if verdict == Verdict.HAM else Verdict.UNSURE, total)
@@ -58,7 +60,13 @@ def summarise(verdict: Verdict, rule: str | None, total: Sum, entry: Entry | Non
         return Summary(printable(f"{outcome} only because its sender is new."), warnings)
     reasons = () if rule else _reasons(verdict, total)
     because = _in_words(rule) if rule else _by_score(verdict, total, reasons)
-    return Summary(printable(f"{_outcome(verdict, entry)} because {because}."), warnings + reasons)
+    if entry and entry.filed_in and entry.target:
+        sentence = f"Filed in {entry.target}. It passed as good because {because}."
+    elif folder and not entry:
+        sentence = f"Today it would be filed in {folder}. It passes as good because {because}."
+    else:
+        sentence = f"{_outcome(verdict, entry)} because {because}."
+    return Summary(printable(sentence), warnings + reasons)
 
 
 def _outcome(verdict: Verdict, entry: Entry | None) -> str:

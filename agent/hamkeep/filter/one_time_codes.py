@@ -5,6 +5,7 @@ file, write to somebody or follow a link. So a message passes as a code only if 
 """
 
 import re
+from urllib.parse import unquote
 
 from hamkeep.api import Anchor
 from hamkeep.mail.document import ParsedMessage
@@ -15,7 +16,7 @@ _NEAR = 150  # characters between the code and the word for it
 
 _CODE = re.compile(
     r"(?<![0-9A-Za-z#+/.-])(?:[A-Z]-)?(?:\d{3}[ -]\d{3}|\d{4,8}|(?=[A-Z-]{0,8}\d)[A-Z\d]{3,4}-?[A-Z\d]{3,4})"
-    r"(?![0-9A-Za-z/]|[ .,:-]\d)"
+    r"(?![0-9A-Za-z/]|[ .:-]\d|,\d{3})"
 )
 _WORD_FOR_CODE = re.compile(
     r"c[oó]d(?:e|igo|ice)|\bcod\b|k[oó]+d|\botp\b|\bpin\b|passwor[dt]|код|κωδικ|رمز|קוד|कोड|รหัส|\bmã\b"
@@ -34,7 +35,8 @@ _PURPOSE = re.compile(
 # Numbers that a code's message may hold besides: when and from where it was asked for, and a ZIP+4.
 _HARMLESS_NUMBER = re.compile(
     r"(?<![\d.-])(?:20\d\d[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]20\d\d|\d\d?:\d\d(?::\d\d)?"
-    r"|(?:(?:1?\d?\d|2[0-5]\d)\.){3}(?:1?\d?\d|2[0-5]\d)|(?<=\b[A-Z]{2} )\d{5}(?:-\d{4})?"
+    r"|(?!(?:\d\d\.){3}\d\d\b)(?:(?:1?\d?\d|2[0-5]\d)\.){3}(?:1?\d?\d|2[0-5]\d)"
+    r"|(?<=\b[A-Z]{2} )\d{5}(?:-\d{4})?"
     r"|(?:(?:19|20)\d\d[–-])?20[2-6]\d(?=[.,]?\s+\D|[.,]?\s+\d\d?:))(?![.-]?\d)"
 )
 # Scammers write O for 0 and l for 1, space the digits out, or use a word as in 1-800-FLOWERS.
@@ -81,7 +83,9 @@ def _is_from_a_service(message: ParsedMessage) -> bool:
 
 def _offers_more(message: ParsedMessage, code: str) -> bool:
     origin = message.origin
-    text = "\n".join([origin.author.name, message.subject, message.text])
+    # Such as mailto: and tel:, whose targets count as if they stood in the text.
+    other_links = [link for link in message.links if not split_link(link).host]
+    text = "\n".join([origin.author.name, message.subject, message.text, *map(unquote, other_links)])
     recipients = {each.address for each in origin.recipients}
     elsewhere = (
         found[0] not in recipients and owner_domain(found[2]) != origin.author.domain
@@ -93,7 +97,6 @@ def _offers_more(message: ParsedMessage, code: str) -> bool:
         or _MONEY.search(text)
         or _TELEPHONE.search(_HARMLESS_NUMBER.sub("#x", text).replace(code, "x"))
         or any(elsewhere)
-        or any(link.lower().startswith(("tel:", "sms:", "whatsapp:")) for link in message.links)
         or not all(_is_standing_page(anchor, origin.author.domain) for anchor in message.anchors)
     )
 

@@ -37,6 +37,7 @@ class Search:
     event: Event | None = None
     since: float | None = None
     until: float | None = None
+    filed: bool = False  # only mail that hamkeep or the user filed
 
 
 class ActivityLog(ActivityReader):
@@ -128,6 +129,8 @@ def _conditions(search: Search) -> Iterator[ColumnElement[bool]]:
         yield (history.c.event == Event.SORTED) & (history.c.verdict == search.verdict)
     if search.event:
         yield history.c.event == search.event
+    if search.filed:
+        yield history.c.filed_in.is_not(None)
     if search.since is not None:
         yield history.c.at >= search.since
     if search.until is not None:

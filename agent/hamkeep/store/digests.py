@@ -16,6 +16,7 @@ _AWAIT = insert(awaited_digests)
 _ARRIVED = delete(awaited_digests).where(awaited_digests.c.message_id == bindparam("which"))
 _FORGET_OLD = delete(awaited_digests).where(literal_column("rowid") < bindparam("before"))
 _MOST_AWAITED = 1000
+_MOVED = (history.c.event == Event.SORTED) & history.c.target.is_not(None)
 
 
 class Digests:
@@ -51,12 +52,23 @@ class Digests:
         query = select(func.max(history.c.id))
         return self._database.scalar(query if until is None else query.where(history.c.at <= until)) or 0
 
+    def filed(self, after: int, through: int) -> list[tuple[str, int]]:
+        """Return how many of these entries filed mail in each folder, the most first."""
+        query = (
+            select(history.c.target, func.count())
+            .where(history.c.id > after, history.c.id <= through, ~history.c.undone)
+            .where(_MOVED, history.c.filed_in.is_not(None))
+            .group_by(history.c.target)
+            .order_by(func.count().desc(), history.c.target)
+        )
+        return [(folder, count) for folder, count in self._database.rows(query)]
+
     def news(self, after: int, through: int) -> list[Entry]:
         """Of these entries, the moves and doubts whose messages the user has not dealt with."""
         under_way = history.c.id.in_(
             select(pending_moves.c.entry).where(pending_moves.c.stage != MoveStatus.REFUSED)
         )
-        moved = (history.c.event == Event.SORTED) & history.c.target.is_not(None)
+        moved = _MOVED & history.c.filed_in.is_(None)
         doubted = (history.c.event == Event.MAY_BE_GOOD) & (messages.c.role == Role.SPAM)
         query = (
             select(*(history.c[field.name] for field in fields(Entry)))

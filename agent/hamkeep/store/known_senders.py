@@ -19,7 +19,7 @@ _ENOUGH = 3  # messages for each name, in case the user calls one of them spam
 _ACTIVE = f"FROM lessons WHERE lessons.key = known_senders.key AND {IS_ACTIVE}"
 _COUNTS = f"""coalesce(
     (SELECT label = '{Label.HAM}' {_ACTIVE}),
-    NOT (needs_lesson AND EXISTS (SELECT 1 FROM lessons WHERE key = known_senders.key))
+    NOT (needs_lesson AND EXISTS (SELECT 1 FROM lessons WHERE key = known_senders.key AND label NOT NULL))
     AND NOT EXISTS (
         SELECT 1 FROM messages WHERE key = known_senders.key AND role IN ('{Role.SPAM}', '{Role.UNSURE}'))
     AND (needs_lesson OR NOT EXISTS (
@@ -61,7 +61,7 @@ class KnownSenders:
         """Drop what was overruled before then. It would count again once the logs have forgotten why not."""
         self._file.query(
             f"""DELETE FROM known_senders WHERE NOT {_COUNTS} AND :before > coalesce(
-            (SELECT max(at) FROM lessons WHERE key = known_senders.key),
+            (SELECT max(at) FROM lessons WHERE key = known_senders.key AND label NOT NULL),
             (SELECT max(at) FROM history WHERE key = known_senders.key))""",
             {"before": before},
         )

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from flask import abort, g, request
 
@@ -18,7 +19,7 @@ from hamkeep.app.held import held_together
 from hamkeep.app.lessons import drop_lesson, relabel_lesson
 from hamkeep.app.list_entries import TooWide
 from hamkeep.app.lists import add_sender, remove_sender
-from hamkeep.app.mark import mark
+from hamkeep.app.mark import file_in, mark
 from hamkeep.app.outcomes import await_server
 from hamkeep.app.passes import ask_for_pass
 from hamkeep.app.senders import mark_with_sender
@@ -105,6 +106,12 @@ def lesson_key(text: str) -> bytes:
         abort(400, "That request names no lesson.")
 
 
+def _entry_and_folder(what: str) -> tuple[int, str]:
+    """The folder is percent-encoded, since the page shows no name exactly as it is."""
+    entry_id, _, folder = what.partition(":")
+    return number(entry_id), unquote(folder)
+
+
 def _typed_sender(_what: str) -> str:
     return request.form.get("sender", "")
 
@@ -131,6 +138,7 @@ _VERBS = {
     "undo": _Verb(number, undo_last),
     "retry": _Verb(str, lambda _account, _what: None),  # every action asks for a pass
     "move-unread": _Verb(str, request_blocked_mail_move),
+    "file": _Verb(_entry_and_folder, lambda account, what: file_in(account, *what)),
     "drop": _Verb(lesson_key, drop_lesson),
     **_verbs_for(Label.HAM),
     **_verbs_for(Label.SPAM),

@@ -136,10 +136,13 @@ def _did(outcome: Outcome) -> str:
         return start + _where(outcome)
     if entry.undone:
         return _undid(outcome)
-    return _answer(outcome) + (_where(outcome) if entry.event == Event.MARKED else "")
+    says_where = entry.event == Event.MARKED and (outcome.waiting or not entry.filed_in)
+    return _answer(outcome) + (_where(outcome) if says_where else "")
 
 
 def _answer(outcome: Outcome) -> str:
+    if outcome.entry.event == Event.MARKED and outcome.entry.filed_in:
+        return f"Filed {{}} in {outcome.entry.filed_in}."
     if outcome.entry.event == Event.MARKED:
         return f"Marked {{}} as {wording.verdict(outcome.entry.verdict).lower()}."
     happened = wording.happened(outcome.entry)
@@ -154,7 +157,7 @@ def _undid(outcome: Outcome) -> str:
         account = current().account(outcome.account)
         verdict = next((one.verdict for one in listed_senders(account) if one.sender == entry.sender), None)
         return f"Undone: {{}} is {wording.listed(verdict)}."
-    if entry.event == Event.LEARNED and outcome.folder and not outcome.waiting:
+    if entry.event in (Event.LEARNED, Event.FILED) and outcome.folder and not outcome.waiting:
         return f"Took back the lesson on {{}}. It stays in {outcome.folder}."
     return "Undone for {}." + _where(outcome)
 

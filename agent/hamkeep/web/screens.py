@@ -12,6 +12,7 @@ from flask.typing import ResponseReturnValue
 
 from hamkeep.app import review as reviewing
 from hamkeep.app.explain import recall_entry
+from hamkeep.app.filing import likeliest_folders
 from hamkeep.app.finding import find_accounts, find_senders
 from hamkeep.app.held import held_together
 from hamkeep.app.lessons import last_entry_about, saved_lesson, saved_lessons
@@ -35,6 +36,7 @@ _STRANGERS = 20
 _FILTERS = {
     "": ("Everything", Search()),
     "good": ("Sorted as good", Search(verdict=Verdict.HAM)),
+    "filed": ("Filed in a folder", Search(filed=True)),
     "unsure": ("Sorted as unsure", Search(verdict=Verdict.UNSURE)),
     "spam": ("Sorted as spam", Search(verdict=Verdict.SPAM)),
     "may-be-good": ("May be good", Search(event=Event.MAY_BE_GOOD)),
@@ -129,6 +131,7 @@ def message(name: str, entry_id: str) -> _Shown:
         "preview": learned.preview if learned else recalled.preview,
         "outcome": outcome,
         "held": held_together(account).get(recalled.entry.id or 0, []) if recalled.entry.held else [],
+        "folders": likeliest_folders(account, recalled) if outcome.folder else [],
         "picture": picture,
         "list_changes": list_changes,
         "undoable": undoable(account, [each.id for each in entries if each.id]),

@@ -43,6 +43,10 @@ def badge(entry: Entry) -> tuple[str, str]:
     match entry.event:
         case Event.SORTED if entry.held:
             return "Held", "plain"
+        case Event.SORTED if entry.filed_in and entry.target:
+            return "Filed", Verdict.HAM
+        case Event.MARKED if entry.filed_in:
+            return "Filed", Verdict.HAM
         case Event.SORTED | Event.MARKED:
             return verdict(entry.verdict), str(entry.verdict)
         case Event.MAY_BE_GOOD:
@@ -53,7 +57,7 @@ def badge(entry: Entry) -> tuple[str, str]:
             return "Unreadable", "plain"
         case Event.LEFT:
             return "Not sorted", "plain"
-        case Event.LEARNED | Event.RETRACTED:
+        case Event.LEARNED | Event.RETRACTED | Event.FILED:
             return "Lesson", "plain"
 
 
@@ -62,12 +66,18 @@ def happened(entry: Entry) -> str:
     match entry.event:
         case Event.SORTED if entry.held and entry.target:
             return f"New sender, held in {entry.target}"
+        case Event.SORTED if entry.filed_in and entry.target:
+            return f"Filed in {entry.target}"
         case Event.SORTED:
             return f"Moved to {entry.target}" if entry.target else f"Left in {entry.folder}"
         case Event.MAY_BE_GOOD:
             return f"Your provider put it in {entry.folder}"
         case Event.LEFT:
             return f"Left in {entry.folder}, since you may have moved it there yourself"
+        case Event.FILED:
+            return f"Learned its folder: you moved it to {entry.folder}"
+        case Event.MARKED if entry.filed_in:
+            return f"You filed it in {entry.filed_in}"
         case Event.MARKED if entry.reason:
             return "You replied to it, so it is good" + (
                 f" and went to {entry.target}" if entry.target else ""
@@ -97,6 +107,10 @@ def sentence(text: str) -> str:
     """Of an error's text. A first word that is a name or a path stays as it is."""
     start = text[:1].upper() if text.partition(" ")[0].isalpha() else text[:1]
     return f"{start}{text[1:].rstrip('.')}."
+
+
+def likelihood(probability: float) -> str:
+    return "under 1%" if probability < 0.01 else f"{min(probability, 0.99):.0%}"
 
 
 def signed(value: float) -> str:

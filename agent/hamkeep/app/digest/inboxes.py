@@ -78,7 +78,11 @@ class OthersInbox(Inbox):
         if super().has_arrived(message_id, uidnext) is False:
             return False
         mailbox = self._mailbox
-        names = [folder.name for folder in mailbox.survey()[0].folders if UNSELECTABLE.isdisjoint(folder.attributes)]
+        names = [
+            folder.name
+            for folder in mailbox.survey()[0].folders
+            if UNSELECTABLE.isdisjoint(folder.attributes)
+        ]
         sizes = {
             Numbering(name, status.uidvalidity): status.messages
             for name, status in mailbox.survey(names)[1].items()

@@ -70,6 +70,7 @@ def compose(news: News, recipient: str, message_id: str, at: float, link: Link |
     message["Auto-Submitted"] = "auto-generated"  # RFC 3834 §5: no automatic replies
     values = {
         "sections": [_section(section, news, at, link) for section in news.sections],
+        "filed": [(unlinked(folder), count) for folder, count in news.filed],
         "waiting": _waiting(news, at),
         "owner": owner and {"name": unlinked(owner.name), "address": unlinked(owner.address)},
         "review_url": link(None) if link else None,

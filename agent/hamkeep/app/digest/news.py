@@ -62,10 +62,13 @@ class News:
     unsure_folder: str
     waiting_since: float | None = None  # the oldest of those
     owner: Account | None = None  # if it goes to somebody else
+    filed: Sequence[tuple[str, int]] = ()  # how many went to each folder, the most first
 
     @property
     def headline(self) -> str:
-        return ", ".join(f"{section.total:,} {section.kind}" for section in self.sections)
+        counts = [(section.total, str(section.kind)) for section in self.sections]
+        counts.append((sum(count for _, count in self.filed), "filed"))
+        return ", ".join(f"{count:,} {what}" for count, what in counts if count)
 
 
 def gather(
@@ -77,7 +80,8 @@ def gather(
     """
     new = [entry for entry in state.digests.news(after, through) if entry.reason != RELEASED]
     looked_after = account.hold_strangers or account.digest_to
-    if not new and not (looked_after and remind_at):
+    filed = state.digests.filed(after, through)
+    if not (new or filed or (looked_after and remind_at)):
         return None
     held = [entry for entry in state.held_mail.waiting() if (entry.id or 0) <= through]
     unsure = [
@@ -86,7 +90,7 @@ def gather(
         if (entry.event, entry.verdict) == (Event.SORTED, Verdict.UNSURE)
     ]
     arrivals = [entry.at for entry in (*held, *unsure)]
-    if not new and (remind_at or 0) > max(arrivals, default=0) + _REMINDERS_END:
+    if not (new or filed) and (remind_at or 0) > max(arrivals, default=0) + _REMINDERS_END:
         return None
 
     by_kind: dict[Kind, list[Entry]] = defaultdict(list)
@@ -107,7 +111,7 @@ def gather(
         for kind, entries in shown.items()
         if entries
     ]
-    if not sections:
+    if not (sections or filed):
         return None
     folders = (name for name, folder in state.folders.all().items() if folder.role == Role.UNSURE)
     return News(
@@ -116,6 +120,7 @@ def gather(
         next(folders, "Unsure"),
         min(arrivals, default=None),
         account if account.digest_to else None,
+        filed,
     )
 
 
