@@ -48,7 +48,7 @@ def test_ticks_answer_whole_senders_but_not_all_who_share_an_address(site, agent
     mail = [ham(sender=FORM, reply_to=writer) for writer in writers]
     fates(turn_on(agent.first_run()), *mail)
     page = site.open()
-    page.locator("article", has_text="Written by cy@one.example").get_by_role("checkbox").check()
+    page.locator("article", has_text="On behalf of cy@one.example").get_by_role("checkbox").check()
     page.keyboard.press("s")
     says(page, "Marked 2 messages as spam.")
     agent.run()

@@ -19,4 +19,6 @@ def likeliest_folders(account: Account, recalled: Recalled) -> list[str]:
             choose = folder_chooser(account, state.filings, published_filing_model(account, state.filings))
             suggestion = choose(document, False) if choose else suggestion
         existing = state.filings.folders()
-    return [name for name, _ in suggestion.likeliest if name in existing] if suggestion else []
+    likely = [name for name, _ in suggestion.likeliest if name in existing] if suggestion else []
+    # The filer names no folder that it rules out or has yet to learn, and the user may know better.
+    return list(dict.fromkeys([*likely, *sorted(existing)]))[:3]

@@ -78,7 +78,8 @@ def compose(news: News, recipient: str, message_id: str, at: float, link: Link |
     text, html = (_templates().get_template(name).render(values) for name in ("letter.txt", "letter.html"))
     message.set_content(text, cte="quoted-printable")
     message.add_alternative(html, subtype="html", cte="quoted-printable")
-    return message.as_bytes()
+    # Folded, a long subject would start on a line of its own.
+    return message.as_bytes(policy=SMTP.clone(max_line_length=998))
 
 
 def _waiting(news: News, now: float) -> str:
@@ -112,7 +113,7 @@ def _notes(row: Row, kind: Kind, now: float) -> list[str]:
         days = _days(entry.at, now) if kind == Kind.WAITING else None
         return [*([f"Has waited {days}."] if days else []), *(notes or [summary.sentence])]
     if held.on_behalf_of:
-        notes.append(f"Written by {held.on_behalf_of}.")
+        notes.append(f"On behalf of {held.on_behalf_of}.")
     days, count = _days(held.since, now), len(held.entries)
     if count > 1:
         notes.append(f"{count:,} messages" + (f"; the first has waited {days}." if days else "."))
