@@ -44,10 +44,9 @@ class Answers:
         look_is_due = abs(now - self._looked_at) >= _SECONDS_BETWEEN_LOOKS
         if not (changed or flagged or look_is_due):
             return False
-        waiting = self._tools.state.awaited_replies.waiting()
-        unexplained = [one for one in waiting if not one.followed_up]
-        answered = {one.message_id for one in waiting if one.answered}
-        answered |= flagged.intersection(one.message_id for one in unexplained)
+        awaited = self._tools.state.awaited_replies
+        unexplained = awaited.not_followed_up() if flagged or look_is_due else []
+        answered = awaited.answered() | flagged.intersection(one.message_id for one in unexplained)
         requested = [self._request_rescue(message_id) for message_id in sorted(answered)]
         self._flagged = set()
         if look_is_due:

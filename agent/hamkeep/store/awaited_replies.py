@@ -16,17 +16,19 @@ _DROP = delete(awaited_replies).where(awaited_replies.c.message_id == bindparam(
 _CLOCK_SLACK_SECONDS = 300  # a client may date the reply by its own clock
 # Anyone can copy, from a list's archive, a Message-ID that the user has answered before.
 _IS_ANSWER = awaited_replies.c.is_answer & (contacts.c.at + _CLOCK_SLACK_SECONDS >= copies.c.received_at)
-_FOUND = func.count(contacts.c.digest)
+_IS_SENT = contacts.c.digest == awaited_replies.c.digest
 _WAITING = (
     select(messages.c.id, copies.c.folder_id, copies.c.uid)
-    .add_columns(_FOUND.filter(_IS_ANSWER) > 0, _FOUND > 0)
     .join_from(awaited_replies, messages)
     .join(copies)
-    .outerjoin(contacts, contacts.c.digest == awaited_replies.c.digest)
     .where(messages.c.role == Role.UNSURE, messages.c.by == Placer.HAMKEEP, ~copies.c.deleted)
     .where(messages.c.missing_since.is_(None))
     .group_by(messages.c.id, copies.c.folder_id, copies.c.uid)
 )
+_FOLLOWED_UP = select(awaited_replies.c.message_id).join(contacts, _IS_SENT).correlate(None)
+# This runs on each delivery. Its last condition lets SQLite start from a few, though thousands are held.
+_ANSWERED = _WAITING.join(contacts, _IS_SENT).where(_IS_ANSWER, messages.c.id.in_(_FOLLOWED_UP))
+_NOT_FOLLOWED_UP = _WAITING.where(messages.c.id.not_in(_FOLLOWED_UP))
 
 
 class Waiting(NamedTuple):
@@ -35,8 +37,6 @@ class Waiting(NamedTuple):
     message_id: int
     folder_id: int
     uid: int
-    answered: bool  # by a person, to its sender
-    followed_up: bool  # by any sent message
 
 
 class AwaitedReplies:
@@ -52,5 +52,10 @@ class AwaitedReplies:
     def drop(self, message_id: int) -> None:
         self._database.execute(_DROP, {"which": message_id})
 
-    def waiting(self) -> list[Waiting]:
-        return [Waiting(*row) for row in self._database.rows(_WAITING)]
+    def answered(self) -> set[int]:
+        """Return the messages that a person has answered, to their sender."""
+        return {message_id for message_id, *_ in self._database.rows(_ANSWERED)}
+
+    def not_followed_up(self) -> list[Waiting]:
+        """Return those that no sent message cites."""
+        return [Waiting(*row) for row in self._database.rows(_NOT_FOLLOWED_UP)]
