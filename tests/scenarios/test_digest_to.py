@@ -194,7 +194,9 @@ def test_cut_at_every_step_it_arrives_once(long_ago, private_server, agent_for, 
     pair.configure(port=pair.carer.proxy.port)  # so that the cuts reach both connections
     own_proxy, mum.proxy = mum.proxy, pair.carer.proxy
     mum.may_add_digests = True
+    pair.inbox.imap.logout()  # since saving stops the server
     with saved(mum) as rewind:
+        pair.inbox.connect()
         for cut in cuts:
             for step in itertools.count():
                 was_cut = cut(mum, step)
