@@ -232,6 +232,24 @@ def test_lessons_move_to_a_server_that_spells_folders_otherwise(filer, servers, 
     assert sorted_into(moved, choir(), letter()) == ["Lists/Choir", "INBOX"]
 
 
+def test_check_says_what_it_would_file_and_names_a_folder_that_is_missing(agent, user):
+    def filing_findings():
+        checks = agent.json("check")["accounts"]["home"]["checks"]
+        return [(each["result"], each["detail"]) for each in checks if each["check"] == "filing"]
+
+    fill_folders(user, 30)
+    with expecting(agent):
+        ((_, offer),) = filing_findings()
+    assert 'file_into = ["Lists/Choir", "Receipts"]' in offer
+    agent.configure(file_into=["Reciepts", "Lists/*", "Trash"])
+    agent.first_run()
+    slip, binned, outlook = filing_findings()
+    assert slip == ("warning", "file_into: no folder of your own matches Reciepts; did you mean Receipts?")
+    assert binned == ("warning", "file_into: nothing is filed into Trash, since its role is trash")
+    assert "% of Lists/Choir" in outlook[1]
+    assert "Receipts" not in outlook[1]
+
+
 def test_an_idle_pass_sends_no_more_commands(agent, user):
     def idle_commands():
         agent.run()

@@ -141,3 +141,24 @@ def test_an_unclear_name_teaches_nothing_until_the_user_says(name):
 def test_without_a_junk_folder_only_another_spelling_of_one_gets_spam():
     assert layout("LearnSpam", "Phishing", "Spam 2024", "sa-learn/spam").spam == "Spam"
     assert layout("LearnSpam", "Spambox").spam == "Spambox"
+
+
+@pytest.mark.parametrize(("prefix", "separator"), [("", "/"), ("INBOX.", "."), ("", "\\")])
+@pytest.mark.parametrize(
+    ("file_into", "expected"),
+    [
+        (["lists/*"], {"Lists/Choir", "Lists/Old/[dev]"}),
+        (["Lists", "BÜCHER"], {"Lists", "Bücher"}),
+        (["Lists/Old/[dev]", "Lists/?hoir"], {"Lists/Old/[dev]"}),
+        (["*"], {"Bücher", "Lists", "Lists/Choir", "Lists/Old/[dev]"}),
+        (["Archive/*", "Junk", "Sent", "INBOX"], {"Archive/2025"}),
+    ],
+)
+def test_file_into_names_only_the_users_own_folders(prefix, separator, file_into, expected):
+    def spelt(names):
+        return {prefix + name.replace("/", separator) for name in names}
+
+    names = ["Junk", "Sent", "Archive", "Archive/2025", "Bücher", "Lists", "Lists/Choir", "Lists/Old/[dev]"]
+    folders = tuple(ListedFolder(name, separator=separator) for name in ("INBOX", *sorted(spelt(names))))
+    layout = find_roles(Listing(folders, prefix), FolderSettings(), file_into=tuple(file_into))
+    assert layout.filed_into == spelt(expected)

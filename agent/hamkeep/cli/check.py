@@ -8,6 +8,8 @@ from hamkeep.cli.options import AccountOption, ConfigOption, JsonOption
 from hamkeep.cli.output import print_json, print_table, say
 from hamkeep.cli.questions import wrapped
 
+_FEW = 5  # accounts. Trying to file one's mail takes some seconds
+
 
 def check(config: ConfigOption = None, account: AccountOption = None, as_json: JsonOption = False) -> None:
     """Test the configuration, the login, the folders and what is stored.
@@ -19,7 +21,8 @@ def check(config: ConfigOption = None, account: AccountOption = None, as_json: J
     from hamkeep.setup.logins import describe_roles
 
     settings = load_config(config)
-    diagnoses = {each.name: Diagnosis(each, settings) for each in settings.select(account)}
+    chosen = settings.select(account)
+    diagnoses = {each.name: Diagnosis(each, settings, try_filing=len(chosen) <= _FEW) for each in chosen}
     if as_json:
         reports = {}
         for name, diagnosis in diagnoses.items():

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hamkeep.api import Label
+from hamkeep.app.filing_outlook import filing_outlook
 from hamkeep.app.list_entries import likely_slip
 from hamkeep.config import Account, Config
 from hamkeep.errors import HamkeepError, UsageError
@@ -32,7 +33,7 @@ from hamkeep.store.folders import Folders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.ownership import own_directory
 from hamkeep.store.sqlite_file import StoreFailed, check_sqlite
-from hamkeep.terms import LIST_NAMES, Role
+from hamkeep.terms import LIST_NAMES, Role, no_progress
 from hamkeep.training import registry
 from hamkeep.training.readiness import outlook
 
@@ -53,7 +54,9 @@ class Finding(NamedTuple):
 
 
 class Diagnosis:
-    def __init__(self, account: Account, config: Config | None = None) -> None:
+    def __init__(self, account: Account, config: Config | None = None, *, try_filing: bool = True) -> None:
+        """With `try_filing`, it downloads a sample of the user's folders to see how well they would be filed."""
+        self._try_filing = try_filing
         self._account = account
         self._config = config
         self.layout: Layout | None = None  # once the folders have been listed
@@ -195,7 +198,11 @@ class Diagnosis:
         try:
             listing, _ = Mailbox(connection).survey()
             self.layout = find_roles(
-                listing, account.folders, gmail=connection.is_gmail, doubted=self._doubted
+                listing,
+                account.folders,
+                gmail=connection.is_gmail,
+                doubted=self._doubted,
+                file_into=account.file_into,
             )
         except UsageError as error:
             yield self._failure("folders", error)
@@ -204,6 +211,25 @@ class Diagnosis:
         yield from (_question_about(name, account) for name in self.layout.unclear)
         if names := find_authserv_ids(account, Mailbox(connection)):
             yield _offer_of(names, account)
+        yield from (Finding("filing", Result.WARNING, fault) for fault in self.layout.not_filed_into)
+        try:
+            yield from self._filing(Mailbox(connection), self.layout)
+        except HamkeepError as error:
+            yield Finding("filing", Result.WARNING, f"your folders could not be tried: {error}")
+
+    def _filing(self, mailbox: Mailbox, layout: Layout) -> Iterator[Finding]:
+        account = self._account
+        if account.file_into and not layout.filed_into:
+            return
+        state = f"on, for {len(layout.filed_into)} of your folders" if account.file_into else "off"
+        if not self._try_filing:
+            yield Finding("filing", Result.OK, f"{state}; `check --account` says how well it would go")
+        elif (found := filing_outlook(account, mailbox, no_progress)).records or account.file_into:
+            offer = ""
+            if found.filed_well and not account.file_into:
+                names = ", ".join(map(_quoted, found.filed_well))
+                offer = f". To turn it on, write `file_into = [{names}]` under [accounts.{_table(account)}]"
+            yield Finding("filing", Result.OK, f"{state}; {found.in_words()}{offer}")
 
     def _folders(self, mailbox: Mailbox, layout: Layout) -> Iterator[Finding]:
         inboxes = [name for name, role in layout.roles.items() if role == Role.INBOX]
