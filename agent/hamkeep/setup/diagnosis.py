@@ -55,7 +55,7 @@ class Finding(NamedTuple):
 
 class Diagnosis:
     def __init__(self, account: Account, config: Config | None = None, *, try_filing: bool = True) -> None:
-        """With `try_filing`, it downloads a sample of the user's folders to see how well they would be filed."""
+        """With `try_filing`, it reads a sample of the user's folders to see how well it would file them."""
         self._try_filing = try_filing
         self._account = account
         self._config = config

@@ -53,8 +53,11 @@ class Blend(NamedTuple):
 
     def general_scores(self, scores: Floats) -> Floats:
         """Return each row's mean by the classifiers that need no spam, or 0 if they all abstain."""
+        return np.asarray(self._general_terms(scores).sum(axis=1))
+
+    def _general_terms(self, scores: Floats) -> Floats:
         trust = (scores != 0) * self.general_trust
-        return np.asarray((scores * trust).sum(axis=1) / np.maximum(trust.sum(axis=1), 1e-300))
+        return np.asarray(scores * trust / np.maximum(trust.sum(axis=1, keepdims=True), 1e-300))
 
     def weights(self) -> list[float]:
         """Return each classifier's say in a typical verdict. They add up to 1, unless none has any."""
@@ -65,9 +68,8 @@ class Blend(NamedTuple):
 
     def contributions(self, scores: Sequence[float | None]) -> list[float]:
         """Return what each score adds to the log-odds. The rest is the same for most mail."""
-        row = np.array([score or 0.0 for score in scores])
-        trust = (row != 0) * self.general_trust
-        general, learned = row * trust / (trust.sum() or 1), np.array(self.fusion.contributions(scores))
+        (general,) = self._general_terms(np.array([[score or 0.0 for score in scores]]))
+        learned = np.array(self.fusion.contributions(scores))
         if not learned.any():
             return list(general.tolist())
         learned += self.fusion.bias * np.array(self.fusion.weights) / sum(self.fusion.weights)
