@@ -8,7 +8,7 @@ from hamkeep.app.clue_words import as_sentence, gives_tokens, likeness
 from hamkeep.app.sums import Sum
 from hamkeep.printable import printable
 from hamkeep.store.records import Entry, Event
-from hamkeep.terms import Verdict
+from hamkeep.terms import Verdict, is_hold
 
 _MOST_REASONS, _MOST_EACH_WAY = 3, 2
 _WEAKEST = 0.5  # log-odds. A weaker reason decided nothing, and no reason is better than an empty one
@@ -46,16 +46,27 @@ class Summary:
     reasons: tuple[Reason, ...] = ()  # warnings, and then the strongest first; only warnings under a rule
 
 
-def summarise(verdict: Verdict, rule: str | None, total: Sum, entry: Entry | None = None) -> Summary:
-    """Of the decision in `entry`, or without one, of what would happen today."""
+def summarise(
+    verdict: Verdict, rule: str | None, total: Sum, entry: Entry | None = None, folder: str | None = None
+) -> Summary:
+    """Of the decision in `entry`, or without one, of today's, which may file it in `folder`."""
     warnings = tuple(Reason(Label.SPAM, printable(text, _LONGEST), True) for text in total.warnings)
     if entry and entry.event == Event.MAY_BE_GOOD:
         reasons = _reasons(Verdict.HAM if verdict == Verdict.HAM else Verdict.UNSURE, total)
         doubt = f"Your provider put it in {entry.folder}, but it may be good."
         return Summary(printable(doubt), warnings + reasons)
+    if is_hold(rule):
+        outcome = f"Held in {entry.target or 'Unsure'}" if entry else "Today it would be held in Unsure"
+        return Summary(printable(f"{outcome} only because its sender is new."), warnings)
     reasons = () if rule else _reasons(verdict, total)
     because = _in_words(rule) if rule else _by_score(verdict, total, reasons)
-    return Summary(printable(f"{_outcome(verdict, entry)} because {because}."), warnings + reasons)
+    if entry and entry.filed_in and entry.target:
+        sentence = f"Filed in {entry.target}. It passed as good because {because}."
+    elif folder and not entry:
+        sentence = f"Today it would be filed in {folder}. It passes as good because {because}."
+    else:
+        sentence = f"{_outcome(verdict, entry)} because {because}."
+    return Summary(printable(sentence), warnings + reasons)
 
 
 def _outcome(verdict: Verdict, entry: Entry | None) -> str:

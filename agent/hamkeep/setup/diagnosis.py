@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hamkeep.api import Label
+from hamkeep.app.filing_outlook import filing_outlook
 from hamkeep.app.list_entries import likely_slip
-from hamkeep.config import Account
+from hamkeep.config import Account, Config
 from hamkeep.errors import HamkeepError, UsageError
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import obtain_credential, password_source
@@ -32,7 +33,7 @@ from hamkeep.store.folders import Folders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.ownership import own_directory
 from hamkeep.store.sqlite_file import StoreFailed, check_sqlite
-from hamkeep.terms import LIST_NAMES, Role
+from hamkeep.terms import LIST_NAMES, Role, no_progress
 from hamkeep.training import registry
 from hamkeep.training.readiness import outlook
 
@@ -53,8 +54,11 @@ class Finding(NamedTuple):
 
 
 class Diagnosis:
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Account, config: Config | None = None, *, try_filing: bool = True) -> None:
+        """With `try_filing`, it reads a sample of the user's folders to see how well it would file them."""
+        self._try_filing = try_filing
         self._account = account
+        self._config = config
         self.layout: Layout | None = None  # once the folders have been listed
         self.exit_code = 0
         self._doubted: frozenset[str] = frozenset()
@@ -63,6 +67,7 @@ class Diagnosis:
         """As they are made, since the server can be slow."""
         steps = {
             "configuration": self._configuration,
+            "digest": self._who_sees_what,
             "permissions": self._permissions,
             "state": self._state,
             "server": self._server,
@@ -90,6 +95,18 @@ class Diagnosis:
             for sender, verdict in account.filter.listed_senders().items():
                 if slip := likely_slip(account, sender):
                     yield Finding("configuration", Result.WARNING, f"in {LIST_NAMES[verdict]}, {slip}")
+
+    def _who_sees_what(self) -> Iterator[Finding]:
+        account, config = self._account, self._config
+        if not config:
+            return
+        for each in config.accounts.values():
+            if (receiver := each.digest_receiver) and account.name in (each.name, receiver.name):
+                yield Finding("digest", Result.OK, _who_sees(each, receiver, page=bool(config.web)))
+        if account.digest_to and not (config.web and config.web.public_url):
+            lack = "its links open only on this machine; set public_url under [web]"
+            lack = lack if config.web else "it has no links, so its reader cannot act on it; add [web]"
+            yield Finding("digest", Result.WARNING, f"the digest goes to {account.digest_to}, but {lack}")
 
     def _permissions(self) -> Iterator[Finding]:
         account = self._account
@@ -181,7 +198,11 @@ class Diagnosis:
         try:
             listing, _ = Mailbox(connection).survey()
             self.layout = find_roles(
-                listing, account.folders, gmail=connection.is_gmail, doubted=self._doubted
+                listing,
+                account.folders,
+                gmail=connection.is_gmail,
+                doubted=self._doubted,
+                file_into=account.file_into,
             )
         except UsageError as error:
             yield self._failure("folders", error)
@@ -190,6 +211,25 @@ class Diagnosis:
         yield from (_question_about(name, account) for name in self.layout.unclear)
         if names := find_authserv_ids(account, Mailbox(connection)):
             yield _offer_of(names, account)
+        yield from (Finding("filing", Result.WARNING, fault) for fault in self.layout.not_filed_into)
+        try:
+            yield from self._filing(Mailbox(connection), self.layout)
+        except HamkeepError as error:
+            yield Finding("filing", Result.WARNING, f"your folders could not be tried: {error}")
+
+    def _filing(self, mailbox: Mailbox, layout: Layout) -> Iterator[Finding]:
+        account = self._account
+        if account.file_into and not layout.filed_into:
+            return
+        state = f"on, for {len(layout.filed_into)} of your folders" if account.file_into else "off"
+        if not self._try_filing:
+            yield Finding("filing", Result.OK, f"{state}; `check --account` says how well it would go")
+        elif (found := filing_outlook(account, mailbox, no_progress)).records or account.file_into:
+            offer = ""
+            if found.filed_well and not account.file_into:
+                names = ", ".join(map(_quoted, found.filed_well))
+                offer = f". To turn it on, write `file_into = [{names}]` under [accounts.{_table(account)}]"
+            yield Finding("filing", Result.OK, f"{state}; {found.in_words()}{offer}")
 
     def _folders(self, mailbox: Mailbox, layout: Layout) -> Iterator[Finding]:
         inboxes = [name for name, role in layout.roles.items() if role == Role.INBOX]
@@ -203,6 +243,18 @@ class Diagnosis:
                 remedy = "; get the right to write to it, or name another under [accounts.NAME.folders]"
                 faults.append(self._failure("folders", error, remedy))
         yield from faults or [Finding("folders", Result.OK, f"can write to {', '.join(needed)}")]
+
+
+def _who_sees(owner: Account, receiver: Account, *, page: bool) -> str:
+    text = (
+        f"whoever reads {receiver.name} ({receiver.address}) will see the senders and subjects of the held, "
+        f"unsure and spam mail of {owner.name} ({owner.address}), who gets no digest"
+    )
+    links = (
+        f". Its links open the page for {owner.name} alone. That shows the sender and subject of all mail "
+        "that was sorted or learned, good mail too, and the start of its text, and can move that mail"
+    )
+    return text + links * page
 
 
 def _question_about(folder: str, account: Account) -> Finding:

@@ -12,6 +12,8 @@ from hamkeep.store.digests import Digests
 from hamkeep.store.filings import FilingLog
 from hamkeep.store.folders import Folders
 from hamkeep.store.health import HealthRecord
+from hamkeep.store.held_mail import HeldMail
+from hamkeep.store.known_senders import KnownSenders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.lists import Lists
 from hamkeep.store.messages import Messages
@@ -35,6 +37,8 @@ class AccountState:
         self.filings = FilingLog(database)
         self.folders = Folders(database)
         self.health = HealthRecord(database)
+        self.held_mail = HeldMail(database)
+        self.known_senders = KnownSenders(database)
         self.activity = ActivityLog(database)
         self.lessons = LessonLog(database)
         self.lists = Lists(database)

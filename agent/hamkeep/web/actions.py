@@ -1,22 +1,25 @@
 """What a form asks for.
 
 A button's `do` is VERB:ACCOUNT:WHAT. A verb alone applies to each `item` of the form, which is ACCOUNT:WHAT.
+In a mark, a + after an entry's number adds all other mail that is held from its sender.
 """
 
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from flask import abort, g, request
 
 from hamkeep.api import Label
 from hamkeep.app.blocked_mail import request_blocked_mail_move
+from hamkeep.app.held import held_together
 from hamkeep.app.lessons import drop_lesson, relabel_lesson
 from hamkeep.app.list_entries import TooWide
 from hamkeep.app.lists import add_sender, remove_sender
-from hamkeep.app.mark import mark
+from hamkeep.app.mark import file_in, mark
 from hamkeep.app.outcomes import await_server
 from hamkeep.app.passes import ask_for_pass
 from hamkeep.app.senders import mark_with_sender
@@ -54,7 +57,7 @@ def perform() -> Done:
         abort(400, "That form makes no sense, so nothing was changed.")
     read, act = _VERBS[verb]
     # All are read first, so that one which is malformed or out of reach stops the whole form.
-    named = (item.partition(":") for item in items)
+    named = (item.partition(":") for item in (_with_held_mail(items) if verb.startswith("mark-") else items))
     targets = [(current().account(name), read(what)) for name, _, what in named]
     done = Done(failures=[] if items else ["Tick at least one message first."])
     changed: dict[str, Account] = {}
@@ -78,6 +81,15 @@ def perform() -> Done:
     return done
 
 
+def _with_held_mail(items: list[str]) -> list[str]:
+    """As far as one Undo can reach. Once a sender is let in, a pass brings the rest of their mail."""
+    together = cache(lambda name: held_together(current().account(name)))
+    others = []
+    for name, _, what in (item.removesuffix("+").partition(":") for item in items if item.endswith("+")):
+        others += [f"{name}:{other}" for other in together(name).get(number(what), ())]
+    return list(dict.fromkeys([*(item.removesuffix("+") for item in items), *others]))[:MOST_ITEMS]
+
+
 def _wake(accounts: Iterable[Account]) -> None:
     asked_at = time.time()
     asked = [account for account in accounts if ask_for_pass(account)]
@@ -92,6 +104,12 @@ def lesson_key(text: str) -> bytes:
         return bytes.fromhex(text)
     except ValueError:
         abort(400, "That request names no lesson.")
+
+
+def _entry_and_folder(what: str) -> tuple[int, str]:
+    """The folder is percent-encoded, since the page shows no name exactly as it is."""
+    entry_id, _, folder = what.partition(":")
+    return number(entry_id), unquote(folder)
 
 
 def _typed_sender(_what: str) -> str:
@@ -120,6 +138,7 @@ _VERBS = {
     "undo": _Verb(number, undo_last),
     "retry": _Verb(str, lambda _account, _what: None),  # every action asks for a pass
     "move-unread": _Verb(str, request_blocked_mail_move),
+    "file": _Verb(_entry_and_folder, lambda account, what: file_in(account, *what)),
     "drop": _Verb(lesson_key, drop_lesson),
     **_verbs_for(Label.HAM),
     **_verbs_for(Label.SPAM),

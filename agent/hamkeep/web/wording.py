@@ -41,6 +41,12 @@ def classifier(name: str) -> str:
 def badge(entry: Entry) -> tuple[str, str]:
     """Its text, and the verdict whose colour it has."""
     match entry.event:
+        case Event.SORTED if entry.held:
+            return "Held", "plain"
+        case Event.SORTED if entry.filed_in and entry.target:
+            return "Filed", Verdict.HAM
+        case Event.MARKED if entry.filed_in:
+            return "Filed", Verdict.HAM
         case Event.SORTED | Event.MARKED:
             return verdict(entry.verdict), str(entry.verdict)
         case Event.MAY_BE_GOOD:
@@ -51,19 +57,27 @@ def badge(entry: Entry) -> tuple[str, str]:
             return "Unreadable", "plain"
         case Event.LEFT:
             return "Not sorted", "plain"
-        case Event.LEARNED | Event.RETRACTED:
+        case Event.LEARNED | Event.RETRACTED | Event.FILED:
             return "Lesson", "plain"
 
 
 def happened(entry: Entry) -> str:
     label = verdict(entry.verdict).lower()
     match entry.event:
+        case Event.SORTED if entry.held and entry.target:
+            return f"New sender, held in {entry.target}"
+        case Event.SORTED if entry.filed_in and entry.target:
+            return f"Filed in {entry.target}"
         case Event.SORTED:
             return f"Moved to {entry.target}" if entry.target else f"Left in {entry.folder}"
         case Event.MAY_BE_GOOD:
             return f"Your provider put it in {entry.folder}"
         case Event.LEFT:
             return f"Left in {entry.folder}, since you may have moved it there yourself"
+        case Event.FILED:
+            return f"Learned its folder: you moved it to {entry.folder}"
+        case Event.MARKED if entry.filed_in:
+            return f"You filed it in {entry.filed_in}"
         case Event.MARKED if entry.reason:
             return "You replied to it, so it is good" + (
                 f" and went to {entry.target}" if entry.target else ""
@@ -95,6 +109,10 @@ def sentence(text: str) -> str:
     return f"{start}{text[1:].rstrip('.')}."
 
 
+def likelihood(probability: float) -> str:
+    return "under 1%" if probability < 0.01 else f"{min(probability, 0.99):.0%}"
+
+
 def signed(value: float) -> str:
     return f"{value:+z.2f}".replace("-", "−")
 
@@ -116,6 +134,11 @@ def ago(at: float) -> str:
     """Not a time of day, since the server may be in another time zone than its reader."""
     span = _span(time.time() - at, shortest=60)
     return f"{span} ago" if span else "just now"
+
+
+def waited(since: float) -> str:
+    span = _span(time.time() - since, shortest=3600)
+    return f", waiting for {span}" if span else ""
 
 
 def from_now(at: float) -> str:
