@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from hamkeep.terms import is_hold
 from tests.support.agent import key_of, wait_for, write_config
 from tests.support.filing import receipt, with_folders
 from tests.support.mail import ham, spam
@@ -122,3 +123,15 @@ def test_a_senders_fields_steer_nothing_even_if_hamkeep_is_down_or_not_asked(tra
         wait_for(lambda: user.where(unfiled.raw) == ["Junk"])  # over IMAP
         arrives_bare(ham())
         arrives_bare(ham() + (b"x" * 900 + b"\r\n") * 12_000)
+
+
+def test_a_stranger_is_held_until_one_rescue(agent, user, send):
+    agent.configure(hold_strangers=True)
+    agent.first_run()
+    with answering(agent):
+        held = send(ham(sender="newcomer@friends.example"))
+        assert held.folder == "Unsure"
+        assert is_hold(sorting_of(agent, held)["reason"])
+        user.drag(held.raw, "INBOX")
+        wait_for(lambda: key_of(held.raw) in agent.lessons())
+        assert send(ham(sender="newcomer@friends.example")).folder == "INBOX"

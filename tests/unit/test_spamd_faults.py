@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from hamkeep.app.delivery import open_accounts
-from hamkeep.app.delivery.verdicts import points
+from hamkeep.app.delivery.verdicts import answer_for, points
 from hamkeep.app.forget import forget_account
 from hamkeep.config import load_config, parse_config
 from hamkeep.errors import UsageError
@@ -112,6 +112,11 @@ def test_a_slow_pdf_holds_up_no_other_mail_and_is_let_through_in_the_end(served,
         assert slow.result() == raw
     released.set()
     assert warnings() == ["spamd: home: mail is let through: the verdict took too long"]
+
+
+def test_nobody_is_held_before_a_pass_has_found_out_who_is_known(served):
+    holding = served.account.model_copy(update={"hold_strangers": True})
+    assert answer_for(holding, open_accounts.OpenAccounts(), ham()) is None
 
 
 def test_a_silent_client_is_hung_up_on(served, monkeypatch):

@@ -33,9 +33,9 @@ def acknowledgement(message: Message, facts: Facts) -> Step | None:
     stayed = copy in there and not copy.flags.deleted and all(c.role != Role.INBOX for c in message.copies)
     found = [each.found_at for each in message.copies]
     since = max(found) + _INSTANT if stayed else min(found) - _INSTANT
-    review_at = since + facts.settling_period if stayed and len(found) == 1 else 0
+    action = Acknowledge(delivery.verdict, folder, stayed=stayed and len(found) == 1)
     placement = Placement(role, since, Placer.HAMKEEP, folder=folder)
-    return Step(message, placement, Acknowledge(delivery.verdict, folder), copy, review_at)
+    return Step(message, placement, action, copy, since + facts.settling_period if action.stayed else 0)
 
 
 def is_recent(copy: Copy, facts: Facts) -> bool:

@@ -15,6 +15,7 @@ from hamkeep.sorting.false_moves import is_in_renamed_folder, is_listed_again, m
 from hamkeep.sorting.pending_moves import follow_up, has_reached
 from hamkeep.sorting.snapshot import Facts, Snapshot
 from hamkeep.sorting.steps import (
+    Acknowledge,
     ApplyVerdict,
     Close,
     Dismiss,
@@ -234,6 +235,9 @@ def conclude(step: Step, decision: Decision) -> Step:
             )
         case Sort():
             return replace(step, action=None, placement=replace(placement, by=Placer.UNKNOWN))
+        # A bounce or a reply can come before any pass has seen the sent message that it answers.
+        case Acknowledge(given, _, stayed=True) if decision.rule and verdict == Verdict.HAM != given:
+            return replace(step, action=ApplyVerdict(Verdict.HAM, Role.INBOX))
         # The provider has junked an allowed sender.
         case ReviewJunked() if decision.allowed and placement.by == Placer.PROVIDER:
             return replace(step, action=ApplyVerdict(Verdict.HAM, Role.INBOX))

@@ -23,6 +23,7 @@ class Acknowledge:
 
     verdict: Verdict
     folder: str
+    stayed: bool  # it is there still, and has no other copy
 
 
 @dataclass(frozen=True)

@@ -134,6 +134,13 @@ def a_verdict_that_would_not_be_given_again_is_logged_as_it_was(user, agent):
     assert "judged so at delivery" in agent.cli("explain", entry["id"]).stdout
 
 
+def a_reply_that_outran_the_pass_on_the_sent_folder_is_brought_to_the_inbox(user, agent):
+    user.deliver(ham(sender=user.name, to="shop@offers.example", message_id="<ask@example.org>"), "Sent")
+    reply = deliver(agent, spam(sender="shop@offers.example", in_reply_to="<ask@example.org>"), "Junk")
+    yield moves(reply, "INBOX", "Junk")
+    assert sortings(agent, reply)[0]["reason"] == "reply to a message that you sent"
+
+
 def old_mail_that_comes_into_view_is_no_news(user, agent):
     old = user.deliver(signed(agent, doubtful(), "Unsure"), "Unsure", flags=[SEEN], age=100 * DAY)
     yield NOTHING

@@ -13,6 +13,7 @@ from hamkeep.config import Account
 from hamkeep.filter.filing import folder_chooser
 from hamkeep.filter.filter import Filter
 from hamkeep.store.filings import FilingLog
+from hamkeep.store.known_senders import KnownSenders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.ownership import own_directory
 from hamkeep.store.signing_key import signing_key
@@ -54,12 +55,14 @@ class OpenAccount:
         self._loaded = self._filing_loaded = _UNKNOWN
 
     def filter(self) -> Filter | None:
-        """Return the filter as a pass has it, or None while there is no model to sort by."""
+        """Return the filter as a pass has it, or None while a pass would not sort by it yet."""
         account, log, filings = self.account, LessonLog(self.database), FilingLog(self.database)
         if (version := log.version()) != self._counted:
             self._can_sort, self._counted = readiness(log.counts(), account.filter).can_sort, version
         if not self._can_sort or not (model := self._published_model()):
             return None
+        if account.hold_strangers and not KnownSenders(self.database).progress().surveyed:
+            return None  # everyone would be a stranger
         filer = self._published_filing_model(filings) if account.file_into else None
         choose_folder = folder_chooser(account, filings, filer)
         return Filter.for_account(account, self.database, model, learning=False, choose_folder=choose_folder)

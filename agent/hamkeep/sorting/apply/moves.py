@@ -53,7 +53,7 @@ class Mover:
         assert entry.target
         assert entry.id
         assert step.copy
-        to_be_read = role == Role.SPAM and self._tools.account.mark_spam_read and not step.copy.flags.seen
+        to_be_read = self._is_to_be_read(step.copy, role)
         if to_be_read:
             self._tools.state.activity.amend(entry.id, made_read=True)
         pending = self._pending_move(step, entry, entry.target, role)
@@ -61,24 +61,19 @@ class Mover:
             step, replace(pending, requested=entry.event == Event.MARKED, seen=to_be_read or None), entry
         )
 
-    def adopt(self, step: Step, entry: Entry) -> None:
-        """Do what is left of a move that the mail server has made at delivery. In its transaction too."""
+    def adopt(self, step: Step, entry: Entry, *, stayed: bool) -> None:
+        """Do what is left of a move that the mail server has made at delivery, in the same transaction."""
         assert entry.target
         assert entry.id
         assert step.copy
         copy = step.copy
-        self._report.unfinished |= not step.review_at  # the user may have moved it on
-        if (
-            copy.role == Role.SPAM
-            and step.review_at
-            and self._tools.account.mark_spam_read
-            and not copy.flags.seen
-        ):
+        to_be_read = stayed and self._is_to_be_read(copy, copy.role)
+        self._report.unfinished |= to_be_read or not stayed  # the next round sees to either
+        if to_be_read:
             self._tools.state.activity.amend(entry.id, made_read=True)
             pending = self._pending_move(step, entry, entry.target, copy.role)
             made = replace(pending, source=entry.folder, uid=None, target_uidnext=copy.uid, by_copy=False)
             self._save(step, replace(made, stage=MoveStatus.DONE, seen=True), None)
-            self._report.unfinished = True
 
     def carry_on(self, steps: Sequence[Step]) -> None:
         """Take earlier moves further. Removals first, while the sight of the other copy is fresh."""
@@ -234,6 +229,9 @@ class Mover:
         assert step.copy
         self._tools.state.messages.save_pending_move(step.message.id, pending)
         return Move(step.message, step.copy, pending, entry)
+
+    def _is_to_be_read(self, copy: Copy, role: Role) -> bool:
+        return role == Role.SPAM and self._tools.account.mark_spam_read and not copy.flags.seen
 
     def _uidnext(self, name: str) -> int:
         folder = self._folders.get(name)

@@ -94,7 +94,7 @@ def _acknowledge(tools: Tools, concluded: _Concluded, raw: RawMessage, inbox: st
     assert entry
     if verdict == Verdict.UNSURE:
         await_answer(tools.state, step.message.id, raw)
-    mover.adopt(step, entry)
+    mover.adopt(step, entry, stayed=step.action.stayed)
     return entry
 
 
