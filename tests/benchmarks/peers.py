@@ -212,6 +212,13 @@ PARTS = {
 }
 
 
+def report(targets):
+    """Return the exit status."""
+    for target, met in targets.items():
+        say(f"{'met' if met else 'MISSED':<6}  {target}")
+    return 0 if all(targets.values()) else 1
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path, help="a TREC-style index, or the folder that holds one")
@@ -245,9 +252,7 @@ def main():
         for name in chosen:
             targets |= parts[name](entries, scratch, arguments.runs)
             say()
-    for target, met in targets.items():
-        say(f"{'met' if met else 'MISSED':<6}  {target}")
-    return 0 if all(targets.values()) else 1
+    return report(targets)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ from hamkeep.cli.output import note, print_table, say
 from hamkeep.errors import HamkeepError
 from hamkeep.mail.sources import index_entries
 from tests.benchmarks import peers_rspamd, service_scale
+from tests.benchmarks.peers import report
 from tests.benchmarks.processes import PeakMemory, cpu_seconds, megabytes, wait_until_quiet
 from tests.benchmarks.service_rig import Rig
 from tests.support.agent import HAMKEEP, wait_for, write_config
@@ -190,9 +191,7 @@ def main():
         with Rig(HAMKEEP, None, arguments.corpus) as rig:
             targets |= PARTS[name](rig, paths, arguments.runs)
         say()
-    for target, met in targets.items():
-        say(f"{'met' if met else 'MISSED':<6}  {target}")
-    return 0 if all(targets.values()) else 1
+    return report(targets)
 
 
 if __name__ == "__main__":

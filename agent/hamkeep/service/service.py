@@ -78,7 +78,7 @@ class Service:
 
     def expect_mail(self, name: str) -> None:
         """From any thread. Make a pass soon, since IDLE tells nothing of mail that passes the inbox by."""
-        self._expected.setdefault(name, time.monotonic() + _DELIVERY_SECONDS)
+        self._expected[name] = time.monotonic() + _DELIVERY_SECONDS
 
     def start(self) -> None:
         accounts = self._choose(self.config)
@@ -102,7 +102,7 @@ class Service:
             if due <= time.monotonic():
                 del self._expected[name]
                 if agent := self._agents.get(name):
-                    self.pool.submit(agent)
+                    self.pool.submit(agent, urgent=True)
 
     def reload(self, *, may_be_empty: bool = False) -> None:
         """Only the accounts that have changed are disturbed."""
