@@ -107,6 +107,7 @@ class _Mta(ExitStack):
     def _environment(self, user, *wrappers):
         """In it, `user` is the name of whoever owns the mail."""
         (libraries,) = _ROOT.glob("usr/lib/*-linux-gnu")
+        folders = [libraries, _ROOT / "lib" / libraries.name, _ROOT / "usr/lib", _ROOT / "usr/lib/postfix"]
         users = {"root": (0, 0), user: (OWNER.pw_uid, OWNER.pw_gid), "nobody": (60001, 60001)}
         groups = {name: gid for name, (_, gid) in users.items()} | {"postdrop": 60002}
         (self.directory / "passwd").write_text(
@@ -114,7 +115,7 @@ class _Mta(ExitStack):
         )
         (self.directory / "group").write_text("".join(f"{name}:x:{gid}:\n" for name, gid in groups.items()))
         return {
-            "LD_LIBRARY_PATH": f"{libraries}:{_ROOT}/usr/lib:{_ROOT}/usr/lib/postfix",
+            "LD_LIBRARY_PATH": ":".join(map(str, folders)),
             "LD_PRELOAD": ":".join(f"{libraries}/lib{name}_wrapper.so" for name in wrappers),
             "NSS_WRAPPER_PASSWD": f"{self.directory}/passwd",
             "NSS_WRAPPER_GROUP": f"{self.directory}/group",
