@@ -17,7 +17,7 @@ from hamkeep.store.records import RETENTION, Entry
 from hamkeep.store.sqlite_file import PASS_LOCK, SqliteFile, StoreFailed, has_database
 from hamkeep.terms import Label, Role, Verdict
 from hamkeep.training.checkpoint_header import saved_suspects
-from hamkeep.training.readiness import Stage, readiness
+from hamkeep.training.readiness import Stage, moved_while_learning, readiness
 
 _DIED = "the service has died, so no mail is sorted; start it again"
 
@@ -48,6 +48,7 @@ class Status:
     learned: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
     stage: Stage = Stage.LEARNING
     needs: str | None = None  # before it moves mail
+    meanwhile: str = ""  # what is moved until it has that, in words
     outlook: str | None = None
     suspect: Counter[Label] = field(default_factory=Counter)  # those of them that are set aside
     synced_at: float | None = None
@@ -64,7 +65,6 @@ class Status:
     mistakes: Mistakes = field(default_factory=Mistakes)
     unsure_waiting: int = 0
     held_waiting: int = 0  # in Unsure too, and not counted there
-    holds: bool = False
     may_be_good: list[Entry] = field(default_factory=list)  # the likeliest first
 
     @property
@@ -88,6 +88,7 @@ def account_status(
     """Give `records` to save looking for the services for each account. `brief` counts only the lessons."""
     status = _stored_status(account, stale_after, now, brief)
     status.stage, status.needs, status.outlook = readiness(status.learned, account.filter)
+    status.meanwhile = moved_while_learning(account)
     if status.stage == Stage.LEARNING:
         status.suspect.clear()  # those of a model that is no longer used
     records = services(account.directory.parent) if records is None else records
@@ -145,7 +146,6 @@ def _with_details(status: Status, account: Account, file: SqliteFile, now: float
         mistakes=_mistakes(history, now - RETENTION),
         unsure_waiting=messages.count_in(Role.UNSURE) - held,
         held_waiting=held,
-        holds=account.hold_strangers,
         may_be_good=history.may_be_good(),
     )
 

@@ -154,10 +154,7 @@ def _rows(found: "Status") -> Iterator[tuple[str, str]]:
     if found.in_first_run:
         return  # what it needs is not known until it has read them
     if found.state == "learning":
-        yield (
-            "Needs",
-            f"{found.needs}; until then {'it only holds new senders' if found.holds else 'nothing is moved'}",
-        )
+        yield "Needs", f"{found.needs}; until then {found.meanwhile}"
     elif found.needs is None and found.outlook:
         yield "Stage", found.outlook
     if (mistakes := found.mistakes).total:

@@ -276,7 +276,7 @@ class Sorter:
             if self._clock() > self._pruned_at + DAY:
                 self.state.prune(self._clock())
                 self._pruned_at = self._clock()
-        if (outlook := self.learner.readiness.outlook) != self._said_outlook:
+        if (outlook := self.learner.readiness.outlook_for(self.account)) != self._said_outlook:
             self.tools.journal.say(outlook or "now sorting, with all that it has learned")
             self._said_outlook = outlook
 

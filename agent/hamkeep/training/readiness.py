@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from hamkeep.config.settings import FilterSettings
+from hamkeep.config.settings import Account, FilterSettings
 from hamkeep.terms import Label
 
 MINIMUM_LESSONS = 10  # of each class
 MINIMUM_HAM_ALONE = 50
 _HAM = "ham (read mail in the inbox or your own folders)"
 _SPAM = "spam (in the spam folder)"
+_LEARNING, _NOTHING_MOVED = "learning: {} until it has {}", "nothing is moved"
 _CAUTIOUS = (
     "sorting cautiously, by general knowledge: the plainest spam goes to Spam, the rest to Unsure. "
     "Drag {} more to Spam, and it learns the words of your own mail too"
@@ -18,7 +19,7 @@ _CAUTIOUS = (
 
 
 class Stage(StrEnum):
-    LEARNING = "learning"  # it moves nothing
+    LEARNING = "learning"  # it moves nothing by its score
     CAUTIOUS = "cautious"  # it sorts by good mail alone
     TRAINED = "trained"
 
@@ -32,6 +33,16 @@ class Readiness(NamedTuple):
     def can_sort(self) -> bool:
         return self.stage != Stage.LEARNING
 
+    def outlook_for(self, account: Account) -> str | None:
+        """Return `outlook`, allowing for `hold_strangers`."""
+        return (
+            self.outlook if self.can_sort else _LEARNING.format(moved_while_learning(account), self.lacking)
+        )
+
+
+def moved_while_learning(account: Account) -> str:
+    return "only mail from new senders is moved" if account.hold_strangers else _NOTHING_MOVED
+
 
 def readiness(learned: Mapping[Label, int], settings: FilterSettings) -> Readiness:
     ham, spam = (MINIMUM_LESSONS - learned[label] for label in Label)
@@ -44,7 +55,7 @@ def readiness(learned: Mapping[Label, int], settings: FilterSettings) -> Readine
             return Readiness(Stage.CAUTIOUS, outlook=_CAUTIOUS.format(spam))
         shorter = f"{ham} more ham and {spam} more {_SPAM}" if ham > 0 else needs
         needs = f"{ham_alone} more {_HAM}, or {shorter}"
-    return Readiness(Stage.LEARNING, needs, f"learning: nothing is moved until it has {needs}")
+    return Readiness(Stage.LEARNING, needs, _LEARNING.format(_NOTHING_MOVED, needs))
 
 
 def lacking(learned: Mapping[Label, int], settings: FilterSettings) -> str | None:
