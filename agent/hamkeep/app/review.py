@@ -24,14 +24,14 @@ class Question(NamedTuple):
     preview: str | None  # the start of its text, if that is still kept
 
 
-class Stranger(NamedTuple):
+class HeldQuestion(NamedTuple):
     question: Question  # about their latest message
     held: HeldSender
 
 
 @dataclass(frozen=True)
-class Strangers:
-    shown: list[Stranger]  # whoever wrote last comes first
+class HeldPage:
+    shown: list[HeldQuestion]  # whoever wrote last comes first
     senders: int  # with those on other pages
     messages: int
 
@@ -63,7 +63,7 @@ def review(accounts: Sequence[Account], most: int, skip: int = 0) -> Review:
     return Review(sorted(questions, key=lambda each: _place(each.entry)), total, max(0, unanswered - total))
 
 
-def strangers(accounts: Sequence[Account], most: int, page: int) -> tuple[Strangers, int]:
+def strangers(accounts: Sequence[Account], most: int, page: int) -> tuple[HeldPage, int]:
     """Return a page of the senders whose mail is held, and its number: the last one, if `page` is past it."""
     found: list[tuple[Account, HeldSender]] = []
     for account in accounts:
@@ -77,8 +77,8 @@ def strangers(accounts: Sequence[Account], most: int, page: int) -> tuple[Strang
         for account in accounts
         for question in _questions(account, [held.latest for owner, held in on_page if owner is account])
     }
-    shown = [Stranger(questions[account.name, held.latest.id], held) for account, held in on_page]
-    return Strangers(shown, len(found), sum(len(held.entries) for _, held in found)), page
+    shown = [HeldQuestion(questions[account.name, held.latest.id], held) for account, held in on_page]
+    return HeldPage(shown, len(found), sum(len(held.entries) for _, held in found)), page
 
 
 def _place(entry: Entry) -> tuple[bool, float, int]:

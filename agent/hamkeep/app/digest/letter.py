@@ -83,10 +83,13 @@ def compose(news: News, recipient: str, message_id: str, at: float, link: Link |
 
 
 def _waiting(news: News, now: float) -> str:
-    count = {0: "Nothing waits", 1: "1 message waits"}.get(news.waiting, f"{news.waiting:,} messages wait")
+    folder = unlinked(news.unsure_folder)
     days = _days(news.waiting_since, now) if news.waiting_since else None
-    oldest = f", {'the oldest' if news.waiting > 1 else 'and has'} for {days}" if days else ""
-    return f"{count} in {unlinked(news.unsure_folder)}{oldest}."
+    if news.waiting > 1:
+        return f"{news.waiting:,} messages wait in {folder}" + (f", the oldest for {days}." if days else ".")
+    if news.waiting:
+        return f"1 message has waited in {folder} for {days}." if days else f"1 message waits in {folder}."
+    return f"Nothing waits in {folder}."
 
 
 def _days(since: float, now: float) -> str | None:
