@@ -15,11 +15,17 @@ from tests.support.cuts import CUTS, kill_at_write
 from tests.support.delivered import bounce
 from tests.support.mail import doubtful, ham, spam
 from tests.support.providers import ALL_MAIL, GMAIL, GMAIL_SPAM, GmailUser, announcing
+from tests.support.proxy import answer
 from tests.support.story import saved
+from tests.written_mail import written_mail
 
 ANN, BOB = "ann@friends.example", "bob@friends.example"
 FORM = "Website <forms@friends.example>"
-CHOIR = {"list_id": "Choir <choir.lists.example>", "return_path": "<choir-bounces@lists.example>"}
+CHOIR = {
+    "list_id": "Choir <choir.lists.example>",
+    "list_post": "<mailto:choir@lists.example>",
+    "return_path": "<choir-bounces@lists.example>",
+}
 CODE = {"subject": "Your code", "body": "Your verification code is 482913."}
 
 
@@ -213,7 +219,7 @@ def test_forgery_earns_nothing(scripted, agent, user):
         checked(ham(**CHOIR), "none"),
         checked(ham(**CHOIR | {"return_path": "<a@evil.example>"}), "none", "evil.example"),
         checked(ham(in_reply_to="<invented@example.org>")),
-        checked(ham(**CODE), "none"),
+        checked(ham(**CODE), "fail"),
     ]
     assert fates(agent, *genuine, *forged) == ["INBOX"] * len(genuine) + ["Unsure"] * len(forged)
     assert "may not come from" in agent.json("explain", entry_for(agent, forged[1]))["summary"]
@@ -223,11 +229,84 @@ def test_forgery_earns_nothing(scripted, agent, user):
 
 
 def test_one_rescue_lets_in_a_list_with_all_its_authors(holding, user):
-    first = ham(**CHOIR)
-    assert fates(holding, first) == ["Unsure"]
+    first, second, private = ham(sender=ANN, **CHOIR), ham(sender=BOB, **CHOIR), ham(sender=BOB)
+    assert fates(holding, first, second, private) == ["Unsure"] * 3
     user.drag(first, "INBOX")
     other_list = CHOIR | {"list_id": "<band.lists.example>"}
     assert fates(holding, ham(**CHOIR), ham(**other_list)) == ["INBOX", "Unsure"]
+    assert (user.where(second), user.where(private)) == (["INBOX"], ["Unsure"])
+    sent(user, "cy@friends.example")
+    holding.run()
+    assert "Unsure" not in {command.folder for command in holding.proxy.sent("FETCH")}
+
+
+def test_one_rescue_lets_in_a_machine_that_has_no_address(agent, user):
+    holding = turn_on(agent)
+    mail = [ham(sender=name) for name in ("root (Cron Daemon)", "root (Cron Daemon)", "backup")]
+    assert fates(holding, *mail) == ["Unsure"] * 3
+    user.drag(mail[0], "INBOX")
+    holding.run()
+    assert [user.where(raw) for raw in mail] == [["INBOX"], ["INBOX"], ["Unsure"]]
+
+
+def test_mail_that_was_opened_before_the_pass_stays_but_lets_nobody_in(holding, user, clock):
+    read = user.deliver(ham(sender=ANN), flags=[SEEN])
+    for _ in range(2):
+        holding.run()
+        clock.advance(8 * DAY)
+    assert holding.lessons()[key_of(read)].source == "kept"
+    assert (user.where(read), fates(holding, ham(sender=ANN))) == (["INBOX"], ["Unsure"])
+
+
+def test_mail_that_was_kept_before_the_hold_counts_though_it_is_gone(
+    scripted, long_ago, trained, user, clock
+):
+    read = user.deliver(ham(sender=ANN), flags=[SEEN])
+    for _ in range(2):
+        trained.run()
+        clock.advance(8 * DAY)
+    user.delete(read)
+    assert fates(turn_on(trained), ham(sender=ANN), ham(sender=BOB)) == ["INBOX", "Unsure"]
+
+
+def test_a_release_that_was_undone_is_not_made_again(holding, user):
+    first, second = ham(sender=ANN), ham(sender=ANN)
+    assert fates(holding, first, second) == ["Unsure"] * 2
+    user.drag(first, "INBOX")
+    holding.run()
+    holding.cli("undo", holding.history()[-1]["id"], "--yes")
+    sent(user, ANN)
+    holding.run()
+    assert user.where(second) == ["Unsure"]
+
+
+def test_a_release_that_the_server_refuses_is_made_later(holding, user, clock):
+    first, second = ham(sender=ANN), ham(sender=ANN)
+    assert fates(holding, first, second) == ["Unsure"] * 2
+    user.drag(first, "INBOX")
+
+    def refuse(command, forward):
+        refused = (command.name, command.folder) == ("FETCH", "Unsure")
+        return answer("NO [UNAVAILABLE] Try later")(command) if refused else forward(command)
+
+    holding.proxy.quirks.append(refuse)
+    holding.run()
+    assert user.where(second) == ["Unsure"]
+    holding.proxy.quirks.remove(refuse)
+    clock.advance(DAY)
+    holding.run()
+    assert user.where(second) == ["INBOX"]
+
+
+def test_while_it_learns_nothing_says_that_no_mail_is_moved(agent, user, caplog):
+    agent.configure(hold_strangers=True)
+    said = [agent.cli("status", expect=None).stdout]
+    with caplog.at_level("INFO", "hamkeep"):
+        agent.run()
+    said += [caplog.text, agent.cli("status").stdout]
+    for text in (" ".join(each.split()) for each in said):
+        assert "only mail from new senders is moved" in text
+        assert "nothing is moved" not in text
 
 
 def test_whoever_answers_the_users_mail_passes_and_may_write_again(scripted, trained, user):
@@ -256,6 +335,17 @@ def test_a_code_passes_but_lets_its_sender_in_no_further(holding, user, clock):
     holding.run()
     assert holding.lessons()[key_of(code)].source == "kept"
     assert fates(holding, ham(sender=ANN)) == ["Unsure"]
+
+
+def test_with_the_real_classifiers_codes_pass_and_scams_dressed_as_codes_do_not(agent, user):
+    for _, raw in written_mail("people")[:60]:
+        user.deliver(raw, flags=[SEEN], age=30 * DAY)
+    turn_on(agent)
+    kinds, mail = zip(*written_mail("codes"), strict=True)
+    delivered = [user.deliver(raw) for raw in mail]
+    agent.run()
+    inbox = {stored.raw for stored in user.listing("INBOX")}
+    assert [raw in inbox for raw in delivered] == [kind == "code" for kind in kinds]
 
 
 def test_the_digest_shows_held_mail_by_sender_and_says_what_still_waits(holding, user, clock):

@@ -1,6 +1,6 @@
 """Fictional mail, model-written and model-labelled, of kinds that public corpora lack.
 
-Shipped weights are fitted on all but the two `held_out` files, which have other senders and are for testing.
+Shipped weights are fitted on all but `codes` and the two `held_out` files, which are for testing.
 Each `[[message]]` table holds the fields of `_Message`.
 """
 

@@ -126,7 +126,6 @@ class Filter:
             in_question = decision.rule.name == CORRESPONDENT and bool(message.origin.on_behalf_of)
         else:
             in_question = decision.verdict == Verdict.HAM or decision.learning
-        warned = bool(decision.score and decision.score.warnings)
-        if in_question and (reason := self.strangers.reason_to_hold(message, reputation, warned=warned)):
+        if in_question and (reason := self.strangers.reason_to_hold(message, reputation, decision.score)):
             return replace(decision, verdict=Verdict.UNSURE, reason=reason, stopped_by_hold=True)
         return decision

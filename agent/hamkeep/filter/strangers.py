@@ -9,13 +9,14 @@ from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from hamkeep.filter.one_time_codes import is_one_time_code
+from hamkeep.filter.decision import Score
+from hamkeep.filter.one_time_codes import is_genuine_code
 from hamkeep.filter.rules import UserRules
 from hamkeep.mail.addresses import shown_address
 from hamkeep.mail.document import ParsedMessage
 from hamkeep.mail.links import owner_domain
 from hamkeep.store.contacts import Contact, Contacts, of_message
-from hamkeep.store.known_senders import KnownSenders
+from hamkeep.store.known_senders import HoldProgress, KnownSenders
 from hamkeep.store.lessons import LessonLog
 from hamkeep.store.records import Lesson
 from hamkeep.store.sqlite_file import SqliteFile
@@ -39,6 +40,14 @@ class _Names(NamedTuple):
         return [*self.proven, *self.claimed, *self.disputed]
 
 
+class Taught(NamedTuple):
+    """Whom a lesson of good mail makes known."""
+
+    lesson: Lesson
+    names: Sequence[str]
+    beyond_address: bool  # From does not tell which mail that is: a discussion list's, or a machine's
+
+
 class Strangers:
     def __init__(self, database: SqliteFile, rules: UserRules, set_aside: Container[int]) -> None:
         self._known = KnownSenders(database)
@@ -47,7 +56,9 @@ class Strangers:
         self._rules = rules
         self._set_aside = set_aside
 
-    def reason_to_hold(self, message: ParsedMessage, reputation: Reputation, *, warned: bool) -> str | None:
+    def reason_to_hold(
+        self, message: ParsedMessage, reputation: Reputation, score: Score | None
+    ) -> str | None:
         """Return why this message has to wait in Unsure though nothing else speaks against it, or None."""
         origin = message.origin
         writers = [_writer(message)]
@@ -69,22 +80,27 @@ class Strangers:
         if self._is_written_to(message, writers[-1]):
             disowned = origin.authentication.spf == "softfail" and not origin.authentication.vouches
             return UNPROVEN if disowned else None
-        return None if not warned and is_one_time_code(message) else f"{HELD} {origin.on_behalf_of}".strip()
+        return None if is_genuine_code(message, score) else f"{HELD} {origin.on_behalf_of}".strip()
 
     def names_earned(self, message: ParsedMessage, source: Source) -> list[str]:
         """Return the names that this good message makes known."""
-        if source in (Source.KEPT, Source.UNREAD) and is_one_time_code(message):
-            return []  # or a scammer would only have to send a code first
         writer, mailing_list = self._writers_names(message, _writer(message)), _lists_names(message)
         earned = [name for names in (writer, mailing_list) for name in names.proven or names.claimed]
         if writer.disputed and not writer.claimed and source == Source.USER:
             earned += [*writer.disputed, f"proven {_writer(message)}"]
         return earned
 
-    def names_taught(self, lessons: Sequence[Lesson]) -> Iterator[tuple[Lesson, list[str]]]:
-        by_key = {lesson.key: lesson for lesson in lessons}
+    def taught_by(self, lessons: Sequence[Lesson]) -> Iterator[Taught]:
+        """Once the hold is on, mail lets nobody in by lying in the inbox.
+
+        A stranger's gets there as a code, or by being opened before a pass has seen it.
+        """
+        passive = (Source.KEPT, Source.UNREAD) if self._progress.surveyed else ()
+        by_key = {lesson.key: lesson for lesson in lessons if lesson.source not in passive}
         for key, extract in read_extracts(self._lessons, list(by_key)):
-            yield by_key[key], self.names_earned(ParsedMessage(extract), by_key[key].source)
+            lesson, message = by_key[key], ParsedMessage(extract)
+            beyond_address = bool(extract.header("list-post")) or not message.sender
+            yield Taught(lesson, self.names_earned(message, lesson.source), beyond_address)
 
     def is_reply(self, message: ParsedMessage) -> bool:
         """Whether it answers the user's mail. A firm's answer may come from any of its people."""
@@ -126,22 +142,22 @@ class Strangers:
         own = [
             lesson
             for lesson, sender in reputation.lessons
-            if lesson.number > self._stored_through
+            if lesson.number > self._progress.lesson
             and lesson.label == Label.HAM
             and sender.on_behalf_of in ("", on_behalf_of)
         ]
-        return self._latest_names.union(*(names for _, names in self.names_taught(own[-_LATEST_OF_SENDER:])))
+        return self._latest_names.union(*(each.names for each in self.taught_by(own[-_LATEST_OF_SENDER:])))
 
     @cached_property
-    def _stored_through(self) -> int:
-        return self._known.progress().lesson
+    def _progress(self) -> HoldProgress:
+        return self._known.progress()
 
     @cached_property
     def _latest_names(self) -> set[str]:
-        numbers = self._known.good_lessons_after(self._stored_through)[-_LATEST:]
+        numbers = self._known.good_lessons_after(self._progress.lesson)[-_LATEST:]
         counted = [number for number in numbers if number not in self._set_aside]
         lessons = self._lessons.newest(_LATEST, counted, among=True)
-        return {name for _, names in self.names_taught(lessons) for name in names}
+        return {name for each in self.taught_by(lessons) for name in each.names}
 
 
 def _writer(message: ParsedMessage) -> str:

@@ -12,10 +12,11 @@ from hamkeep.config.settings import DAY
 from hamkeep.domains import covering_entries
 from hamkeep.filter.arrival import receive_all
 from hamkeep.filter.strangers import Strangers
+from hamkeep.imap.errors import Refused
 from hamkeep.mail.addresses import shown_address
 from hamkeep.sorting.apply.moves import IN_FLIGHT, Mover
 from hamkeep.sorting.plan import resting_copy
-from hamkeep.sorting.reading import read
+from hamkeep.sorting.reading import Failure, read
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Download, Snapshot
 from hamkeep.sorting.steps import Learn, Sort, Step
@@ -25,6 +26,8 @@ from hamkeep.store.contacts import Contact
 from hamkeep.store.records import RETENTION, Entry, Message, Placer
 from hamkeep.terms import RELEASED, Label, Progress, Role, Source, Verdict
 
+_RETRY_SECONDS = 900
+
 
 class Hold:
     def __init__(self, tools: Tools) -> None:
@@ -32,6 +35,7 @@ class Hold:
         self._known = tools.state.known_senders
         self._pruned_at = 0.0
         self._seen_off = False
+        self._retry_at = 0.0  # after held mail could not be fetched
 
     def prepare(
         self, snapshot: Snapshot, steps: list[Step], progress: Progress, *, judging: bool
@@ -48,7 +52,7 @@ class Hold:
     def release(self, snapshot: Snapshot, report: Report) -> bool:
         """Move held mail whose sender has been let in since. Returns whether the pass needs another round."""
         tools = self._tools
-        if not tools.account.hold_strangers or report.postponed:
+        if not tools.account.hold_strangers or report.postponed or tools.clock() < self._retry_at:
             return False
         done = self._known.progress()
         if numbers := self._known.good_lessons_after(done.lesson):  # of this very pass
@@ -56,28 +60,20 @@ class Hold:
             done = self._known.progress()
         if (as_of := f"{done.rescue} {self._other_ways_in(snapshot)}") == done.released_as_of:
             return False
-        mover, listed = Mover(tools, snapshot, report), tools.account.filter.listed_senders()
-        allowed = {
-            sender for sender, to in (listed | tools.state.lists.active()).items() if to == Verdict.HAM
-        }
-        by_address: dict[str, list[Entry]] = {}
-        for entry in tools.state.held_mail.waiting():
-            by_address.setdefault(shown_address(entry.sender), []).append(entry)
-        candidates = [
-            entry
-            for address, entries in by_address.items()
-            if address and self._may_be_let_in(address, allowed)
-            for entry in entries
-        ]
+        held = tools.state.held_mail.waiting()
+        candidates = held if done.check_all_held else self._perhaps_let_in(held)
         if candidates:
             tools.learner.catch_up()
             if tools.learner.awaits_model:
                 return False
         if len(candidates) > BULK:
             tools.announce(Effort.BULK)
-        for some in batches(candidates, IN_FLIGHT):
-            self._release(snapshot, some, mover)
-        self._known.update(released_as_of=as_of)
+        mover = Mover(tools, snapshot, report)
+        fetched = [self._release(snapshot, some, mover) for some in batches(candidates, IN_FLIGHT)]
+        if all(fetched):
+            self._known.update(released_as_of=as_of, check_all_held=False)
+        else:
+            self._retry_at = tools.clock() + _RETRY_SECONDS
         return report.unfinished
 
     def _catch_up(self, snapshot: Snapshot, steps: Sequence[Step], progress: Progress) -> None:
@@ -86,25 +82,27 @@ class Hold:
         numbers, replies = known.good_lessons_after(done.lesson), self._replies(snapshot, steps)
         if numbers or replies or not done.surveyed:
             strangers = tools.filter(scoring=False).strangers
+            self._note_lessons(strangers, numbers)  # first, since more of them count before the survey
             if not done.surveyed:
                 survey_senders(tools, snapshot, steps, strangers, progress)
-            self._note_lessons(strangers, numbers)
             self._note_replies(strangers, replies)
         if abs(snapshot.facts.now - self._pruned_at) > DAY:
             known.prune(snapshot.facts.now - RETENTION / 2)
             self._pruned_at = snapshot.facts.now
 
     def _note_lessons(self, strangers: Strangers, numbers: Sequence[int]) -> None:
-        state = self._tools.state
+        state, done = self._tools.state, self._known.progress()
+        rescue, check_all = done.rescue, done.check_all_held
         if len(numbers) > BULK:
             self._tools.announce(Effort.BULK)
         for some in batches(numbers):
-            taught = list(strangers.names_taught(state.lessons.newest(len(some), some, among=True)))
+            taught = list(strangers.taught_by(state.lessons.newest(len(some), some, among=True)))
             with state.database.transaction():
-                for lesson, names in taught:
+                for lesson, names, beyond_address in taught:
                     self._known.add(lesson.key, names, needs_lesson=True, surely=lesson.source == Source.USER)
-                rescues = [lesson.number for lesson, _ in taught if not lesson.source.inferred]
-                self._known.update(lesson=some[-1], **({"rescue": rescues[-1]} if rescues else {}))
+                    if not lesson.source.inferred:
+                        rescue, check_all = max(rescue, lesson.number), check_all or beyond_address
+                self._known.update(lesson=some[-1], rescue=rescue, check_all_held=check_all)
 
     def _replies(self, snapshot: Snapshot, steps: Sequence[Step]) -> dict[bytes, Download]:
         """Return the new mail that cites the user's own."""
@@ -136,8 +134,15 @@ class Hold:
         allowed = zlib.crc32(" ".join(self._tools.account.filter.allow).encode())
         return f"{state.held_mail.last_list_change()} {sent} {allowed}"
 
-    def _may_be_let_in(self, address: str, allowed: set[str]) -> bool:
+    def _perhaps_let_in(self, held: Sequence[Entry]) -> list[Entry]:
         """A quick look, so that not all held mail is fetched. The filter has the last word."""
+        listed = self._tools.account.filter.listed_senders() | self._tools.state.lists.active()
+        allowed = {sender for sender, verdict in listed.items() if verdict == Verdict.HAM}
+        addresses = {shown_address(entry.sender) for entry in held} - {""}
+        let_in = {address for address in addresses if self._may_be_let_in(address, allowed)}
+        return [entry for entry in held if shown_address(entry.sender) in let_in]
+
+    def _may_be_let_in(self, address: str, allowed: set[str]) -> bool:
         state = self._tools.state
         return (
             not allowed.isdisjoint(covering_entries(address))
@@ -148,7 +153,8 @@ class Hold:
             )
         )
 
-    def _release(self, snapshot: Snapshot, held: Sequence[Entry], mover: Mover) -> None:
+    def _release(self, snapshot: Snapshot, held: Sequence[Entry], mover: Mover) -> bool:
+        """Returns False if some could not be fetched, and are worth another try."""
         tools = self._tools
         waiting = {
             copy: (entry, message)
@@ -176,6 +182,10 @@ class Hold:
                 else:
                     moves.append(mover.begin(Step(message, message.placement, copy=copy), entry, Role.INBOX))
         mover.send(moves)
+        return not any(
+            isinstance(one, Refused) or (isinstance(one, Failure) and one.retry_at)
+            for one in contents.values()
+        )
 
 
 def _is_left_alone(message: Message) -> bool:

@@ -34,6 +34,7 @@ class HoldProgress:
     read_down_to: dict[str, int] = field(default_factory=dict)  # until then: a UID for each folder
     lesson: int = 0  # the last one whose sender is stored
     rescue: int = 0  # the last explicit one among those
+    check_all_held: bool = False  # a rescue has let in mail that no address leads to
     released_as_of: str = ""  # see `sorting.hold`
 
 
