@@ -139,6 +139,13 @@ def test_other_numbers_and_other_codes(text):
     assert not passes("Hello", text)
 
 
+def test_a_mail_providers_own_code_passes_if_it_is_proven():
+    checks = {"Authentication_Results": "mx.example.net; dmarc=pass header.from=sky.com"}
+    assert passes("Your code", CODE, "Sky <no-reply@sky.com>", **checks)
+    assert not passes("Your code", CODE, "Sky <no-reply@sky.com>")
+    assert not passes("Your code", CODE, "Sky <no-reply.desk@sky.com>", **checks)
+
+
 def test_it_must_come_from_a_service_which_takes_its_own_replies():
     assert not passes("Your code", CODE, "Larkspur <larkspur.desk@gmail.com>")
     assert not passes("Your code", CODE, Reply_To="desk@refunds.com")
