@@ -303,7 +303,7 @@ def test_while_it_learns_nothing_says_that_no_mail_is_moved(agent, user, caplog)
     said = [agent.cli("status", expect=None).stdout]
     with caplog.at_level("INFO", "hamkeep"):
         agent.run()
-    said += [caplog.text, agent.cli("status").stdout]
+    said += [caplog.text, agent.cli("status").stdout, agent.cli("check").stdout]
     for text in (" ".join(each.split()) for each in said):
         assert "only mail from new senders is moved" in text
         assert "nothing is moved" not in text

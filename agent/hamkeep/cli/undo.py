@@ -99,8 +99,8 @@ def _undo(
     done = carried_out(account, proposal)
     if not quiet:
         say(f"Undone: {_summary(done)}.")
-    if done.lessons and (needs := account_status(account, math.inf, time.time()).needs):
-        note(f"{account.name} is now learning again, and moves nothing until it has {needs}.")
+    if done.lessons and (status := account_status(account, math.inf, time.time())).needs:
+        note(f"{account.name} is now learning again: {status.meanwhile} until it has {status.needs}.")
     if done.waiting:
         cause = f"{trouble}; " if trouble else ""
         raise HamkeepError(f"{cause}what is left of the undo is done at the next pass")

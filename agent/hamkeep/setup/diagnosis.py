@@ -35,7 +35,7 @@ from hamkeep.store.ownership import own_directory
 from hamkeep.store.sqlite_file import StoreFailed, check_sqlite
 from hamkeep.terms import LIST_NAMES, Role, no_progress
 from hamkeep.training import registry
-from hamkeep.training.readiness import outlook
+from hamkeep.training.readiness import readiness
 
 _LEAST_FREE_BYTES = 200_000_000
 
@@ -142,7 +142,7 @@ class Diagnosis:
             database.verify()
             counts, self._doubted = LessonLog(database).counts(), Folders(database).doubted()
         detail = f"{counts[Label.HAM]} ham and {counts[Label.SPAM]} spam learned"
-        if stage := outlook(counts, self._account.filter):
+        if stage := readiness(counts, self._account.filter).outlook_for(self._account):
             detail += f"; {stage}"
         yield Finding("state", Result.OK, detail)
 

@@ -62,10 +62,6 @@ def lacking(learned: Mapping[Label, int], settings: FilterSettings) -> str | Non
     return readiness(learned, settings).lacking
 
 
-def outlook(learned: Mapping[Label, int], settings: FilterSettings) -> str | None:
-    return readiness(learned, settings).outlook
-
-
 def _can_do_without_spam(settings: FilterSettings) -> bool:
     from hamkeep.training import registry  # a trained account's `status` loads no plugin
 
