@@ -19,7 +19,7 @@ from hamkeep.sorting.plan import resting_copy
 from hamkeep.sorting.reading import Failure, read
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Download, Snapshot
-from hamkeep.sorting.steps import Learn, Sort, Step
+from hamkeep.sorting.steps import Acknowledge, Learn, Sort, Step
 from hamkeep.sorting.survey_of_senders import survey_senders
 from hamkeep.sorting.tools import BULK, Effort, Tools
 from hamkeep.store.contacts import Contact
@@ -110,7 +110,7 @@ class Hold:
         return {
             step.message.key: download
             for step in steps
-            if isinstance(step.action, Sort) and step.copy
+            if isinstance(step.action, Sort | Acknowledge) and step.copy
             if (download := snapshot.contents.get(snapshot.place_of(step.copy)))
             if contacts.knows(Contact.MESSAGE_ID, download.message.message_ids(b"in-reply-to")[:1])
         }
