@@ -1,7 +1,7 @@
 """What follows from the scores that lessons got before they were learned."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,14 +10,14 @@ from hamkeep.api import Label, State
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Source
 from hamkeep.training.arrays import Floats, Mask
-from hamkeep.training.blend import Blend, ClassifierMetadata, fit_blend
+from hamkeep.training.blend import Blend, ClassifierMetadata, fit_blend, strangers_range
 from hamkeep.training.suspects import WrongLabels, estimate_wrong_labels
 
 
 class Calibration(NamedTuple):
     blend: Blend
     wrong: WrongLabels
-    good: Floats  # the scores of the ham whose label is believed, a row each
+    good: Floats  # the log-odds of the ham whose label is believed, the highest first
 
     def contradicts(self, lessons: Sequence[Lesson], scores: Floats) -> Mask:
         """Return which labels are likelier wrong than right. General knowledge may only bear one out."""
@@ -27,8 +27,8 @@ class Calibration(NamedTuple):
 
     def good_log_odds(self, share: float) -> float:
         """Return the log-odds that this share of the good mail exceeded as new mail, ignoring one outlier."""
-        ranked, rank = np.sort(self.blend.log_odds_of_all(self.good))[::-1], 1 + int(len(self.good) * share)
-        return float(ranked[rank]) if rank < len(ranked) else -math.inf
+        rank = 1 + int(len(self.good) * share)
+        return float(self.good[rank]) if rank < len(self.good) else -math.inf
 
     def export_state(self) -> State:
         return {**self.blend.export_state(), "wrong": np.array(self.wrong), "good": self.good}
@@ -39,15 +39,24 @@ class Calibration(NamedTuple):
 
 
 def calibrate(
-    lessons: Sequence[Lesson], scores: Floats, metadata: Sequence[ClassifierMetadata]
+    lessons: Sequence[Lesson],
+    scores: Floats,
+    metadata: Sequence[ClassifierMetadata],
+    score_strangers: Callable[[], Floats] | None = None,
 ) -> Calibration:
-    """`scores` has a row for each lesson and a column for each classifier, with 0 where it abstained."""
+    """`scores` has a row for each lesson and a column for each classifier, with 0 where it abstained.
+
+    `score_strangers` gives such rows for good mail from strangers, if the blend has a use for them.
+    """
     spam = are_spam(lessons)
     blend = fit_blend(scores, spam, metadata)
-    calibration = Calibration(blend, estimate_wrong_labels(_by_the_others(blend, scores), spam), scores[:0])
+    if score_strangers and any(blend.fusion.weights) and any(blend.general_trust):
+        blend = blend._replace(strangers=strangers_range(blend.fusion.fuse_all(score_strangers())))
+    calibration = Calibration(blend, estimate_wrong_labels(_by_the_others(blend, scores), spam), np.empty(0))
     # What the user moved is believed however it scores. A whole folder given to `train` may hold some spam.
     moved = np.array([lesson.source == Source.USER for lesson in lessons], bool)
-    return calibration._replace(good=scores[~spam & (moved | ~calibration.contradicts(lessons, scores))])
+    good = scores[~spam & (moved | ~calibration.contradicts(lessons, scores))]
+    return calibration._replace(good=np.sort(blend.log_odds_of_all(good))[::-1])
 
 
 def are_spam(lessons: Sequence[Lesson]) -> Mask:

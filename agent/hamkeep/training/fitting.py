@@ -4,7 +4,7 @@ The lessons are shuffled. The first few hundred are cross-validated, again and a
 are doubted. Each later one is scored just before it is learned, so a large log streams through once.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, islice
 
@@ -16,7 +16,6 @@ from hamkeep.batching import batches
 from hamkeep.store.records import Lesson
 from hamkeep.terms import Progress, no_progress
 from hamkeep.training.arrays import Floats, Mask
-from hamkeep.training.blend import strangers_range
 from hamkeep.training.calibration import Calibration, are_spam, calibrate
 from hamkeep.training.checkpoint_header import Contradiction
 from hamkeep.training.ensemble import Ensemble
@@ -54,7 +53,8 @@ def fit_model(
     fitting.take_rest(cases)
     fitting.ensemble.revise(_Rereading(read, fitting.believed))
     # The doubted get a second hearing from the finished model, as if they had only now been given.
-    model = Model(fitting.ensemble, _with_strangers(fitting.calibration(), fitting.ensemble), {}, copies)
+    calibration = fitting.calibration(lambda: fitting.ensemble.score_all(strangers()))
+    model = Model(fitting.ensemble, calibration, {}, copies)
     return append_lessons(_appended(model, read(fitting.doubted)), active[fitted:], read, overruled)
 
 
@@ -75,15 +75,6 @@ def _appended(model: Model, cases: Iterable[Case]) -> Model:
         else:
             ensemble.learn_correction(document, lesson.label)
     return replace(model, suspects=suspects)
-
-
-def _with_strangers(calibration: Calibration, ensemble: Ensemble) -> Calibration:
-    """Return it with the range in which good mail from strangers scores, if the blend has a use for that."""
-    blend = calibration.blend
-    if not (any(blend.fusion.weights) and any(blend.general_trust)):
-        return calibration
-    fused = blend.fusion.fuse_all(ensemble.score_all(strangers()))
-    return calibration._replace(blend=blend._replace(strangers=strangers_range(fused)))
 
 
 def _without(lessons: Iterable[Lesson], numbers: Collection[int]) -> list[Lesson]:
@@ -135,12 +126,14 @@ class _Fitting:
             scores = self.ensemble.score_all([document for _, document in batch])
             self._take(batch, scores, calibration.contradicts([lesson for lesson, _ in batch], scores))
 
-    def calibration(self) -> Calibration:
+    def calibration(self, score_strangers: Callable[[], Floats] | None = None) -> Calibration:
         """Without the earliest scores of a large class, which come from classifiers that knew little."""
         places, sizes = _within_classes(are_spam(self._scored))
         later = sizes - places <= np.maximum(_SAMPLE, sizes * 3 // 4)
         lessons = list(compress(self._scored, later))
-        return calibrate(lessons, np.concatenate(self._scores)[later], self.ensemble.metadata)
+        return calibrate(
+            lessons, np.concatenate(self._scores)[later], self.ensemble.metadata, score_strangers
+        )
 
     def _cross_validate(self, cases: Sequence[Case], doubted: Mask) -> Floats:
         # Each fold is a stretch of each class, so that one more lesson leaves the others in their folds.
