@@ -165,6 +165,8 @@ def _is_still_ours(state: AccountState, message: Message, entry: Entry, folders:
         return entry.id in (pending.entry, message.request and message.request.id)
     if entry.event == Event.SORTED and _is_placed_by_user(state, message):
         return False
+    if state.user_moves.has_moved_since(message.key, entry.at):
+        return False
     return is_where_left(message, replace(entry, target=left_in), folders)
 
 

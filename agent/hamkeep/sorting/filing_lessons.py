@@ -20,6 +20,7 @@ from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Facts, Snapshot
 from hamkeep.sorting.tools import Tools
 from hamkeep.store.records import Entry, Event, NewFilingLesson
+from hamkeep.store.renaming import rename_lessons
 from hamkeep.store.state import AccountState
 from hamkeep.store.untaught import Untaught
 from hamkeep.terms import Progress, Source
@@ -38,7 +39,7 @@ def learn_folders(
     """Learn from the user's latest drags, and about once a day from the mail that has come to rest."""
     state, facts = tools.state, snapshot.facts
     health, last_move = state.health.read(), state.user_moves.last_id()
-    first = health.filing_swept_at is None
+    first = health.filing_swept_at is None  # since the folders that are filed into last changed
     since = facts.now - (health.filing_swept_at or 0)
     sweep = not only_drags and not 0 <= since < min(DAY, facts.settling_period / 7)
     if not sweep and last_move == health.filing_moves_seen:
@@ -54,11 +55,11 @@ def learn_folders(
     reader = BulkReader(tools, snapshot, progress)
     _learn(tools, due, reader, report)
     report.problems += reader.problems
-    if sweep and first and due and (filer := tools.learner.filing):
-        tools.journal.say(f"filing: learned from {len(due)} messages where your mail belongs")
-        filer.catch_up(progress)
-        if filer.model() is None:  # only the very first is worth keeping mail waiting
-            filer.wait_for_model(progress)
+    if sweep and first and (filer := tools.learner.filing):
+        if due:
+            tools.journal.say(f"filing: learned from {len(due)} messages where your mail belongs")
+        # The last model does not know these folders, or knows them by their old names.
+        filer.wait_for_model(progress)
     if not reader.problems:
         with state.database.transaction():
             state.untaught.note_taught((one.id, one.folder) for one in untaught if _stayed_unread(one))
@@ -172,5 +173,4 @@ def _follow_change_of_server(state: AccountState, folders: Collection[str]) -> N
     """Lessons that were given on another server spell their folders in its way."""
     here: Mapping[tuple[str, ...], str] = {portable(name): name for name in folders}
     unknown = state.filings.taught_folders().difference(folders, [INBOX])
-    if new_names := {name: here[portable(name)] for name in unknown if portable(name) in here}:
-        state.rename_folders(new_names)
+    rename_lessons(state.database, {name: here[portable(name)] for name in unknown if portable(name) in here})

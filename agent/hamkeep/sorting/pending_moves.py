@@ -1,5 +1,6 @@
 """What has become of a move that hamkeep began, and what is left to do. These are pure functions."""
 
+from hamkeep.config.settings import DAY
 from hamkeep.imap.listing import is_the_inbox
 from hamkeep.sorting.snapshot import Facts
 from hamkeep.sorting.steps import Close, Remove, Send, SetSeen, Step
@@ -46,9 +47,12 @@ def follow_up(message: Message, facts: Facts) -> Step | None:
     return Step(message, was, Send(), source)
 
 
-def placement_after(pending: PendingMove) -> Placement:
+def placement_after(pending: PendingMove, was: Placement | None) -> Placement:
+    """What the user has asked for teaches nothing further, unless it only moved among good mail."""
     by = Placer.USER if pending.requested else Placer.HAMKEEP
-    return Placement(pending.target_role, pending.at, by, settled=pending.requested, folder=pending.target)
+    settling = was and not was.settled and {was.role, pending.target_role} <= {Role.INBOX, Role.KEPT}
+    settled = pending.requested and not settling
+    return Placement(pending.target_role, pending.at, by, settled, folder=pending.target)
 
 
 def has_reached(placement: Placement, pending: PendingMove) -> bool:
@@ -99,11 +103,12 @@ def _is_in_new_folder(copy: Copy, pending: PendingMove) -> bool:
 
 def _moved(message: Message, pending: PendingMove) -> Step:
     """Whatever happened after that was the user's doing. If it was delivered twice, its twin follows."""
+    placement = placement_after(pending, message.placement)
     for copy in message.copies:
         beside = copy.folder == pending.source and copy.uid != pending.uid and copy.found_at <= pending.at
         if pending.uid and beside and not copy.flags.deleted and _may_move(pending, copy):
-            return Step(message, placement_after(pending), Send(), copy)
-    return Step(message, placement_after(pending), Close(moved=True))
+            return Step(message, placement, Send(), copy)
+    return Step(message, placement, Close(moved=True))
 
 
 def _may_move(pending: PendingMove, copy: Copy) -> bool:
@@ -112,8 +117,9 @@ def _may_move(pending: PendingMove, copy: Copy) -> bool:
 
 
 def _has_no_home(pending: PendingMove, facts: Facts) -> bool:
-    """Whether it was to go to a kept folder that has gone, or that is no longer filed into."""
+    """Whether it was to go to a kept folder that has gone, is no longer filed into, or takes no mail."""
     if pending.target_role != Role.KEPT:
         return False
     target = facts.folders.get(pending.target)
-    return not target or not (target.filed_into or pending.requested)
+    refuses = pending.stage == MoveStatus.REFUSED and facts.now > pending.at + DAY
+    return not target or (not pending.requested and (refuses or not target.filed_into))

@@ -67,7 +67,12 @@ def _steps(message: Message, facts: Facts) -> Iterator[Step]:
         if not isinstance(step.action, Dismiss):
             return
         message = replace(message, placement=step.placement)
-    yield with_folder(step_for(message, facts), message.placement or _left_behind(message), facts)
+    step = with_folder(step_for(message, facts), message.placement or _left_behind(message), facts)
+    # A drag counts at once, but an inferred lesson waits until new mail has been sorted.
+    if step.user_move and step.placement and isinstance(step.action, Learn) and step.action.source.inferred:
+        yield replace(step, placement=replace(step.placement, settled=False), action=None, review_at=0)
+        step = replace(step, user_move=None)
+    yield step
 
 
 def step_for(message: Message, facts: Facts) -> Step:
@@ -199,9 +204,20 @@ def _requested(message: Message, entry: Entry, facts: Facts) -> Step:
     was, copy = message.placement, resting_copy(message)
     if not was or not copy:
         return Step(message, was, Dismiss(overtaken=True))
-    here = Placement(copy.role, facts.now, Placer.USER, settled=True, folder=copy.folder)
+    # To file good mail, or to undo that, says nothing about spam. So it goes on settling.
+    settled = was.settled or not (entry.filed_in and copy.role in WANTED)
+    here = Placement(copy.role, facts.now, Placer.USER, settled, folder=copy.folder)
     if entry.undone and copy.folder == entry.folder:  # it was never moved
         return Step(message, here if entry.event == Event.SORTED else was, Dismiss(overtaken=False))
+    # The folder that it was taken out of has gone, and the inbox is the next best.
+    origin = facts.folders.get(entry.folder)
+    if (
+        entry.undone
+        and entry.filed_in
+        and copy.role == Role.INBOX
+        and (not origin or origin.role == Role.IGNORED)
+    ):
+        return Step(message, was, Dismiss(overtaken=False))
     if entry.undone and is_where_left(message, entry, facts.folders):
         return Step(message, was, TakeBack(), copy)
     if entry.undone:
@@ -212,7 +228,8 @@ def _requested(message: Message, entry: Entry, facts: Facts) -> Step:
             return Step(message, was, Dismiss(overtaken=True))
         rescue = Label.HAM if copy.role in DOUBTED else None
         move_to = None if copy.folder == target.name else target.role
-        return Step(message, here, Mark(rescue, move_to, target.name), copy)
+        due = None if settled else facts.now + facts.settling_period
+        return Step(message, here, Mark(rescue, move_to, target.name), copy, due)
     label = Label(str(entry.verdict))
     home = Role.SPAM if label == Label.SPAM else Role.INBOX
     return Step(message, here, Mark(label, None if LABEL_OF_ROLE.get(copy.role) == label else home), copy)
@@ -274,6 +291,8 @@ def is_where_left(message: Message, entry: Entry, folders: Collection[str]) -> b
     if any(
         other.found_at > was.since and other.role not in (was.role, Role.ALL_MAIL) for other in message.copies
     ):
+        return False
+    if copy.role == Role.KEPT and copy.folder != (was.folder or copy.folder) and not message.displaced:
         return False
     return copy.folder == entry.target or entry.target not in folders or copy.origin is not None
 

@@ -1,13 +1,11 @@
 """Which folder a message is in, and whether the user has just moved it there. Pure functions."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 from hamkeep.sorting.false_moves import is_in_renamed_folder, may_be_redelivered
 from hamkeep.sorting.snapshot import Facts
 from hamkeep.sorting.steps import Step
-from hamkeep.store.records import Copy, Discovery, Displacement, Message, Placement, Placer, UserMove
+from hamkeep.store.records import Copy, Discovery, Message, Placement, Placer, UserMove
 from hamkeep.terms import Role
 
 # For each role of a destination, the roles of the folders from which a move to it is recorded.
@@ -33,19 +31,6 @@ def with_folder(step: Step, was: Placement | None, facts: Facts) -> Step:
         return replace(step, placement=replace(placement, folder=copy.folder))
     move = UserMove(message.key, source, copy.folder, copy.found_at)
     return replace(step, placement=replace(placement, folder=copy.folder, by=Placer.USER), user_move=move)
-
-
-def renamed_folders(messages: Sequence[Message], facts: Facts) -> dict[str, str]:
-    """Return the new name of each folder that has gone, if most of its mail is in one new folder."""
-    held: Counter[str] = Counter()
-    went: Counter[tuple[str, str]] = Counter()
-    for message in messages:
-        old = message.placement and message.placement.folder
-        if old and message.displaced and all(copy.folder != old for copy in message.copies):
-            held[old] += 1
-            if old not in facts.folders or message.displaced == Displacement.RENUMBERED:
-                went.update({(old, c.folder) for c in message.copies if is_in_renamed_folder(message, c)})
-    return {old: new for (old, new), count in reversed(went.most_common()) if count > held[old] / 2}
 
 
 def _is_users_move(message: Message, was: Placement, copy: Copy, facts: Facts) -> bool:

@@ -3,7 +3,7 @@
 They share the log's numbers, extracts and features with the lessons of spam and ham, and nothing else.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from hamkeep.batching import batches
 from hamkeep.store.lessons import IS_ACTIVE, LessonLog, changing
@@ -75,32 +75,23 @@ class FilingLog:
         return dict(rows)
 
     def append(self, offered: Iterable[NewFilingLesson], *, keep_newer: bool = False) -> dict[bytes, int]:
-        """Add the lessons that change something, as `LessonLog.append` does. Returns their numbers by key."""
+        """Add the lessons that change something, and return their numbers by key.
+
+        With `keep_newer`, only a later drag replaces a lesson: the folder may have been renamed since.
+        """
         numbers: dict[bytes, int] = {}
         for batch in batches(offered):
             with self._file.transaction():
                 keys = [lesson.key for lesson in batch]
                 kept = self.lessons.keys_kept(keys)  # another process may have trimmed one just now
+                active = self.active_for(keys)
                 readable = (lesson for lesson in batch if lesson.extract or lesson.key in kept)
-                if fresh := changing(readable, self.active_for(keys), keep_newer=keep_newer):
+                wanted = (one for one in readable if not keep_newer or _is_news(one, active.get(one.key)))
+                if fresh := changing(wanted, active, keep_newer=False):
                     self.lessons.keep_messages(fresh)
                     added = self.lessons.add_entries("folder", [lesson[:4] for lesson in fresh])
                     numbers.update(zip((lesson.key for lesson in fresh), added, strict=True))
         return numbers
-
-    def rename_folders(self, new_names: Mapping[str, str]) -> None:
-        """All at once, since two folders may have swapped names."""
-        cases, pairs = (
-            " WHEN ? THEN ?" * len(new_names),
-            [name for pair in new_names.items() for name in pair],
-        )
-        with self._file.transaction():
-            for table, column in (("lessons", "folder"), ("messages", "taught_folder")):
-                self._query(
-                    f"""UPDATE {table} SET {column} = CASE {column}{cases} END
-                    WHERE {column} IN ({placeholders(new_names)})""",
-                    [*pairs, *new_names],
-                )
 
     def trim(self, keys: Collection[bytes]) -> None:
         """Forget where these messages belong."""
@@ -116,3 +107,7 @@ class FilingLog:
         return [
             FilingLesson(number, key, name, _SOURCES[source], at) for number, key, name, source, at in rows
         ]
+
+
+def _is_news(lesson: NewFilingLesson, active: FilingLesson | None) -> bool:
+    return not active or (not lesson.source.inferred and (active.source.inferred or lesson.at > active.at))

@@ -225,6 +225,11 @@ class Messages(MessageReader):
         )
         return [number for (number,) in self._database.rows(query)]
 
+    def count_by_folder(self) -> dict[str, int]:
+        """Return how many messages each folder held when they were last placed."""
+        present = select(messages.c.folder, func.count()).where(messages.c.missing_since.is_(None))
+        return dict(self._database.rows(present.group_by(messages.c.folder)))
+
     def count_unanswered(self) -> int:
         count: int = self._database.scalar(select(func.count()).select_from(messages).where(UNANSWERED))
         return count

@@ -1,6 +1,5 @@
 """All that is stored for one account."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -51,12 +50,6 @@ class AccountState:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
-
-    def rename_folders(self, new_names: Mapping[str, str]) -> None:
-        """What was learned about these folders goes with them to their new names."""
-        with self.database.transaction():
-            self.user_moves.rename_folders(new_names)
-            self.filings.rename_folders(new_names)
 
     def prune(self, now: float) -> None:
         """Keep the file bounded over the years. The learner bounds the lessons, as that takes a rebuild."""

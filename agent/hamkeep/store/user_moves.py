@@ -1,8 +1,6 @@
 """The user's moves into the inbox and the kept folders. They outlast the messages and the folders."""
 
-from collections.abc import Mapping
-
-from sqlalchemy import case, delete, func, insert, select, update
+from sqlalchemy import delete, exists, func, insert, select
 
 from hamkeep.store.database import Database
 from hamkeep.store.records import UserMove
@@ -25,13 +23,13 @@ class UserMoves:
         last: int | None = self._database.scalar(_LAST)
         return last
 
+    def has_moved_since(self, key: bytes, at: float) -> bool:
+        return bool(
+            self._database.scalar(select(exists().where(user_moves.c.key == key, user_moves.c.at > at)))
+        )
+
     def add(self, move: UserMove) -> None:
         self._database.execute(_ADD, move._asdict())
-
-    def rename_folders(self, new_names: Mapping[str, str]) -> None:
-        ends = (user_moves.c.source, user_moves.c.target)
-        renamed = {end: case(dict(new_names), value=end, else_=end) for end in ends}
-        self._database.execute(update(user_moves).values(renamed))
 
     def prune(self, keep: int) -> None:
         """Delete all but the latest `keep`."""

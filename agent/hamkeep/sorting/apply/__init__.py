@@ -23,8 +23,7 @@ from hamkeep.sorting.steps import (
     Step,
 )
 from hamkeep.sorting.tools import BULK, Effort, Tools
-from hamkeep.sorting.user_moves import renamed_folders
-from hamkeep.store.records import Event
+from hamkeep.store.records import Event, PendingMove
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Progress
 
@@ -51,9 +50,6 @@ def apply(
         for chunk in progress(chunks, doing) if len(chunks) > 1 else chunks:
             carry_out(tools, snapshot, chunk, mover, report)
 
-    # Before the placements, which are all that remembers the old names.
-    if new_names := renamed_folders(snapshot.messages, snapshot.facts):
-        tools.state.rename_folders(new_names)
     for some in batches(step for step in steps if isinstance(step.action, Close | Dismiss | None)):
         with tools.state.database.transaction():
             for step in some:
@@ -93,8 +89,7 @@ def _note(state: AccountState, step: Step) -> None:
             twin_went = step.placement and has_reached(step.placement, message.pending_move)
             still_undone = message.pending_move.undoing and message.request  # which takes the move over
             if not moved and not twin_went and not still_undone:
-                unmade = {"undone": False} if message.pending_move.undoing else {"target": None}
-                state.activity.amend(message.pending_move.entry, **unmade)
+                state.activity.amend(message.pending_move.entry, **_unmade(message.pending_move))
         case Dismiss(overtaken):
             assert message.request
             assert message.request.id
@@ -104,3 +99,10 @@ def _note(state: AccountState, step: Step) -> None:
             state.messages.place(message, step.placement, 0)
         case _:
             state.messages.place(message, step.placement, step.review_at, step.user_move)
+
+
+def _unmade(pending: PendingMove) -> dict[str, object]:
+    """Return what changes in the entry of a move that has come to nothing. A tap still names its folder."""
+    if pending.undoing:
+        return {"undone": False}
+    return dict.fromkeys(["target"] if pending.requested else ["target", "filed_in", "filing_reason"])

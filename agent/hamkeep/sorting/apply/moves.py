@@ -17,7 +17,7 @@ from hamkeep.store.records import Copy, Entry, Event, Message, MoveStatus, Pendi
 from hamkeep.terms import Role
 
 IN_FLIGHT = 50  # moves, and so messages in memory
-# Retries go smallest first, so over quota one batch is enough to find that the rest will fail too.
+# Retries go smallest first, so one batch is enough to find that a folder is full or read-only.
 _RETRIES_AT_ONCE = 10
 
 
@@ -78,7 +78,7 @@ class Mover:
     def carry_on(self, steps: Sequence[Step]) -> None:
         """Take earlier moves further. Removals first, while the sight of the other copy is fresh."""
         changes: dict[tuple[str, Remove | SetSeen], list[Step]] = defaultdict(list)
-        unsent: list[tuple[Copy, Step]] = []
+        unsent: dict[str, list[tuple[Copy, Step]]] = defaultdict(list)  # by target
         for step in steps:
             match step.action, step.copy:
                 case Remove() | SetSeen() as change, Copy(folder, uid) if self._first_try(
@@ -86,15 +86,13 @@ class Mover:
                 ):
                     changes[folder, change].append(step)
                 case Send(), Copy(folder, uid) as copy if self._first_try(Send, folder, uid):
-                    unsent.append((copy, step))
+                    assert step.message.pending_move
+                    unsent[step.message.pending_move.target].append((copy, step))
         for (folder, change), inside in changes.items():
             self._change(folder, change, inside)
         self._take_back_all([step for step in steps if isinstance(step.action, TakeBack)])
-        for pairs in batches(sorted(unsent, key=lambda pair: pair[0].size), _RETRIES_AT_ONCE):
-            with self._tools.state.database.transaction():
-                moves = [self._again(step) for _, step in pairs]
-            if not self.send(moves):
-                break
+        for to_one_folder in unsent.values():
+            self._retry(to_one_folder)
 
     def send(self, moves: Sequence[Move]) -> bool:
         """Returns whether the server took any."""
@@ -104,6 +102,13 @@ class Mover:
             by_source[move.copy.folder].append(move)
         taken = [self._send_from(source, inside) for source, inside in by_source.items()]
         return any(taken)
+
+    def _retry(self, unsent: list[tuple[Copy, Step]]) -> None:
+        for pairs in batches(sorted(unsent, key=lambda pair: pair[0].size), _RETRIES_AT_ONCE):
+            with self._tools.state.database.transaction():
+                moves = [self._again(step) for _, step in pairs]
+            if not self.send(moves):
+                break
 
     def _send_from(self, source: str, moves: list[Move]) -> bool:
         tools = self._tools
@@ -133,9 +138,8 @@ class Mover:
                     state.messages.save_pending_move(message.id, replace(pending, stage=MoveStatus.REFUSED))
             elif answer and self._is_complete(message, pending, answer):
                 completed[pending.target][copy.uid] = answer.uid
-                state.messages.close_pending_move(
-                    message.id, placement_after(pending), pending.at + facts.settling_period
-                )
+                placement = placement_after(pending, message.placement)
+                state.messages.close_pending_move(message.id, placement, pending.at + facts.settling_period)
             else:
                 state.messages.save_pending_move(
                     message.id, replace(pending, stage=MoveStatus.DONE if answer else MoveStatus.UNCONFIRMED)

@@ -9,6 +9,7 @@ from hamkeep.sorting.observe.changes import note_changes
 from hamkeep.sorting.observe.dates import with_confirmed_dates
 from hamkeep.sorting.observe.folders import survey
 from hamkeep.sorting.observe.identifier import Identifier
+from hamkeep.sorting.observe.renames import follow_renames
 from hamkeep.sorting.observe.unseen import account_for_departures
 from hamkeep.sorting.reading import flags_of
 from hamkeep.sorting.snapshot import Facts, Horizon, Snapshot, place_in
@@ -33,7 +34,7 @@ def observe(tools: Tools, health: Health, progress: Progress, *, backlog: bool =
 
     ids = {*state.messages.due(now), *(state.messages.found([Role.INBOX]) if backlog else ())}
     loaded = [message for some in batches(sorted(ids)) for message in state.messages.load(some)]
-    loaded = with_confirmed_dates(state, loaded, folders)
+    loaded = follow_renames(state, with_confirmed_dates(state, loaded, folders), folders)
     messages, problems = _with_todays_flags(tools, folders, loaded, now)
     facts = Facts(
         now,

@@ -8,6 +8,7 @@ from hamkeep.imap.statuses import Status
 from hamkeep.sorting.plan import LABEL_OF_ROLE
 from hamkeep.sorting.tools import Tools
 from hamkeep.store.records import Discovery, Displacement, Folder, Lesson
+from hamkeep.store.renaming import rename_lessons, rename_places
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Label, Role, Source
 
@@ -91,8 +92,9 @@ def _reconcile(
         miscast = {
             name for name, folder in vanished.items() if _unlearn_if_miscast(state, folder, roles.get(name))
         }
-        if new_names := _renamed_while_empty(vanished, unknown):
-            state.rename_folders(new_names)
+        new_names = _renamed_while_empty(vanished, unknown)
+        rename_places(state.database, new_names)
+        rename_lessons(state.database, new_names)
         for folder in vanished.values():
             state.folders.drop(folder, Displacement.VANISHED)
         for name, status in unknown.items():

@@ -7,7 +7,7 @@ from hamkeep.sorting.deliveries import is_destination, is_recent
 from hamkeep.sorting.pending_moves import arrival, original
 from hamkeep.sorting.plan import WANTED
 from hamkeep.sorting.snapshot import Facts
-from hamkeep.store.records import Copy, Folder, Message, MoveStatus, Placement, Placer
+from hamkeep.store.records import Copy, Discovery, Folder, Message, MoveStatus, Placement, Placer
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Role
 
@@ -38,7 +38,7 @@ def account_for_departures(
     in_inbox = [copy for copy in newcomers if copy.role == Role.INBOX]
     returned = _returned(in_inbox, _count(left, _HOLDING), strays, facts)
     dragged = _dragged([copy for copy in newcomers if copy.role == Role.SPAM], _count(left, WANTED), facts)
-    filed = _filed([copy for copy in newcomers if copy.role == Role.KEPT], _count(left, _FILED_FROM), facts)
+    filed = _filed(messages, newcomers, left, facts)
 
     brought = {copy: replace(copy, brought=True) for copy in returned + dragged + filed}
     done = {
@@ -131,10 +131,29 @@ def _dragged(junked: list[Copy], departures: int, facts: Facts) -> list[Copy]:
     return junked if len(junked) - len(new) <= departures else new
 
 
-def _filed(kept: list[Copy], departures: int, facts: Facts) -> list[Copy]:
-    """Return the old mail that the user moved to kept folders. New mail may have been filed by a rule."""
+def _filed(
+    messages: Sequence[Message], newcomers: list[Copy], left: list[Folder], facts: Facts
+) -> list[Copy]:
+    """Return the mail that the user moved to kept folders, if there is a departure for each.
+
+    New mail may have been filed by a rule, so for that only the inbox's departures count.
+    """
+    kept = [
+        copy
+        for message in messages
+        if not message.placement and all(each.role != Role.INBOX for each in message.copies)
+        for copy in message.copies
+        if copy.role == Role.KEPT
+        and copy.origin in (None, Discovery.CREATED)  # people make a folder and fill it at once
+        and not (message.delivery and is_destination(message.delivery, copy.folder, copy.role))
+    ]
+    new = [copy for copy in kept if facts.horizon.is_new(copy)]
     old = [copy for copy in kept if not facts.horizon.is_new(copy)]
-    return old if len(old) <= departures else []
+    discarded = sum(c.role == Role.TRASH or (c.role == Role.SPAM and _came_late(c)) for c in newcomers)
+    spare = _count(left, [Role.INBOX]) - discarded - len(old)
+    if len(new) > spare:
+        new = list(filter(_came_late, new))
+    return (old if len(old) <= _count(left, _FILED_FROM) else []) + (new if len(new) <= spare else [])
 
 
 def _returned(arrivals: list[Copy], departures: int, strays: int, facts: Facts) -> list[Copy]:
@@ -156,6 +175,10 @@ def _out_of_turn(arrivals: list[Copy], facts: Facts) -> list[Copy]:
             out_of_turn.append(copy)
         latest = max(latest, copy.received_at)
     return out_of_turn
+
+
+def _came_late(copy: Copy) -> bool:
+    return _lag(copy) > _DELIVERY_SECONDS
 
 
 def _lag(copy: Copy) -> float:
