@@ -1,6 +1,7 @@
 """What filing learns and moves while the user renames folders, drags, taps and undoes."""
 
 import itertools
+import random
 
 import pytest
 
@@ -8,11 +9,12 @@ from hamkeep.app import mark
 from hamkeep.errors import HamkeepError
 from hamkeep.terms import Source
 from tests.scenarios.stories.requests import entry_for, undoes
+from tests.support import mail
 from tests.support.agent import key_of
 from tests.support.clock import DAY, Clock
 from tests.support.cuts import kill_at_commit
 from tests.support.filing import FOLDERS, bulletin, choir, fill_folders, letter, receipt, with_folders
-from tests.support.mail import spam
+from tests.support.mail import doubtful, spam
 from tests.support.providers import GMAIL, GMAIL_SPAM, GmailUser, announcing
 from tests.support.proxy import answer
 from tests.support.story import saved
@@ -245,3 +247,31 @@ class TestAFolderThatTakesNoMail:
         filer.run()
         assert (user.where(bills[0]), filer.health()["error"]) == (["INBOX"], None)
         assert filer.json("explain", entry_for(filer, bills[0]))["folder"] is None
+
+
+def test_weeks_of_filing_change_no_spam_lesson(agent_for, server):
+    agents = [agent_for(server, file_into=folders) for folders in (FOLDERS, False)]
+    chance, recent = random.Random(1), []
+    for agent in agents:
+        mail.seed("the same for both")
+        fill_folders(agent.user, 3)
+        agent.first_run()
+    for _ in range(12):
+        recent = recent[-4:] + [make() for make in chance.sample([receipt, choir, letter, spam, doubtful], 3)]
+        targets = ["INBOX", "Receipts", "Lists/Choir", "Archive", "Junk", "Trash"]
+        drags = list(zip(chance.sample(recent, 2), chance.sample(targets, 2), strict=True))
+        read = chance.sample(recent, 3)
+        for agent in agents:
+            for raw in recent[-3:]:
+                agent.user.deliver(raw)
+            agent.run()
+            for raw, target in drags:
+                if agent.user.where(raw) != [target]:
+                    agent.user.drag(raw, target)
+            for raw in read:
+                agent.user.read(raw)
+            agent.run()
+        agents[0].clock.advance(4 * DAY)
+    filing, plain = ({key: (one.label, one.source) for key, one in a.lessons().items()} for a in agents)
+    assert filing == plain
+    assert sum(entry["event"] == "sorted" and bool(entry["filed_in"]) for entry in agents[0].history()) > 5

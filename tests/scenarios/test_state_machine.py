@@ -1,6 +1,6 @@
 """Random histories of a user, their provider and a failing agent, checked against the five promises.
 
-Besides drags and crashes there are a provider's filter, second deliveries, snoozes and a wrong clock.
+Besides drags and crashes there are filing, a provider's filter, second deliveries, snoozes and a wrong clock.
 """
 
 import itertools
@@ -17,12 +17,16 @@ from tests.support import mail
 from tests.support.agent import key_of
 from tests.support.clock import DAY, HOUR
 from tests.support.cuts import drop_at_command, kill_at_commit, kill_at_write, kill_in_mid_pipeline
+from tests.support.filing import receipt
 from tests.support.servers import FLAVOURS
 from tests.support.user import WAYS
 
 pytestmark = pytest.mark.usefixtures("scripted", "long_ago")
 
-FOLDERS = ("INBOX", "Junk", "Unsure", "Archive", "Trash")
+FILED_INTO = ("Receipts", "Choir")
+GOOD = ("INBOX", "Archive", *FILED_INTO)
+FOLDERS = (*GOOD, "Junk", "Unsure", "Trash")
+VERDICTS = {"Junk": "spam", "Unsure": "unsure", "Receipts": "ham"}  # by where hamkeep moves mail
 HIDING = ("Junk", "Unsure", "Snoozed")
 CRASHES = st.one_of(
     st.tuples(st.sampled_from([kill_at_write, kill_in_mid_pipeline]), st.integers(0, 5)),
@@ -36,7 +40,7 @@ def labels_after(was, now, label):
     """The labels that the table of moves allows, once a message last seen in `was` is seen in `now`."""
     if now in (was, "Trash"):
         return {label}
-    if was == "Trash" and now in ("INBOX", "Archive"):  # a rescue, if it had been in Junk or Unsure
+    if was == "Trash" and now in GOOD:  # a rescue, if it had been in Junk or Unsure
         return {"ham"} if label == "spam" else {label, "ham"}
     if was in (None, "Trash"):  # an inferred lesson at most, or a row that the table does not have
         return {label, {"Junk": "spam", "Unsure": None}.get(now, label)}
@@ -60,6 +64,7 @@ class Tracked:
     arriving: bool = True  # no pass has finished since it was delivered
     rescued_unseen: bool = False  # brought to the inbox from a watched folder before the agent saw it
     acted_on: set = field(default_factory=set)  # the labels that the user's drags could mean
+    put_in: set = field(default_factory=set)  # the folders, by the user or by a rule of theirs
 
     def seen_in(self, folder):
         if folder == "Snoozed":  # which the agent never opens
@@ -74,7 +79,8 @@ class Mailbox(RuleBasedStateMachine):
         self.agent = self.stack.enter_context(new_agent())
         self.user = self.agent.user
         self.old = {*itertools.chain(*self.user.seed(ham=15, spam=15))}
-        self.user.create("Snoozed")
+        self.user.create("Snoozed", *FILED_INTO)
+        self.agent.configure(file_into=list(FILED_INTO))
         self.agent.run()
         self.first_lessons = self.agent.lesson_log()
         self.messages = []
@@ -86,14 +92,16 @@ class Mailbox(RuleBasedStateMachine):
         return self.messages[-1 - number % len(self.messages)]
 
     @rule(
-        kind=st.sampled_from([mail.spam, mail.doubtful, mail.ham]),
-        folder=st.sampled_from(["INBOX"] * 4 + ["Junk", "Archive"]),
+        kind=st.sampled_from([mail.spam, mail.doubtful, mail.ham, receipt, receipt]),
+        folder=st.sampled_from(["INBOX"] * 4 + ["Junk", "Archive", "Choir"]),
         read=st.sampled_from([False, False, False, True]),
     )
     def deliver(self, kind, folder, read):
         raw = self.user.deliver(kind(), folder, flags=[SEEN] * read)
         (stored,) = self.user.copies(raw, folder)
-        self.messages.append(Tracked(raw, folder, stored.flags, stored.received, sortable=not read))
+        self.messages.append(
+            Tracked(raw, folder, stored.flags, stored.received, sortable=not read, put_in={folder})
+        )
 
     @precondition(lambda self: self.messages)
     @rule(number=which, folder=st.sampled_from(FOLDERS), way=st.sampled_from(WAYS), copy=st.integers(0, 1))
@@ -109,9 +117,8 @@ class Mailbox(RuleBasedStateMachine):
         message.doubled |= len(copies) > 1
         message.folder = folder
         message.received = self.user.copies(message.raw, folder)[-1].received
-        message.acted_on |= (
-            {"spam"} if folder == "Junk" else {"ham"} if folder in ("INBOX", "Archive") else set()
-        )
+        message.acted_on |= {"spam"} if folder == "Junk" else {"ham"} if folder in GOOD else set()
+        message.put_in.add(folder)
         # Brought to the inbox before the agent has seen it anywhere, it is as new as any delivery.
         unseen = any(was is None for was, _ in message.beliefs) and not message.sorted_to
         message.sortable &= unseen
@@ -170,9 +177,9 @@ class Mailbox(RuleBasedStateMachine):
         cut, step = crash
         self.look(finished=not cut(self.agent, step))
 
-    @rule(crash=CRASHES)
-    def crash_while_sorting(self, crash):
-        self.deliver(mail.spam, "INBOX", read=False)
+    @rule(crash=CRASHES, kind=st.sampled_from([mail.spam, receipt]))
+    def crash_while_sorting(self, crash, kind):
+        self.deliver(kind, "INBOX", read=False)
         self.crash(crash)
 
     @rule()
@@ -193,6 +200,8 @@ class Mailbox(RuleBasedStateMachine):
         assert sorted(stored.raw for stored in live if stored.raw in self.old) == sorted(self.old)
         assert [entry for entry in log if entry[0] in set(map(key_of, self.old))] == self.first_lessons
         assert {stored.original for stored in live} - self.old == {message.raw for message in self.messages}
+        filings = [entry for entry in log if entry[1] not in ("ham", "spam", None)]
+        log = [entry for entry in log if entry not in filings]
         history = self.agent.history()
         # A rescue that no pass saw is final, unless it is among deliveries that may have the same dates.
         self.among_deliveries = any(
@@ -207,6 +216,8 @@ class Mailbox(RuleBasedStateMachine):
             assert all(one != other for one, other in itertools.pairwise(lessons)), "a double lesson"
             strong = {label for label, inferred in lessons if label and not inferred}
             assert strong <= message.acted_on, "an explicit lesson without an act of the user"
+            taught = {folder for key, folder, _ in filings if key == key_of(message.raw)}
+            assert taught <= set(map(self.user.on_server, message.put_in)), "it learned its own filing"
             if message.doubled:
                 assert message.folder in [stored.folder for stored in copies], "the user's move is final"
                 continue
@@ -218,7 +229,7 @@ class Mailbox(RuleBasedStateMachine):
                     for entry in history
                     if (entry["key"], entry["event"]) == (key_of(message.raw), "sorted")
                 ]
-                assert verdicts == [{"Junk": "spam", "Unsure": "unsure"}[message.sorted_to]], "unexplained"
+                assert verdicts == [VERDICTS[message.sorted_to]], "unexplained"
 
     def check_place(self, message, copies, finished):
         assert {(stored.flags, stored.received) for stored in copies} == {(message.flags, message.received)}
@@ -228,10 +239,10 @@ class Mailbox(RuleBasedStateMachine):
         may_sort &= self.among_deliveries or not message.rescued_unseen
         if may_sort and not finished:
             # A move that it may have sent cannot be told from the same move by the user.
-            message.beliefs |= {(folder, None) for folder in ("Junk", "Unsure")}
+            message.beliefs |= {(folder, None) for folder in VERDICTS}
         if elsewhere:
             assert may_sort, "the user's move is final"
-            assert elsewhere in (["Junk"], ["Unsure"])
+            assert elsewhere in [[folder] for folder in VERDICTS]
             (message.sorted_to,) = elsewhere
         if elsewhere and len(copies) == 1:
             # Killed before it heard the answer, it cannot know that the move happened.

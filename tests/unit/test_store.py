@@ -8,7 +8,19 @@ import pytest
 from hamkeep.api import Label
 from hamkeep.store.database import FILE_NAME, open_database
 from hamkeep.store.migrations import scripts
-from hamkeep.store.records import Copy, Discovery, Entry, Event, Flags, NewLesson, Placement, Placer, UserMove
+from hamkeep.store.records import (
+    Copy,
+    Discovery,
+    Entry,
+    Event,
+    Flags,
+    NewFilingLesson,
+    NewLesson,
+    Placement,
+    Placer,
+    UserMove,
+)
+from hamkeep.store.renaming import rename_lessons
 from hamkeep.store.sqlite_file import REVISION
 from hamkeep.store.state import AccountState
 from hamkeep.terms import Role, Source
@@ -88,6 +100,24 @@ def test_nothing_is_learned_twice_and_weak_never_overrules_strong(state):
     assert teach(state, b"a", SPAM)
     assert not teach(state, b"a", HAM, Source.KEPT)
     assert labels(state) == [(b"a", SPAM)]
+
+
+def test_another_connection_sees_each_change_in_the_version_of_its_kind(state):
+    with AccountState(state.database.path.parent, read_only=True) as reader:
+
+        def changes(act):
+            before = reader.lessons.version(), reader.filings.version()
+            act()
+            return reader.lessons.version() != before[0], reader.filings.version() != before[1]
+
+        filing = NewFilingLesson(b"a", "Bills", Source.USER, 1.0, b"extract")
+        assert changes(lambda: teach(state, b"a", HAM)) == (True, False)
+        assert changes(lambda: teach(state, b"a", HAM)) == (False, False)
+        assert changes(lambda: state.filings.append([filing])) == (False, True)
+        assert changes(lambda: rename_lessons(state.database, {"Bills": "Receipts"})) == (False, True)
+        assert changes(lambda: state.lessons.undo([1, 2])) == (True, True)
+        assert changes(lambda: state.filings.trim([b"a"])) == (False, True)
+        assert changes(lambda: state.lessons.trim([b"a"])) == (True, False)
 
 
 def test_undo_restores_a_lesson_to_its_old_place(state):

@@ -48,14 +48,9 @@ class FilingLog:
     def taught_folders(self) -> set[str]:
         return {name for (name,) in self._query("SELECT DISTINCT folder FROM lessons WHERE folder NOT NULL")}
 
-    def version(self) -> tuple[object, ...]:
-        """Return a cheap value that differs whenever a filing lesson is added, undone or renamed."""
-        return tuple(
-            self._query(
-                """SELECT folder, count(*), max(number) FROM lessons
-                WHERE folder NOT NULL AND undone = 0 GROUP BY folder"""
-            )
-        )
+    def version(self) -> tuple[int, ...]:
+        """Return a cheap value that differs whenever a filing lesson is added, undone, trimmed or renamed."""
+        return self.lessons.version("folder")
 
     def last_folder_begun_at(self) -> float:
         """Return the last time that a drag was the first lesson of its folder, or 0."""
@@ -97,6 +92,7 @@ class FilingLog:
         """Forget where these messages belong."""
         with self._file.transaction():
             self._file.execute_many("DELETE FROM lessons WHERE key = ? AND +folder NOT NULL", zip(keys))
+            self.lessons.raise_version("folder")
             self.lessons.drop_unused_extracts()
 
     def _latest(self, clauses: str, parameters: Sequence[object] = ()) -> list[FilingLesson]:

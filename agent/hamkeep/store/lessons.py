@@ -14,6 +14,7 @@ from hamkeep.store.sqlite_file import SqliteFile, placeholders
 from hamkeep.terms import Label, Source
 
 New = TypeVar("New", NewLesson, NewFilingLesson)
+Kind = Literal["label", "folder"]  # the column that a lesson fills
 
 IS_ACTIVE = """lessons.label IS NOT NULL AND NOT lessons.undone AND NOT EXISTS (
     SELECT 1 FROM lessons AS later INDEXED BY ix_lessons_key WHERE later.key = lessons.key
@@ -50,10 +51,19 @@ class LessonLog:
         found = (self._active(f"AND number IN ({placeholders(some)})", some) for some in batches(numbers))
         return Counter(lesson.label for some in found for lesson in some)
 
-    def version(self) -> tuple[int, ...]:
-        """Return a cheap value that differs whenever the active lessons might."""
-        (row,) = self._query("SELECT count(*), max(number) FROM lessons WHERE folder IS NULL AND undone = 0")
-        return tuple(row)
+    def version(self, kind: Kind = "label") -> tuple[int, ...]:
+        """Return a cheap value that differs whenever the active lessons of this kind might."""
+        return tuple(
+            row[0] for row in self._query("SELECT version FROM lesson_versions WHERE kind = ?", [kind])
+        )
+
+    def raise_version(self, *kinds: Kind) -> None:
+        """Call this in the transaction that changes them."""
+        self.file.execute_many(
+            "INSERT INTO lesson_versions VALUES (?, 1) ON CONFLICT (kind) "
+            "DO UPDATE SET version = version + 1",
+            zip(kinds),
+        )
 
     def given_since(self, at: float) -> list[int]:
         """Return the entries' numbers, less those of the first run, which only describe the mailbox."""
@@ -137,11 +147,13 @@ class LessonLog:
         """Act as if these entries had never been made: what each replaced is active again."""
         with self.file.transaction():
             self.file.execute_many("UPDATE lessons SET undone = 1 WHERE number = ?", zip(numbers))
+            self.raise_version("label", "folder")
 
     def trim(self, keys: Collection[bytes]) -> None:
         """Forget these messages' labels altogether, and the messages too unless they have a folder."""
         with self.file.transaction():
             self.file.execute_many("DELETE FROM lessons WHERE key = ? AND +folder IS NULL", zip(keys))
+            self.raise_version("label")
             self.drop_unused_extracts()
 
     def drop_unused_extracts(self) -> None:
@@ -174,10 +186,11 @@ class LessonLog:
         self.file.execute_many("INSERT INTO senders (key) VALUES (?)", zip(first))
         self.save_derived([(key, one.derived) for key, one in first.items() if one.derived])
 
-    def add_entries(self, column: Literal["label", "folder"], rows: Sequence[Sequence[object]]) -> list[int]:
-        """Each row is a key, a value for that column, a source and a time. Returns their numbers."""
-        insert = f"INSERT INTO lessons (key, {column}, source, at, undone) VALUES (?, ?, ?, ?, 0)"
+    def add_entries(self, kind: Kind, rows: Sequence[Sequence[object]]) -> list[int]:
+        """Each row is a key, a label or folder, a source and a time. Returns their numbers."""
+        insert = f"INSERT INTO lessons (key, {kind}, source, at, undone) VALUES (?, ?, ?, ?, 0)"
         self.file.execute_many(insert, rows)
+        self.raise_version(kind)
         ((last,),) = self._query("SELECT max(number) FROM lessons")
         return list(range(last - len(rows) + 1, last + 1))
 

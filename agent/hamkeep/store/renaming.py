@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from hamkeep.store.lessons import LessonLog
 from hamkeep.store.sqlite_file import SqliteFile, placeholders
 
 
@@ -12,7 +13,10 @@ def rename_places(file: SqliteFile, new_names: Mapping[str, str]) -> None:
 
 def rename_lessons(file: SqliteFile, new_names: Mapping[str, str]) -> None:
     """Give each folder's filing lessons to its new name."""
-    _rename(file, new_names, [("lessons", "folder"), ("messages", "taught_folder")])
+    if new_names:
+        with file.transaction():
+            _rename(file, new_names, [("lessons", "folder"), ("messages", "taught_folder")])
+            LessonLog(file).raise_version("folder")
 
 
 def _rename(file: SqliteFile, new_names: Mapping[str, str], columns: Iterable[tuple[str, str]]) -> None:

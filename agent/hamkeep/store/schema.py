@@ -66,6 +66,14 @@ lessons = Table(
     sqlite_autoincrement=True,
 )
 
+# Raised with every change to the lessons of a kind, so that a reader need not look through them.
+lesson_versions = Table(
+    "lesson_versions",
+    metadata,
+    Column("kind", Text, primary_key=True),  # label or folder
+    Column("version", Integer, nullable=False),
+)
+
 extracts = Table(
     "extracts",
     metadata,

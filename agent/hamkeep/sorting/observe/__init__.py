@@ -65,7 +65,7 @@ def _with_todays_flags(
         place_in(folders[copy.folder], copy.uid): copy
         for message in messages
         for copy in message.copies
-        if copy.found_at < now
+        if copy.found_at != now  # later too, if the clock has been set back
     }
     if not stale:
         return list(messages), []

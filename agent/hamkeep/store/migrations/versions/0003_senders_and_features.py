@@ -96,6 +96,11 @@ def _add_deliveries() -> None:
 def _add_filing() -> None:
     op.add_column("lessons", sa.Column("folder", sa.Text()))
     op.create_index("ix_lessons_folder", "lessons", ["folder", "undone"])
+    op.create_table(
+        "lesson_versions",
+        sa.Column("kind", sa.Text(), primary_key=True),
+        sa.Column("version", sa.Integer(), nullable=False),
+    )
     op.add_column("folders", sa.Column("filed_into", sa.Boolean(), nullable=False, server_default="0"))
     op.add_column("messages", sa.Column("taught_folder", sa.Text()))
     op.add_column("health", sa.Column("filing_swept_at", sa.Float()))
