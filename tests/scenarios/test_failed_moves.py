@@ -65,6 +65,18 @@ def test_a_refused_store_makes_no_second_copy(trained, user, refusal):
         recovers(trained)
 
 
+@pytest.mark.parametrize("server", ["dovecot-no-uidplus"], indirect=True)
+def test_a_move_is_finished_though_the_clock_has_been_set_back(trained, user):
+    message = user.deliver(spam())
+    trained.proxy.on("STORE", answer("NO Not now"))
+    fails(trained, "refused")
+    user.renumber()
+    trained.clock_error = -48 * HOUR
+    recovers(trained)
+    trained.run()
+    assert (user.where(message), trained.proxy.writes()) == (["Junk"], [])
+
+
 @without_move
 def test_a_copy_that_says_ok_and_copies_nothing_costs_no_mail(trained, user):
     user.deliver(spam())

@@ -7,6 +7,7 @@ from hamkeep.app import filing, mark
 from hamkeep.app.explain import recall_entry
 from hamkeep.config import load_config
 from hamkeep.errors import HamkeepError
+from hamkeep.training.filing_builds import filing_folder
 from tests.scenarios.stories.requests import entry_for
 from tests.support.agent import key_of, wait_for
 from tests.support.clock import DAY
@@ -284,6 +285,23 @@ class TestInRealTime:
             follower = user.deliver(bulletin())
             wait_for(lambda: user.where(follower) == ["Lists/Sailing"])
             assert "ERROR" not in service.log()
+
+    def test_the_service_files_the_message_that_shows_it_a_rename(self, filer, user):
+        filer.configure(poll_interval="1h")
+        with filer.service():
+            wait_for(lambda: filer.proxy.sent("IDLE"))
+            user.rename("Lists/Choir", "Lists/Singing")
+            notice = user.deliver(choir())
+            wait_for(lambda: user.where(notice) == ["Lists/Singing"], seconds=20)
+
+    def test_a_filing_model_that_cannot_be_built_shows_in_status_and_spam_is_sorted(self, agent, user):
+        fill_folders(user, 20)
+        agent.first_run().configure(file_into=FOLDERS)
+        filing_folder(agent.account.models).write_text("in the way")
+        with agent.service():
+            junk = user.deliver(spam())
+            wait_for(lambda: user.where(junk) == ["Junk"])
+            assert "cannot be saved" in wait_for(lambda: agent.status()["last_error"])
 
     def test_init_says_what_it_would_file_and_leaves_it_off(self, server, user):
         fill_folders(user, 30)

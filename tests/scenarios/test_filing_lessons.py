@@ -249,6 +249,29 @@ class TestAFolderThatTakesNoMail:
         assert filer.json("explain", entry_for(filer, bills[0]))["folder"] is None
 
 
+@on_both
+def test_a_message_that_comes_twice_is_filed_twice_and_teaches_nothing(filer, user):
+    before, bill = filer.lesson_log(), user.deliver(user.deliver(receipt()))
+    filer.run()
+    assert (user.where(bill), filer.lesson_log()) == (["Receipts"] * 2, before)
+
+
+def test_the_backlog_is_filed_only_when_asked_and_not_learned_from(agent, user):
+    waiting, dragged = user.deliver(receipt(), age=DAY), user.deliver(receipt(), age=DAY)
+    with_folders(agent)
+    for folder in ("Receipts", "INBOX"):
+        user.drag(dragged, folder)
+        agent.run()
+    assert user.where(waiting) == ["INBOX"]
+    agent.run(backlog=True)
+    assert (user.where(waiting), user.where(dragged)) == (["Receipts"], ["INBOX"])
+    for folders in (False, FOLDERS):
+        agent.clock.advance(8 * DAY)
+        agent.configure(file_into=folders)
+        agent.run()
+    assert key_of(waiting) not in agent.filing_lessons()
+
+
 def test_weeks_of_filing_change_no_spam_lesson(agent_for, server):
     agents = [agent_for(server, file_into=folders) for folders in (FOLDERS, False)]
     chance, recent = random.Random(1), []
