@@ -10,7 +10,7 @@ from hamkeep.errors import HamkeepError
 from hamkeep.training.filing_builds import filing_folder
 from tests.scenarios.stories.requests import entry_for
 from tests.support.agent import key_of, wait_for
-from tests.support.clock import DAY
+from tests.support.clock import DAY, Clock
 from tests.support.filing import FOLDERS, bulletin, choir, fill_folders, letter, receipt, with_folders
 from tests.support.in_process import hamkeep
 from tests.support.mail import spam
@@ -267,15 +267,13 @@ def test_an_idle_pass_sends_no_more_commands(agent, user):
 class TestInRealTime:
     @pytest.fixture
     def clock(self):
-        from tests.support.clock import Clock
-
         return Clock()
 
     def test_the_service_files_and_follows_drags(self, agent, user):
         fill_folders(user)
         user.seed()
         user.create("Lists/Sailing")
-        agent.configure(file_into=FOLDERS, poll_interval=0.2)
+        agent.configure(file_into=FOLDERS, poll_interval="1s")
         with agent.service() as service:
             wait_for(lambda: "filing: learned" in service.log())
             bill, first = user.deliver(receipt()), [user.deliver(bulletin()) for _ in range(3)]
@@ -306,7 +304,7 @@ class TestInRealTime:
     def test_init_says_what_it_would_file_and_leaves_it_off(self, server, user):
         fill_folders(user, 30)
         flags = ("--host", server.host, "--port", server.port, "--security", "none", "--password-stdin")
-        said = " ".join(hamkeep("init", user.name, *flags, stdin=user.password).stdout.split())
+        said = " ".join(hamkeep("init", user.name, *flags, stdin=user.password).stderr.split())
         assert "% of Receipts" in said
         assert "% of Lists/Choir" in said
         assert load_config().select_one(None).file_into == ()

@@ -72,6 +72,11 @@ def test_the_signature_survives_delivery_and_nothing_else():
     assert signed_verdict(RawMessage(refiled), KEY) is None
 
 
+def test_a_byte_order_mark_hides_no_field():
+    raw = ham()
+    assert with_fields(b"\xef\xbb\xbfX-Spam-Flag: NO\r\n" + raw, {}) == raw
+
+
 def test_no_classifier_sees_our_fields():
     raw = spam()
     plain, marked = (ParsedMessage(read_message(each)) for each in (raw, with_fields(raw, FIELDS)))

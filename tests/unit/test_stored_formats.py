@@ -12,6 +12,7 @@ from hamkeep.app.outcomes import outcomes
 from hamkeep.config import load_config
 from hamkeep.store import migrations
 from hamkeep.store.database import FILE_NAME, open_database
+from hamkeep.store.filings import FilingLog
 from hamkeep.store.locks import sole_agent
 from hamkeep.store.sqlite_file import REVISION
 from tests.support.agent import write_config
@@ -109,6 +110,13 @@ def test_what_the_user_asked_for_still_stands_after_a_migration(ask, tmp_path):
 def test_an_export(sample, ask):
     ask("import", sample)
     check_lessons(ask)
+
+
+def test_an_export_with_filing_lessons(ask, tmp_path):
+    ask("import", SAMPLES / "export-2.gz")
+    with open_database(tmp_path / "state/home") as database:
+        lessons = [(lesson.folder, lesson.source) for lesson in FilingLog(database).active()]
+    assert lessons == [("Receipts", "found"), ("INBOX", "kept"), ("Lists/Chöre", "user")]
 
 
 def test_nothing_migrates_a_database_under_an_older_agent(ask, tmp_path):

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from hamkeep.mail.verdict_fields import FLAG_FIELD, OWN_FIELD, STATUS_FIELD
 
 _BLANK_LINE = re.compile(rb"(?:\A|\n)(?=\r?\n)")
+_NAMES = f"{OWN_FIELD}|{FLAG_FIELD}|{STATUS_FIELD}"
 _OURS = re.compile(
-    rf"^(?:{OWN_FIELD}|{FLAG_FIELD}|{STATUS_FIELD})[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+".encode(),
+    rf"^(?:\xef\xbb\xbf)?(?:{_NAMES})[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+".encode(),
     re.IGNORECASE | re.MULTILINE,
 )
 # What has to stay on top. That includes indented lines, which would otherwise continue one of our fields.
