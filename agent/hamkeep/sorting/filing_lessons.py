@@ -18,7 +18,7 @@ from hamkeep.sorting.bulk_reading import BulkReader, Found, within_download_limi
 from hamkeep.sorting.plan import resting_copy
 from hamkeep.sorting.report import Report
 from hamkeep.sorting.snapshot import Facts, Snapshot
-from hamkeep.sorting.tools import Tools
+from hamkeep.sorting.tools import Effort, Tools
 from hamkeep.store.records import Entry, Event, NewFilingLesson
 from hamkeep.store.renaming import rename_lessons
 from hamkeep.store.state import AccountState
@@ -59,6 +59,7 @@ def learn_folders(
         if due:
             tools.journal.say(f"filing: learned from {len(due)} messages where your mail belongs")
         # The last model does not know these folders, or knows them by their old names.
+        tools.announce(Effort.BULK)
         filer.wait_for_model(progress)
     if not reader.problems:
         with state.database.transaction():
