@@ -333,6 +333,10 @@ class Filer(ABC):
     def __init__(self, options: Any) -> None:
         """Start empty. `options` is a validated instance of `options_type`."""
 
+    def name_folder(self, folder: int, name: str) -> None:
+        """Take note of a folder's name, just before its first lesson. The inbox gets none."""
+        return
+
     @abstractmethod
     def predict(self, document: Document) -> Sequence[float] | NDArray[np.floating]:
         """Return the probability of each folder, by number. Those past the end have none.

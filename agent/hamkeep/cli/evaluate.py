@@ -15,7 +15,7 @@ from hamkeep.errors import UsageError
 
 if TYPE_CHECKING:
     from hamkeep.lab.corpus import Corpus
-    from hamkeep.lab.findings import Findings
+    from hamkeep.lab.findings import Findings, Results
 
 Replay = Literal[
     "diligent", "lazy", "deleting", "skimming", "dragged", "junked", "junked-with-spam", "spam-in-inbox",
@@ -44,6 +44,10 @@ def evaluate(
         Path | None,
         typer.Option("--spambase", metavar="FILE", help="Measure `gaussian` on a holdout of spambase.data."),
     ] = None,
+    filing: Annotated[
+        bool,
+        typer.Option("--filing", help="Measure filing into folders, on an index of `FOLDER PATH` lines."),
+    ] = False,
     seed: Annotated[
         int,
         typer.Option(
@@ -68,8 +72,21 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Measure accuracy on labelled mail, with your settings. No account learns anything from it."""
-    if sum(map(bool, (replay, compare, spambase))) > 1:
-        raise UsageError("--replay, --compare and --spambase are different measurements; choose one")
+    if sum(map(bool, (replay, compare, spambase, filing))) > 1:
+        raise UsageError(
+            "--replay, --compare, --spambase and --filing are different measurements; choose one"
+        )
+    if filing:
+        if ham or spam or classifier or scores or report:
+            raise UsageError(
+                "--filing measures folders; leave out --ham, --spam, --classifier, --scores and --report"
+            )
+        if not corpus:
+            raise UsageError("--filing needs a corpus: an index of `FOLDER PATH` lines")
+        measuring.show(
+            _file(corpus, measuring.read_setup(config, account, own_lessons=False)), as_json=as_json
+        )
+        return
     if spambase and (corpus or ham or spam):
         raise UsageError("--spambase reads its own file; leave out the corpus, --ham and --spam")
     if report:
@@ -132,6 +149,21 @@ def _measure(
     else:
         evaluation = evaluate_situation(mail, replay, settings, setup.options, progress, seed)
     return of_evaluation(mail, evaluation)
+
+
+def _file(corpus: Path, setup: Setup) -> "Results":
+    from hamkeep.config.settings import AccountTable
+    from hamkeep.lab.filing import WARM_UP, evaluate_filing, read_filed
+    from hamkeep.lab.filing_findings import of_filing
+
+    settings = setup.account or AccountTable()
+    recipe = measuring.require_filer(settings, setup.config_file)
+    evaluation = evaluate_filing(read_filed(corpus, progress), recipe, settings.filing_precision)
+    if not evaluation.counted:
+        raise UsageError(
+            f"{corpus}: --filing needs more than {WARM_UP} messages, since it only learns from those"
+        )
+    return of_filing(str(corpus), evaluation)
 
 
 def _hold_out(file: Path, names: list[str], setup: Setup, seed: int) -> "Findings":

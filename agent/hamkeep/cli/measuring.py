@@ -14,9 +14,10 @@ from hamkeep.cli.output import note, print_json, print_table, progress, say
 from hamkeep.errors import HamkeepError, UsageError
 
 if TYPE_CHECKING:
-    from hamkeep.config.settings import Account, ClassifierOptions, FilterSettings
+    from hamkeep.config.settings import Account, AccountTable, ClassifierOptions, FilterSettings
     from hamkeep.lab.corpus import Corpus
-    from hamkeep.lab.findings import Findings
+    from hamkeep.lab.findings import Results
+    from hamkeep.training.registry import FilerRecipe
 
 CorpusArgument = Annotated[
     Path | None,
@@ -110,6 +111,19 @@ def read_corpus(
     return corpus.from_account(setup.account, progress)
 
 
+def require_filer(settings: "AccountTable", config_file: Path | None) -> "FilerRecipe":
+    """Return the filer that these settings name, unless it is broken."""
+    from hamkeep.training.filing_model import FilingModel
+    from hamkeep.training.registry import broken_filers, filer_recipe
+
+    name = settings.filer
+    if not (recipe := filer_recipe(name, settings.filers, config_file)):
+        raise HamkeepError(f"the filer {name} cannot be loaded: {broken_filers()[name]}")
+    if FilingModel(recipe).absent:
+        raise HamkeepError(f"the filer {name} cannot start")
+    return recipe
+
+
 def require_lab_extra(purpose: str, module: str) -> None:
     if not find_spec(module):
         raise HamkeepError(
@@ -138,7 +152,7 @@ def write_report(path: Path, page: str) -> None:
     note(f"The report is in {path}")
 
 
-def show(findings: "Findings", *, as_json: bool) -> None:
+def show(findings: "Results", *, as_json: bool) -> None:
     if as_json:
         print_json(findings.data)
         return

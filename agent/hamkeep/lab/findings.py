@@ -17,10 +17,16 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Results:
     title: str
     sections: Sequence[Section]
     data: Mapping[str, object]  # for --json
+
+
+@dataclass(frozen=True)
+class Findings(Results):
+    """Those of a spam filter, with the score of each message."""
+
     scored: Scored
 
 

@@ -1,4 +1,4 @@
-"""The promises of the plugin contract, each as a check."""
+"""The promises of the contract for classifiers, each as a check."""
 
 import json
 import math
@@ -10,13 +10,10 @@ from typing import Any
 import numpy as np
 
 from hamkeep.api import Classifier, Clue, Document, Label
+from hamkeep.testing.checks import copy_of_state, require, run_checks
 from hamkeep.testing.samples import Lessons, generated_lessons, odd_documents
 
 _CLUE_LIMIT = 5
-
-
-class Nonconforming(AssertionError):
-    """A classifier breaks the contract. The message has a line for each broken promise."""
 
 
 def check_classifier(
@@ -27,19 +24,7 @@ def check_classifier(
     It is taught the first two thirds of `lessons` and tried on the rest. The default is generated English
     mail; give your own if that has nothing of what your classifier looks at.
     """
-    trial = _Trial(kind, options or {}, lessons or generated_lessons(90, seed=1))
-    faults = []
-    cause = None
-    for check in _CHECKS:
-        try:
-            check(trial)
-        except Nonconforming as fault:
-            faults.append(f"{check.__name__}: {fault}")
-        except Exception as error:
-            faults.append(f"{check.__name__}: it raised {error!r}")
-            cause = cause or error
-    if faults:
-        raise Nonconforming("\n".join([f"{kind.__name__} breaks the plugin contract:", *faults])) from cause
+    run_checks(kind, _CHECKS, _Trial(kind, options or {}, lessons or generated_lessons(90, seed=1)))
 
 
 class _Trial:
@@ -68,29 +53,22 @@ class _Trial:
         return [_score(classifier, document) for document, _ in self.unseen]
 
 
-def _require(condition: object, fault: str) -> None:
-    if not condition:
-        raise Nonconforming(fault)
-
-
 def _is_finite(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _score(classifier: Classifier, document: Document) -> float | None:
     score = classifier.score(document)
-    _require(score is None or _is_finite(score), f"score gave {score!r}; give finite log-odds, or None")
+    require(score is None or _is_finite(score), f"score gave {score!r}; give finite log-odds, or None")
     return score
 
 
 def _clues(classifier: Classifier, document: Document) -> Sequence[Clue]:
     clues = classifier.clues(document, _CLUE_LIMIT)
-    _require(len(clues) <= _CLUE_LIMIT, f"clues gave {len(clues)} when the limit was {_CLUE_LIMIT}")
+    require(len(clues) <= _CLUE_LIMIT, f"clues gave {len(clues)} when the limit was {_CLUE_LIMIT}")
     for clue in clues:
         readable = isinstance(clue, Clue) and isinstance(clue.text, str) and clue.text.strip()
-        _require(
-            readable and _is_finite(clue.log_odds), f"{clue!r} is not a Clue of text and finite log-odds"
-        )
+        require(readable and _is_finite(clue.log_odds), f"{clue!r} is not a Clue of text and finite log-odds")
     return clues
 
 
@@ -116,20 +94,20 @@ def learns_what_it_is_taught(trial: _Trial) -> None:
     right = trial.scores(trial.taught())
     wrong = trial.scores(trial.taught([(document, swap[label]) for document, label in trial.lessons]))
     if right == wrong:  # a fixed rule, which is allowed
-        _require(any(right), "it has no opinion on any message; pass lessons that it has one on")
+        require(any(right), "it has no opinion on any message; pass lessons that it has one on")
         return
     swing = sum(
         np.sign((ours or 0) - (theirs or 0)) * (1 if label == Label.SPAM else -1)
         for ours, theirs, (_, label) in zip(right, wrong, trial.unseen, strict=True)
     )
-    _require(swing > 0, "lessons push its scores the wrong way; above zero is spam")
+    require(swing > 0, "lessons push its scores the wrong way; above zero is spam")
 
 
 def repeats_itself(trial: _Trial) -> None:
     empty = trial.scores(trial.new())
     same = trial.scores(trial.taught()) == trial.scores(trial.taught())
-    _require(same, "the same lessons gave other scores; it must not use the clock, chance or shared state")
-    _require(trial.scores(trial.new()) == empty, "a new instance knows what another learned")
+    require(same, "the same lessons gave other scores; it must not use the clock, chance or shared state")
+    require(trial.scores(trial.new()) == empty, "a new instance knows what another learned")
 
 
 def judges_without_changing(trial: _Trial) -> None:
@@ -141,18 +119,18 @@ def judges_without_changing(trial: _Trial) -> None:
     if classifier.revises:
         classifier.revise(trial.lessons)
     same = trial.scores(classifier) == trial.scores(classifier) == trial.scores(trial.taught())
-    _require(same, "asking for a score or for clues changed later scores")
+    require(same, "asking for a score or for clues changed later scores")
 
 
 def scores_a_batch_as_it_scores_each(trial: _Trial) -> None:
     documents = [*trial.odd, *(document for document, _ in trial.unseen)]
     for lessons in ([], trial.lessons):
         together, alone = list(trial.taught(lessons).score_all(documents)), trial.taught(lessons)
-        _require(len(together) == len(documents), "score_all must give one score for each message")
+        require(len(together) == len(documents), "score_all must give one score for each message")
         for ours, document in zip(together, documents, strict=True):
             theirs = _score(alone, document)
             same = ours is theirs if ours is None or theirs is None else np.isclose(ours, theirs)
-            _require(same, f"score_all gave {ours!r} where score gave {theirs!r}")
+            require(same, f"score_all gave {ours!r} where score gave {theirs!r}")
 
 
 def prepares_what_can_be_stored(trial: _Trial) -> None:
@@ -161,33 +139,28 @@ def prepares_what_can_be_stored(trial: _Trial) -> None:
     for document in [*trial.odd, *(document for document, _ in [*trial.lessons, *trial.unseen])]:
         fresh = classifier.prepare(document)
         stored = json.loads(json.dumps(fresh, allow_nan=False, default=repr))
-        _require(stored == fresh, f"prepare gave {fresh!r}, which JSON would change")
+        require(stored == fresh, f"prepare gave {fresh!r}, which JSON would change")
         same = classifier.prepared(document) == fresh
-        _require(same, "prepare must depend on the message alone, and its result must not be changed")
+        require(same, "prepare must depend on the message alone, and its result must not be changed")
 
 
 def gives_the_strongest_clues_first(trial: _Trial) -> None:
     classifier = trial.taught()
     for document, _ in trial.unseen:
         strengths = [abs(clue.log_odds) for clue in _clues(classifier, document)]
-        _require(all(a >= b for a, b in pairwise(strengths)), "clues are not in order of abs(log_odds)")
+        require(all(a >= b for a, b in pairwise(strengths)), "clues are not in order of abs(log_odds)")
 
 
 def survives_a_restart(trial: _Trial) -> None:
     for original in (trial.new(), trial.taught()):
-        state = original.export_state()
-        for name, array in state.items():
-            _require(isinstance(name, str) and name.isidentifier(), f"the name {name!r} is not an identifier")
-            numeric = isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
-            _require(numeric, f"the state {name!r} is not a NumPy array of numbers")
         restored = trial.new()
-        restored.load_state({name: array.copy() for name, array in state.items()})
-        _require(trial.scores(restored) == trial.scores(original), "scores changed in export and load")
+        restored.load_state(copy_of_state(original.export_state()))
+        require(trial.scores(restored) == trial.scores(original), "scores changed in export and load")
         for document, label in trial.unseen[:6]:
             for classifier in (original, restored):
                 classifier.learn(document, label)
                 classifier.learn_correction(document, label)
-        _require(trial.scores(restored) == trial.scores(original), "it learns differently after a load")
+        require(trial.scores(restored) == trial.scores(original), "it learns differently after a load")
 
 
 _CHECKS: tuple[Callable[[_Trial], None], ...] = (

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Container
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hamkeep.api import STAYS, Document, State
+from hamkeep.api import Document, State
+from hamkeep.training.filing_record import FolderRecord as FolderRecord
+from hamkeep.training.filing_record import Record
 from hamkeep.training.guarded_filer import GuardedFiler
 from hamkeep.training.registry import FilerRecipe
 
@@ -23,21 +24,13 @@ class Suggestion(NamedTuple):
     clues: tuple[str, ...] = ()  # what speaks for the first of those
 
 
-class FolderRecord(NamedTuple):
-    """How filing would have gone, had each lesson been judged by those before it."""
-
-    lessons: int
-    filed: int  # the messages that would have been filed there
-    right: int  # those of them that belong there
-
-
 class FilingModel:
     """The same lessons in the same order give the same model, whether or not it was saved in between."""
 
     def __init__(self, recipe: FilerRecipe) -> None:
         self._filer = GuardedFiler(recipe)
         self._folders = [INBOX]
-        self._trials = np.zeros((0, 3))
+        self._record = Record()
 
     @property
     def absent(self) -> bool:
@@ -48,9 +41,10 @@ class FilingModel:
         """Record how the prediction for this message fared, and then learn where it belongs."""
         probabilities = self._filer.predict(document, len(self._folders))
         if folder not in self._folders:
+            self._filer.name_folder(len(self._folders), folder)
             self._folders.append(folder)
         number, choice = self._folders.index(folder), int(probabilities.argmax())
-        self._trials = np.vstack([self._trials, [number, choice, probabilities[choice]]])
+        self._record.add(number, choice, probabilities.item(choice))
         self._filer.learn(document, number, explicit=explicit)
 
     def suggest(
@@ -61,47 +55,38 @@ class FilingModel:
         One that belongs in any other is not filed, and never goes to the second best.
         """
         probabilities = self._filer.predict(document, len(self._folders))
-        ranked = [int(each) for each in np.argsort(-probabilities, kind="stable") if probabilities[each]]
+        ranked = (-probabilities).argsort(kind="stable")[: np.count_nonzero(probabilities)].tolist()
         offered = [number for number in ranked if self._folders[number] in folders][:_LIKELIEST]
         if not offered:
             return Suggestion(None)
         choice = offered[0]
-        sure = choice == ranked[0] != STAYS and probabilities[choice] >= precision
+        sure = choice == ranked[0] and self._record.is_sure(choice, probabilities.item(choice), precision)
         return Suggestion(
             self._folders[choice] if sure else None,
-            tuple((self._folders[number], float(probabilities[number])) for number in offered),
+            tuple((self._folders[number], probabilities.item(number)) for number in offered),
             tuple(self._filer.clues(document, choice)[:_MOST_CLUES]) if explain else (),
         )
 
     def record(self, precision: float) -> dict[str, FolderRecord]:
         """Return the record of each folder that has a lesson. Nothing is ever filed into `INBOX`."""
-        truth, choice, probability = self._trials.T
-        filed = (probability >= precision) & (choice != STAYS)
-        return {
-            name: FolderRecord(
-                int((truth == n).sum()),
-                int((filed & (choice == n)).sum()),
-                int((filed & (choice == n) & (truth == n)).sum()),
-            )
-            for n, name in enumerate(self._folders)
-            if (truth == n).any()
-        }
+        records = self._record.by_folder(precision)
+        return {name: record for name, record in zip(self._folders, records, strict=True) if record.lessons}
 
     def export_state(self) -> State:
-        state: dict[str, NDArray[Any]] = {
-            "folders": np.frombuffer(json.dumps(self._folders).encode(), np.uint8),
-            "trials": self._trials,
-        }
         learned = self._filer.export_state()
-        state["has_filer"] = np.array([learned is not None])
-        return state | {_FILER + name: array for name, array in (learned or {}).items()}
+        return {
+            "folders": np.frombuffer(json.dumps(self._folders).encode(), np.uint8),
+            "has_filer": np.array([learned is not None]),
+            **self._record.export_state(),
+            **{_FILER + name: array for name, array in (learned or {}).items()},
+        }
 
     @classmethod
     def from_state(cls, recipe: FilerRecipe, state: State) -> Self:
         """The arrays become the model's own, to keep and to write to."""
         model = cls(recipe)
         model._folders = json.loads(state["folders"].tobytes())
-        model._trials = state["trials"]
+        model._record.load_state(state)
         learned = {
             name.removeprefix(_FILER): array for name, array in state.items() if name.startswith(_FILER)
         }

@@ -11,7 +11,7 @@ from hamkeep.mail.features import FEATURES_VERSION
 from hamkeep.training.registry import FilerRecipe, Recipe
 
 #: Raise this whenever the code in this package would make another model of the same lessons.
-TRAINING_VERSION = 2
+TRAINING_VERSION = 3
 #: Likewise for a model of where mail is filed.
 FILING_VERSION = 1
 _SOURCES = (".py", ".json")  # code, and the weights that ship with it

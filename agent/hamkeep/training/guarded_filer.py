@@ -28,6 +28,9 @@ class GuardedFiler:
     def started(self) -> bool:
         return self._filer is not None
 
+    def name_folder(self, folder: int, name: str) -> None:
+        self._attempt("learn", lambda filer: filer.name_folder(folder, name), None)
+
     def predict(self, document: Document, folders: int) -> Floats:
         """Return a probability for each of this many folders: all 0 if it abstains."""
         return self._attempt(

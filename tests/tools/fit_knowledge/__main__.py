@@ -7,7 +7,6 @@ written. --ablate writes nothing, and prints what each input is worth on sources
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from hamkeep.training import blend
 from hamkeep_plugins.identity import knowledge
 from tests.tools.fit_knowledge import Fitter
+from tests.tools.weights_file import as_json
 
 
 def write(fitted):
@@ -27,14 +27,6 @@ def write(fitted):
     }
     knowledge.WEIGHTS_FILE.write_text(as_json(numbers) + "\n")
     blend.WEIGHTS_FILE.write_text(as_json(fitted.blend._asdict()) + "\n")
-
-
-def as_json(value, indent=""):
-    """Rounded and with one name a line, so that a refit gives a diff that can be read."""
-    if not isinstance(value, dict):
-        return json.dumps(np.round(value, 3).tolist())
-    lines = [f'{indent}  "{name}": {as_json(each, indent + "  ")}' for name, each in value.items()]
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
 def main():
