@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hamkeep.api import Document
+from hamkeep.app.access import reading
 from hamkeep.batching import batches, equal_share
 from hamkeep.config import Account
+from hamkeep.imap.connection import Connection
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched, batch_size
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.imap.providers import authserv_ids
-from hamkeep.imap.roles import Layout
+from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.imap.statuses import Status
 from hamkeep.imap.visits import Numbering, Place
 from hamkeep.mail.document import parse_all
@@ -19,10 +21,13 @@ from hamkeep.mail.extract import Arrival, Extract, extract_from
 from hamkeep.mail.fingerprint import identify
 from hamkeep.mail.raw_message import RawMessage
 from hamkeep.sorting.reading import flags_of
+from hamkeep.store.database import has_database
 from hamkeep.terms import Progress, Role
+from hamkeep.training.features import read_documents
 from hamkeep.training.filing_model import INBOX
 
 _READ_BYTES = 32_768  # of each. The start of a message tells its folder
+_MOST_MEASURED = 7500  # as many as a first run reads
 
 
 class _Filed(NamedTuple):
@@ -32,17 +37,41 @@ class _Filed(NamedTuple):
     extract: Extract
 
 
+def own_filed_mail(account: Account, progress: Progress) -> Iterator[tuple[Document, str]]:
+    """Yield the account's filing lessons in order or, if it has none, as much of its mail as it would learn.
+
+    Once hamkeep files mail itself, what the folders hold would flatter it.
+    """
+    if account.file_into and has_database(account.directory):
+        with reading(account) as state:
+            if lessons := state.filings.active():
+                documents = read_documents(state.lessons, [lesson.key for lesson in lessons])
+                pairs = progress(zip(documents, lessons, strict=True), "Filing", len(lessons))
+                yield from ((document, lesson.folder) for document, lesson in pairs if document)
+                return
+    with Connection(account) as connection:
+        mailbox = Mailbox(connection)
+        mail = filed_mail(account, mailbox, candidate_layout(account, mailbox), _MOST_MEASURED, progress)
+    yield from mail
+
+
+def candidate_layout(account: Account, mailbox: Mailbox) -> Layout:
+    """Return the layout in which the folders of `file_into` are filed into, or all if it is not set."""
+    listing, gmail = mailbox.survey()[0], mailbox.connection.is_gmail
+    return find_roles(listing, account.folders, gmail=gmail, file_into=account.file_into or ("*",))
+
+
 def filed_mail(
     account: Account, mailbox: Mailbox, layout: Layout, most: int, progress: Progress
-) -> Iterator[tuple[str, Document]]:
-    """Yield up to `most` of the newest messages in the layout's filing folders and inboxes, oldest first.
+) -> Iterator[tuple[Document, str]]:
+    """Return up to `most` of the newest messages in the layout's filing folders and inboxes, oldest first.
 
     Each comes with its folder, which is `INBOX` for mail that has stayed in one.
     """
     inboxes = [name for name, role in layout.roles.items() if role == Role.INBOX]
     places = _newest(mailbox, [*sorted(layout.filed_into), *inboxes], most)
     if all(place.folder.name in inboxes for place in places):
-        return
+        return iter(())
     arrival, settled = Arrival(authserv_ids(account)), time.time() - account.filter.settling_period
     found: dict[bytes, _Filed] = {}
     for batch in progress(list(batches(places, batch_size(_READ_BYTES))), "Reading your folders"):
@@ -54,8 +83,8 @@ def filed_mail(
             if not stays or flags.seen or content.received_at < settled:
                 name = INBOX if stays else folder.name
                 found[identify(raw).key] = _Filed(content.received_at, uid, name, extract_from(raw, arrival))
-    for some in batches(sorted(found.values(), key=lambda one: one[:3])):
-        yield from zip((one.folder for one in some), parse_all([one.extract for one in some]), strict=True)
+    in_order = sorted(found.values(), key=lambda one: one[:3])
+    return zip(parse_all(one.extract for one in in_order), (one.folder for one in in_order), strict=True)
 
 
 def _newest(mailbox: Mailbox, names: Sequence[str], most: int) -> list[Place]:

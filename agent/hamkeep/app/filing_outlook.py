@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hamkeep.app.access import reading
-from hamkeep.app.filed_mail import filed_mail
+from hamkeep.app.filed_mail import candidate_layout, filed_mail
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
 from hamkeep.imap.mailbox import Mailbox
-from hamkeep.imap.roles import Layout, find_roles
 from hamkeep.store.database import has_database
 from hamkeep.terms import Progress
 from hamkeep.training import registry
@@ -52,12 +51,6 @@ class FilingOutlook:
         )
 
 
-def candidate_layout(account: Account, mailbox: Mailbox) -> Layout:
-    """Return the layout in which the folders of `file_into` are filed into, or all if it is not set."""
-    listing, gmail = mailbox.survey()[0], mailbox.connection.is_gmail
-    return find_roles(listing, account.folders, gmail=gmail, file_into=account.file_into or ("*",))
-
-
 def filing_outlook(account: Account, mailbox: Mailbox, progress: Progress) -> FilingOutlook:
     """Go by the account's filing lessons if it has any, and otherwise by a sample of its folders."""
     layout = candidate_layout(account, mailbox)
@@ -66,7 +59,7 @@ def filing_outlook(account: Account, mailbox: Mailbox, progress: Progress) -> Fi
         if not (recipe := registry.filer_recipe(account.filer, account.filers, account.config_file)):
             raise HamkeepError(f"the filer {account.filer} does not load; reinstall its plugin")
         model = FilingModel(recipe)
-        for folder, document in filed_mail(account, mailbox, layout, _SAMPLE, progress):
+        for document, folder in filed_mail(account, mailbox, layout, _SAMPLE, progress):
             model.learn(document, folder, explicit=False)
         records = model.record(account.filing_precision)
     fullest_first = sorted(
@@ -76,7 +69,6 @@ def filing_outlook(account: Account, mailbox: Mailbox, progress: Progress) -> Fi
 
 
 def _learned_records(account: Account, progress: Progress) -> dict[str, FolderRecord]:
-    """Once hamkeep files mail itself, what the folders hold would flatter it."""
     if not (account.file_into and has_database(account.directory)):
         return {}
     with reading(account) as state:

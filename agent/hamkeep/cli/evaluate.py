@@ -46,7 +46,9 @@ def evaluate(
     ] = None,
     filing: Annotated[
         bool,
-        typer.Option("--filing", help="Measure filing into folders, on an index of `FOLDER PATH` lines."),
+        typer.Option(
+            "--filing", help="Measure filing into folders, on an index of `FOLDER PATH` lines or your own."
+        ),
     ] = False,
     seed: Annotated[
         int,
@@ -81,11 +83,8 @@ def evaluate(
             raise UsageError(
                 "--filing measures folders; leave out --ham, --spam, --classifier, --scores and --report"
             )
-        if not corpus:
-            raise UsageError("--filing needs a corpus: an index of `FOLDER PATH` lines")
-        measuring.show(
-            _file(corpus, measuring.read_setup(config, account, own_lessons=False)), as_json=as_json
-        )
+        setup = measuring.read_setup(config, account, own_lessons=not corpus)
+        measuring.show(_file(corpus, setup), as_json=as_json)
         return
     if spambase and (corpus or ham or spam):
         raise UsageError("--spambase reads its own file; leave out the corpus, --ham and --spam")
@@ -151,19 +150,25 @@ def _measure(
     return of_evaluation(mail, evaluation)
 
 
-def _file(corpus: Path, setup: Setup) -> "Results":
+def _file(corpus: Path | None, setup: Setup) -> "Results":
+    from hamkeep.app.filed_mail import own_filed_mail
     from hamkeep.config.settings import AccountTable
     from hamkeep.lab.filing import WARM_UP, evaluate_filing, read_filed
     from hamkeep.lab.filing_findings import of_filing
 
     settings = setup.account or AccountTable()
     recipe = measuring.require_filer(settings, setup.config_file)
-    evaluation = evaluate_filing(read_filed(corpus, progress), recipe, settings.filing_precision)
+    if corpus:
+        name, mail = str(corpus), read_filed(corpus, progress)
+    else:
+        assert setup.account
+        name, mail = setup.account.name, own_filed_mail(setup.account, progress)
+    evaluation = evaluate_filing(mail, recipe, settings.filing_precision)
     if not evaluation.counted:
         raise UsageError(
-            f"{corpus}: --filing needs more than {WARM_UP} messages, since it only learns from those"
+            f"{name}: --filing needs more than {WARM_UP} messages in folders, since it only learns from those"
         )
-    return of_filing(str(corpus), evaluation)
+    return of_filing(name, evaluation)
 
 
 def _hold_out(file: Path, names: list[str], setup: Setup, seed: int) -> "Findings":

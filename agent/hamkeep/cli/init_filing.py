@@ -1,15 +1,16 @@
 """What `init` says and asks about filing."""
 
+import sys
+
 from hamkeep.app.filing_outlook import filing_outlook
-from hamkeep.cli.output import progress
-from hamkeep.cli.questions import confirm, paragraph
+from hamkeep.cli.output import progress, say
+from hamkeep.cli.questions import confirm, paragraph, wrapped
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.imap.roles import find_roles
-from hamkeep.printable import printable
 from hamkeep.setup.logins import Survey
 
 
@@ -29,7 +30,8 @@ def offer_filing(
     except HamkeepError as error:
         paragraph(f"Your folders could not be tried for filing: {error}")
         return None
-    paragraph(printable(f"hamkeep can also file good mail into your own folders: {outlook.in_words()}."))
+    for line in wrapped(f"hamkeep can also file good mail for you: {outlook.in_words()}.", sys.stdout):
+        say(line)
     if account.file_into or not (good := outlook.filed_well):
         return None
     if may_ask:
