@@ -304,7 +304,7 @@ class TestInRealTime:
     def test_init_says_what_it_would_file_and_leaves_it_off(self, server, user):
         fill_folders(user, 30)
         flags = ("--host", server.host, "--port", server.port, "--security", "none", "--password-stdin")
-        said = " ".join(hamkeep("init", user.name, *flags, stdin=user.password).stderr.split())
+        said = " ".join(hamkeep("init", user.name, *flags, stdin=user.password).stdout.split())
         assert "% of Receipts" in said
         assert "% of Lists/Choir" in said
         assert load_config().select_one(None).file_into == ()
