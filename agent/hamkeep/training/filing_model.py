@@ -1,7 +1,7 @@
 """Where good mail belongs: a filer, and the record of its predictions that says when to believe it."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,13 +39,21 @@ class FilingModel:
 
     def learn(self, document: Document, folder: str, *, explicit: bool) -> None:
         """Record how the prediction for this message fared, and then learn where it belongs."""
-        probabilities = self._filer.predict(document, len(self._folders))
-        if folder not in self._folders:
-            self._filer.name_folder(len(self._folders), folder)
-            self._folders.append(folder)
-        number, choice = self._folders.index(folder), int(probabilities.argmax())
-        self._record.add(number, choice, probabilities.item(choice))
-        self._filer.learn(document, number, explicit=explicit)
+        self.learn_together([(document, folder)], explicit=explicit)
+
+    def learn_together(self, lessons: Sequence[tuple[Document, str]], *, explicit: bool) -> None:
+        """As `learn`, for messages that the user has moved at one sitting.
+
+        All are predicted first, as they were on arrival. Otherwise a run of like errors would count as one.
+        """
+        predictions = [self._filer.predict(document, len(self._folders)) for document, _ in lessons]
+        for (document, folder), probabilities in zip(lessons, predictions, strict=True):
+            if folder not in self._folders:
+                self._filer.name_folder(len(self._folders), folder)
+                self._folders.append(folder)
+            number, choice = self._folders.index(folder), int(probabilities.argmax())
+            self._record.add(number, choice, probabilities.item(choice))
+            self._filer.learn(document, number, explicit=explicit)
 
     def suggest(
         self, document: Document, folders: Container[str], precision: float, *, explain: bool = False
