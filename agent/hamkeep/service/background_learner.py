@@ -22,6 +22,8 @@ from hamkeep.training.model import Model
 from hamkeep.training.registry import FilerRecipe
 from hamkeep.training.worker import Job
 
+_PATIENCE_SECONDS = 3  # enough to start the builder and learn a few thousand filing lessons
+
 
 class BackgroundLearner(Learner):
     def __init__(
@@ -106,9 +108,9 @@ class BackgroundFilingLearner(FilingLearner):
         self._schedule.start_if_due()
 
     def wait_for_model(self, progress: Progress = no_progress) -> None:
-        """If the build fails, spam is sorted all the same."""
+        """Spam waits too, so it gives up on a build that fails, or is slow and not the first."""
         self.catch_up()
-        self._schedule.wait()
+        self._schedule.wait(_PATIENCE_SECONDS if stamp(filing_folder(self._models)) else None)
 
     def close(self) -> None:
         self._schedule.cancel()

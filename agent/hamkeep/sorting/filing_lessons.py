@@ -58,7 +58,6 @@ def learn_folders(
     if sweep and first and (filer := tools.learner.filing):
         if due:
             tools.journal.say(f"filing: learned from {len(due)} messages where your mail belongs")
-        # The last model does not know these folders, or knows them by their old names.
         tools.announce(Effort.BULK)
         filer.wait_for_model(progress)
     if not reader.problems:

@@ -4,11 +4,13 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from hamkeep.batching import batches
 from hamkeep.store.filings import FilingLog
 from hamkeep.store.records import FilingLesson
 from hamkeep.terms import Progress, no_progress
@@ -23,6 +25,7 @@ from hamkeep.training.registry import FilerRecipe
 
 logger = logging.getLogger(__name__)
 
+_MOST_TOGETHER = 50  # drags of one sitting that are held in memory
 _LAST_LESSON = "last_lesson"
 _MOST_AHEAD = 50  # drags that a caller learns for itself. It takes a few milliseconds for each
 
@@ -61,7 +64,9 @@ def filing_to_append(
     """Return the lessons that came after this model, or None if appending them would not be enough."""
     if header.fingerprint != filer_fingerprint(recipe) or header.absent:
         return None
-    return list(active[header.lessons :]) if header.digest == digest_of(active[: header.lessons]) else None
+    known, missing = active[: header.lessons], active[header.lessons :]
+    splits_a_sitting = known and missing and _sitting(known[-1]) == _sitting(missing[0])
+    return list(missing) if header.digest == digest_of(known) and not splits_a_sitting else None
 
 
 def load_filing(models: Path, recipe: FilerRecipe, *, verify: bool = True) -> FilingBuild | None:
@@ -125,6 +130,12 @@ def _teach(
     shown: Iterable[FilingLesson] = lessons
     if len(lessons) > _MOST_AHEAD:
         shown = progress(lessons, "Learning your folders", len(lessons))
-    for lesson, document in zip(shown, documents, strict=True):
-        if document:
-            model.learn(document, lesson.folder, explicit=not lesson.source.inferred)
+    for _, sitting in groupby(zip(shown, documents, strict=True), key=lambda pair: _sitting(pair[0])):
+        for some in batches(sitting, _MOST_TOGETHER):
+            readable = [(document, lesson.folder) for lesson, document in some if document]
+            model.learn_together(readable, explicit=not some[0][0].source.inferred)
+
+
+def _sitting(lesson: FilingLesson) -> object:
+    """Return a value that the drags of one pass share. Any other lesson has its own."""
+    return (lesson.number,) if lesson.source.inferred else lesson.at
