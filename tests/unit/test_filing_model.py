@@ -223,3 +223,24 @@ def test_finding_the_classifiers_does_not_import_the_filer():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "hamkeep_plugins.ranker" in loaded
     assert "hamkeep_plugins.ranker." not in loaded
+
+
+def test_a_run_of_errors_at_one_sitting_counts_in_full():
+    class Convertible(Told):
+        """After one correction it would have got all the rest right."""
+
+        corrected = False
+
+        def predict(self, document):
+            return super().predict(says("B", 0.99) if self.corrected else document)
+
+        def learn(self, document, folder, *, explicit):
+            self.corrected = document.subject.startswith("A")
+            super().learn(document, folder, explicit=explicit)
+
+    apart, together = begun(Convertible), begun(Convertible)
+    drags = [(says("A", 0.99), "B")] * 3
+    for document, folder in drags:
+        apart.learn(document, folder, explicit=True)
+    together.learn_together(drags, explicit=True)
+    assert (apart.record(0.8)["A"].filed, together.record(0.8)["A"].filed) == (1, 3)

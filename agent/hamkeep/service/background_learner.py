@@ -22,7 +22,7 @@ from hamkeep.training.model import Model
 from hamkeep.training.registry import FilerRecipe
 from hamkeep.training.worker import Job
 
-_PATIENCE_SECONDS = 3  # enough to start the builder and learn a few thousand filing lessons
+_QUICKLY_FITTED = 3000  # filing lessons, which take about two seconds
 
 
 class BackgroundLearner(Learner):
@@ -108,9 +108,10 @@ class BackgroundFilingLearner(FilingLearner):
         self._schedule.start_if_due()
 
     def wait_for_model(self, progress: Progress = no_progress) -> None:
-        """Spam waits too, so it gives up on a build that fails, or is slow and not the first."""
+        """Spam waits too, so this is only for a first build or a quick one, and a failure is passed over."""
         self.catch_up()
-        self._schedule.wait(_PATIENCE_SECONDS if stamp(filing_folder(self._models)) else None)
+        if self._log.count() <= _QUICKLY_FITTED or not stamp(filing_folder(self._models)):
+            self._schedule.wait()
 
     def close(self) -> None:
         self._schedule.cancel()

@@ -57,11 +57,10 @@ class BuildSchedule:
         if self._running:
             self._builder.hurry(self._running)
 
-    def wait(self, seconds: float | None = None) -> HamkeepError | None:
-        """Make every build that is planned, unless one takes longer than that. Returns a failure, if any."""
+    def wait(self) -> HamkeepError | None:
+        """Make every build that is planned. Returns the failure that has cut this short, if one has."""
         while self._running or self._due_at < math.inf:
-            if wait([self._running or self._start()], seconds).not_done:
-                break
+            wait([self._running or self._start()])
             if failure := self.failure:
                 return failure
         return None
