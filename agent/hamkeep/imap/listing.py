@@ -10,6 +10,7 @@ from imapclient.imap_utf7 import encode as encode_folder_name
 from hamkeep.imap.replies import Piece, listed_folders
 
 LISTINGS_CACHED = 32  # every pass lists the folders, and they seldom change
+_FLEETING = {"\\marked", "\\unmarked"}  # they come and go with new mail, and would make each listing differ
 
 
 class ListedFolder(NamedTuple):
@@ -31,7 +32,7 @@ def read_listing(pieces: tuple[Piece, ...], namespaces: Listing) -> Listing:
     folders, misspelt = [], []
     for attributes, separator, spelling in listed_folders(pieces):
         if name := folder_name(spelling):
-            marks = frozenset(attribute.decode("latin-1").lower() for attribute in attributes)
+            marks = frozenset(attribute.decode("latin-1").lower() for attribute in attributes) - _FLEETING
             folders.append(ListedFolder(name, marks, separator.decode("latin-1") if separator else None))
         else:
             misspelt.append(spelling.decode(errors="replace"))
