@@ -222,7 +222,7 @@ def test_the_demo_shows_mail_in_every_state_and_leaves_nothing(http, home, tmp_p
         review, here = http.get(link[0]), link[1]
         assert {"May", "Moved"} == {why.split()[0] for why in texts(review, ".why")}
         badges = set(texts(http.get(f"{here}/activity"), ".badge"))
-        assert badges == {"Good", "Unsure", "Spam", "May be good", "Lesson", "List"}
+        assert badges == {"Good", "Filed", "Unsure", "Spam", "May be good", "Lesson", "List"}
         assert "set aside, as" in http.get(f"{here}/lists").text
         assert texts(http.get(f"{here}/overview"), ".chart.low rect")
         form = {"csrf": attributes(review, "[name=csrf]", "value")[0]}

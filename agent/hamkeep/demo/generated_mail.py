@@ -57,7 +57,6 @@ class MailGenerator:
         """A message on one of `TOPICS`, dated now by default. `headers` replace or add to its own."""
         chosen = TOPICS[topic]
         sender = self._compose(self._random.choice(chosen.senders))
-        sender = (headers or {}).get("From", sender)
         name, address = parseaddr(sender)
         domain = address.partition("@")[2]
         when = format_datetime(date or datetime.now(UTC))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +21,7 @@ from hamkeep.training.readiness import MINIMUM_LESSONS
 
 _OLD = 150
 _NEW_TOPICS = ("work", "pharmacy", "family", "phishing", "receipts", "lottery", "outreach")
-_BOOKSHOP = {"From": "Corner Books <orders@books.example.com>"}
+_BOOKSHOP = b"From: Corner Books"
 _MOST_FROM_CORPUS = 1500
 _MOST_NEW = 200
 
@@ -40,7 +42,8 @@ def generated_script(seed: int = 0) -> Script:
     new, later = (
         [Letter(Label(TOPICS[name].label), mail.message(name)) for name in _NEW_TOPICS] for _ in "12"
     )
-    *to_file, another = (Letter(Label.HAM, mail.message("receipts", headers=_BOOKSHOP)) for _ in range(4))
+    receipts = iter(partial(mail.message, "receipts"), None)
+    *to_file, another = islice((Letter(Label.HAM, raw) for raw in receipts if _BOOKSHOP in raw), 4)
     return Script(old, new, later, to_file, [another, Letter(Label.HAM, mail.message("family"))])
 
 
