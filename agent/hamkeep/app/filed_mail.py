@@ -11,6 +11,7 @@ from hamkeep.config import Account
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.errors import Refused
 from hamkeep.imap.fetching import Fetched, batch_size
+from hamkeep.imap.listing import Listing
 from hamkeep.imap.mailbox import Mailbox
 from hamkeep.imap.providers import authserv_ids
 from hamkeep.imap.roles import Layout, find_roles
@@ -51,13 +52,13 @@ def own_filed_mail(account: Account, progress: Progress) -> Iterator[tuple[Docum
                 return
     with Connection(account) as connection:
         mailbox = Mailbox(connection)
-        mail = filed_mail(account, mailbox, candidate_layout(account, mailbox), _MOST_MEASURED, progress)
+        layout = candidate_layout(account, mailbox.survey()[0], gmail=connection.is_gmail)
+        mail = filed_mail(account, mailbox, layout, _MOST_MEASURED, progress)
     yield from mail
 
 
-def candidate_layout(account: Account, mailbox: Mailbox) -> Layout:
+def candidate_layout(account: Account, listing: Listing, *, gmail: bool) -> Layout:
     """Return the layout in which the folders of `file_into` are filed into, or all if it is not set."""
-    listing, gmail = mailbox.survey()[0], mailbox.connection.is_gmail
     return find_roles(listing, account.folders, gmail=gmail, file_into=account.file_into or ("*",))
 
 

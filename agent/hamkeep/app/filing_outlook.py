@@ -53,7 +53,7 @@ class FilingOutlook:
 
 def filing_outlook(account: Account, mailbox: Mailbox, progress: Progress) -> FilingOutlook:
     """Go by the account's filing lessons if it has any, and otherwise by a sample of its folders."""
-    layout = candidate_layout(account, mailbox)
+    layout = candidate_layout(account, mailbox.survey()[0], gmail=mailbox.connection.is_gmail)
     records = _learned_records(account, progress)
     if not records.keys() & layout.filed_into:
         if not (recipe := registry.filer_recipe(account.filer, account.filers, account.config_file)):

@@ -2,6 +2,7 @@
 
 import sys
 
+from hamkeep.app.filed_mail import candidate_layout
 from hamkeep.app.filing_outlook import filing_outlook
 from hamkeep.cli.output import progress, say
 from hamkeep.cli.questions import confirm, paragraph, wrapped
@@ -10,7 +11,6 @@ from hamkeep.errors import HamkeepError
 from hamkeep.imap.connection import Connection
 from hamkeep.imap.credentials import Credential
 from hamkeep.imap.mailbox import Mailbox
-from hamkeep.imap.roles import find_roles
 from hamkeep.setup.logins import Survey
 
 
@@ -18,8 +18,7 @@ def offer_filing(
     account: Account, credential: Credential, found: Survey, *, may_ask: bool
 ) -> list[str] | None:
     """Say how well the user's folders would be filed. Returns the value for `file_into`, if they want one."""
-    patterns = account.file_into or ("*",)
-    layout = find_roles(found.listing, account.folders, gmail=found.is_gmail, file_into=patterns)
+    layout = candidate_layout(account, found.listing, gmail=found.is_gmail)
     for fault in layout.not_filed_into if account.file_into else ():
         paragraph(f"{fault}.")
     if not layout.filed_into:

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
 from hamkeep.api import State
 from hamkeep.config import Account
 from hamkeep.errors import HamkeepError, UsageError
@@ -99,17 +101,16 @@ def lessons_to_append(header: Header, fingerprint: str, active: Sequence[Lesson]
 
 def load_build(directory: Path, recipes: Mapping[str, Recipe], *, verify: bool = True) -> Build | None:
     """Return the saved model if today's code can use it, even if the lessons or the options have changed."""
-    try:
-        header, arrays = read_checkpoint(directory, verify=verify)
-        if header.fingerprint != model_fingerprint(recipes):
-            recipes = registry.recipes(header.options, header.options)
-    except (FileNotFoundError, NotADirectoryError, OtherLayout, UsageError):
+    if not (saved := read_published(directory, verify=verify)):
         return None
-    except (OSError, Damaged):
-        logger.warning("The model in %s is damaged; rebuilding it from the lessons", directory)
-        return None
+    header, arrays = saved
     if header.fingerprint != model_fingerprint(recipes):
-        return None
+        try:
+            recipes = registry.recipes(header.options, header.options)
+        except UsageError:
+            return None
+        if header.fingerprint != model_fingerprint(recipes):
+            return None
     ensemble = Ensemble.from_state(recipes, arrays, header.absent)
     model = Model(ensemble, Calibration.from_state(arrays), header.suspects, NearCopies.from_state(arrays))
     return Build(model, header._replace(absent=ensemble.absent), saved=True)
@@ -124,6 +125,17 @@ def save_build(directory: Path, build: Build) -> Build:
     arrays = {**arrays, **build.model.calibration.export_state(), **build.model.copies.export_state()}
     publish(directory, header, arrays)
     return build._replace(saved=True)
+
+
+def read_published(directory: Path, *, verify: bool) -> tuple[Header, dict[str, NDArray[Any]]] | None:
+    """Return the checkpoint's header and arrays, or None if there is none that can be read."""
+    try:
+        return read_checkpoint(directory, verify=verify)
+    except (FileNotFoundError, NotADirectoryError, OtherLayout):
+        return None
+    except (OSError, Damaged):
+        logger.warning("The model in %s is damaged; rebuilding it from the lessons", directory)
+        return None
 
 
 def publish(directory: Path, header: Header, arrays: State) -> None:

@@ -1,6 +1,5 @@
 """Getting the model of the active filing lessons: load the saved one, append to it, or fit one anew."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,16 +13,13 @@ from hamkeep.batching import batches
 from hamkeep.store.filings import FilingLog
 from hamkeep.store.records import FilingLesson
 from hamkeep.terms import Progress, no_progress
-from hamkeep.training.building import digest_of, publish
-from hamkeep.training.checkpoint import read_checkpoint
-from hamkeep.training.checkpoint_header import Damaged, Header, OtherLayout
+from hamkeep.training.building import digest_of, publish, read_published
+from hamkeep.training.checkpoint_header import Header
 from hamkeep.training.features import read_documents
 from hamkeep.training.filing_model import FilingModel
 from hamkeep.training.fingerprint import filer_fingerprint
 from hamkeep.training.order import LOG_LIMIT, LOG_SLACK
 from hamkeep.training.registry import FilerRecipe
-
-logger = logging.getLogger(__name__)
 
 _MOST_TOGETHER = 50  # drags of one sitting that are held in memory
 _LAST_LESSON = "last_lesson"
@@ -71,13 +67,9 @@ def filing_to_append(
 
 def load_filing(models: Path, recipe: FilerRecipe, *, verify: bool = True) -> FilingBuild | None:
     """Return the saved model if this filer made it, even if the lessons have changed."""
-    try:
-        header, arrays = read_checkpoint(filing_folder(models), verify=verify)
-    except (FileNotFoundError, NotADirectoryError, OtherLayout):
+    if not (saved := read_published(filing_folder(models), verify=verify)):
         return None
-    except (OSError, Damaged):
-        logger.warning("The model in %s is damaged; rebuilding it from the lessons", filing_folder(models))
-        return None
+    header, arrays = saved
     if header.fingerprint != filer_fingerprint(recipe):
         return None
     last_lesson = int(arrays.pop(_LAST_LESSON)[0])
